@@ -1,0 +1,227 @@
+"""Joining catalogues by `(domain, name)`.
+
+The earlier source wins, and later ones fill its gaps. What is overruled is reported, and a
+disagreement about an interface is also kept on the operator, for its page.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from opatlas.errors import Report
+from opatlas.model import (
+    Catalog,
+    Fact,
+    Implementation,
+    Inspection,
+    Operator,
+    Schema,
+    replace,
+    version_key,
+)
+
+F = TypeVar("F", bound=Fact)
+_LISTS = ("inputs", "outputs", "attributes", "type_constraints")
+_PROSE = ("doc", "description")
+# Differences in these are not disagreements about the operator.
+_INCIDENTAL = ("location", "doc_base", "doc_syntax", "signature", "borrowed")
+
+
+def merge(catalogs: Sequence[Catalog], report: Report | None = None) -> Catalog:
+    report = report or Report()
+    inspected = [seen for catalog in catalogs for seen in catalog.inspected]
+    operators: dict[tuple[str, str], Operator] = {}
+    for catalog in catalogs:
+        outdated = _outdated(catalog, inspected, report)
+        for operator in catalog.operators:
+            if outdated:
+                kept = (
+                    kernel
+                    for kernel in operator.implementations
+                    if (operator.domain, kernel.device) not in outdated
+                )
+                operator = replace(operator, implementations=tuple(kept))
+            earlier = operators.get(operator.key)
+            operators[operator.key] = _join(earlier, operator, report) if earlier else operator
+    return Catalog(
+        operators=tuple(_ordered(operators[key]) for key in sorted(operators)),
+        inspected=_unique(_current(seen, inspected) for seen in inspected),
+        tiers=_join_tiers(catalog.tiers for catalog in catalogs),
+    )
+
+
+def _newer(seen: Inspection, inspected: list[Inspection]) -> list[Inspection]:
+    return [
+        other
+        for other in inspected
+        if other.framework == seen.framework
+        and seen.version
+        and version_key(other.version) > version_key(seen.version)
+        and set(other.domains) & set(seen.domains)
+    ]
+
+
+def _current(seen: Inspection, inspected: list[Inspection]) -> Inspection:
+    """An inspection without the devices that a newer release of its framework speaks for."""
+    taken = {device for other in _newer(seen, inspected) for device in other.devices}
+    return replace(seen, devices=tuple(device for device in seen.devices if device not in taken))
+
+
+def _outdated(
+    catalog: Catalog, inspected: list[Inspection], report: Report
+) -> set[tuple[str, str]]:
+    """An old CUDA build also lists CPU kernels, and must not bring back those since removed."""
+    outdated: set[tuple[str, str]] = set()
+    for seen in catalog.inspected:
+        for newer in _newer(seen, inspected):
+            if newer in catalog.inspected:
+                continue
+            domains = set(seen.domains) & set(newer.domains)
+            outdated.update((domain, device) for domain in domains for device in newer.devices)
+            if shared := sorted(set(seen.devices) & set(newer.devices)):
+                report.note(
+                    f"{', '.join(shared)} kernels come from {newer.framework} {newer.version}; "
+                    f"those of {seen.version} are left out."
+                )
+    return outdated
+
+
+def _join(first: Operator, second: Operator, report: Report) -> Operator:
+    schemas = {schema.key: schema for schema in first.schemas}
+    conflicts = [*first.conflicts, *second.conflicts]
+    for schema in second.schemas:
+        if (earlier := schemas.setdefault(schema.key, schema)) == schema:
+            continue
+        if earlier.borrowed != schema.borrowed:
+            schemas[schema.key] = schema if earlier.borrowed else earlier
+            continue
+        overruled: list[str] = []
+        schemas[schema.key] = _fill(earlier, schema, "", overruled)
+        which = f" of version {schema.version}" if schema.version is not None else ""
+        which += f" of overload {schema.overload}" if schema.overload else ""
+        if interface := [what for what in overruled if what not in _PROSE]:
+            conflicts.append(
+                f"Another source differs on the schema{which}: {'; '.join(interface)}."
+            )
+            report.note(f"{first.qualified_name}: {conflicts[-1]} The earlier source is shown.")
+        elif overruled:
+            report.note(
+                f"{first.qualified_name}: another source words the documentation{which} "
+                "differently. The earlier source is shown."
+            )
+    owns_schema = [any(not s.borrowed for s in part.schemas) for part in (first, second)]
+    tiers = (second.tier, first.tier) if owns_schema == [False, True] else (first.tier, second.tier)
+    return replace(
+        first,
+        tier=tiers[0] or tiers[1],
+        schemas=tuple(schemas.values()),
+        implementations=_join_kernels(first.implementations, second.implementations),
+        examples=_unique((*first.examples, *second.examples)),
+        conflicts=tuple(dict.fromkeys(conflicts)),
+    )
+
+
+def _fill(first: F, second: F, subject: str, overruled: list[str]) -> F:
+    """`first` with its gaps filled from `second`; `overruled` gains what `second` loses."""
+    changes: dict[str, Any] = {}
+    for field in first.__struct_fields__:
+        ours, theirs = getattr(first, field), getattr(second, field)
+        if ours == theirs or _is_gap(field, theirs):
+            continue
+        if _is_gap(field, ours) or (field == "location" and theirs.url and not ours.url):
+            changes[field] = theirs
+        elif field in _LISTS:
+            changes[field] = _fill_list(field, ours, theirs, overruled)
+        elif field == "tags":
+            changes[field] = tuple(dict.fromkeys((*ours, *theirs)))
+        elif field == "facts":
+            changes[field] = {
+                label: tuple(dict.fromkeys((*ours.get(label, ()), *theirs.get(label, ()))))
+                for label in ours | theirs
+            }
+        elif field in _PROSE:
+            overruled.append(field)
+        elif field not in _INCIDENTAL:
+            value = ", ".join(map(str, theirs)) if isinstance(theirs, tuple) else theirs
+            overruled.append(f"it gives {subject}{field.replace('_', ' ')} as {value}")
+    if isinstance(second, Schema) and "doc" in changes:
+        changes |= {"doc_syntax": second.doc_syntax, "doc_base": second.doc_base}
+    return replace(first, **changes)
+
+
+def _is_gap(field: str, value: object) -> bool:
+    if field in ("default", "pure", "minimum", "min_length"):
+        return value is None
+    return not value
+
+
+def _fill_list(field: str, ours: tuple[Any, ...], theirs: tuple[Any, ...], lost: list[str]) -> Any:
+    names = [item.name for item in theirs]
+    our_names = [item.name for item in ours]
+    if field in ("inputs", "outputs"):
+        pairs = list(zip(ours, theirs, strict=True)) if names == our_names else []
+    elif sorted(names) == sorted(our_names):
+        pairs = [(item, theirs[names.index(item.name)]) for item in ours]
+    else:
+        pairs = []
+    if not pairs:
+        lost.append(f"it gives the {field.replace('_', ' ')} as {', '.join(names)}")
+        return ours
+    return tuple(_fill(item, other, f"{item.name}'s ", lost) for item, other in pairs)
+
+
+def _join_kernels(
+    first: tuple[Implementation, ...], second: tuple[Implementation, ...]
+) -> tuple[Implementation, ...]:
+    """All of both; a kernel that both report, perhaps one without its symbol, counts once."""
+    if not (first and second):
+        return first or second
+    kernels = list(first)
+    positions: dict[bytes, list[int]] = {}
+    for position, kernel in enumerate(first):
+        positions.setdefault(_identity(kernel), []).append(position)
+    for kernel in second:
+        for position in positions.get(_identity(kernel), ()):
+            known = kernels[position]
+            if known.symbol == kernel.symbol or not (known.symbol and kernel.symbol):
+                kernels[position] = _fill(known, kernel, "", [])
+                break
+        else:
+            kernels.append(kernel)
+    return tuple(kernels)
+
+
+def _identity(kernel: Implementation) -> bytes:
+    return msgspec.msgpack.encode(replace(kernel, symbol="", location=None), order="deterministic")
+
+
+def _ordered(operator: Operator) -> Operator:
+    if len(operator.schemas) < 2 and len(operator.implementations) < 2:
+        return operator
+    schemas = sorted(operator.schemas, key=lambda schema: version_key(schema.version))
+    kernels = sorted(
+        operator.implementations,
+        key=lambda kernel: (
+            kernel.device,
+            kernel.engine,
+            kernel.overload,
+            version_key(kernel.versions[0]) if kernel.versions else (),
+        ),
+    )
+    return replace(operator, schemas=tuple(schemas), implementations=tuple(kernels))
+
+
+def _unique(facts: Iterable[F]) -> tuple[F, ...]:
+    return tuple({msgspec.msgpack.encode(fact): fact for fact in facts}.values())
+
+
+def _join_tiers(lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    """One order that keeps each list's own: a new label goes before the next known one."""
+    joined: list[str] = []
+    for labels in lists:
+        for position, label in enumerate(labels):
+            if label not in joined:
+                later = (joined.index(known) for known in labels[position:] if known in joined)
+                joined.insert(next(later, len(joined)), label)
+    return tuple(joined)

@@ -1,0 +1,70 @@
+"""Which tier an operator belongs to."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import translate
+
+from opatlas.model import CONTRIB, CORE, EXPERIMENTAL, EXTENDED, Operator
+from opatlas.settings import Tier
+
+NO_SCHEMA = "No schema"
+OTHER = "Other"
+
+
+def tier_of_path(path: str, core_folder: str | None = None) -> str:
+    """The default for sources with paths. Given `core_folder`, only its own files are core."""
+    folder = path.rpartition("/")[0]
+    folders = folder.split("/")
+    if "contrib" in folders:
+        return CONTRIB
+    if "experiments" in folders or "experimental" in folders:
+        return EXPERIMENTAL
+    return CORE if core_folder in (None, folder) else EXTENDED
+
+
+def name_matcher(patterns: Iterable[str]) -> Callable[[Operator], bool]:
+    """Shell patterns for a name, or for `domain:name` where they hold a colon."""
+    patterns = list(patterns)
+    bare = _any_of(map(translate, patterns))
+    qualified = _any_of(translate(pattern) for pattern in patterns if ":" in pattern)
+    return lambda op: bool(bare.match(op.name) or qualified.match(f"{op.domain}:{op.name}"))
+
+
+def tier_chooser(priority: Sequence[Tier]) -> Callable[[Operator], str]:
+    """The first tier with a matching pattern; else the first without any; else `OTHER`."""
+    rest = next((t.label for t in priority if not (t.paths or t.domains or t.names)), OTHER)
+    rules = [
+        (
+            tier.label,
+            _any_of(map(_path_regex, tier.paths)),
+            _any_of(map(translate, tier.domains)),
+            name_matcher(tier.names),
+        )
+        for tier in priority
+    ]
+
+    def choose(operator: Operator) -> str:
+        path = next((schema.location.path for schema in operator.current if schema.location), None)
+        for label, paths, domains, has_name in rules:
+            if (path and paths.match(path)) or domains.match(operator.domain) or has_name(operator):
+                return label
+        return rest
+
+    return choose
+
+
+def _any_of(regexes: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(regexes) or "(?!)")
+
+
+def _path_regex(pattern: str) -> str:
+    """`*` and `?` stay within one folder, `**` crosses folders, and `a/` is `a/**`."""
+    pattern = pattern.removeprefix("./").lstrip("/") + ("**" if pattern.endswith("/") else "")
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+    def regex(token: str) -> str:
+        if token in wildcards:
+            return wildcards[token]
+        return translate(token)[:-2] if len(token) > 1 else re.escape(token)  # without its \Z
+
+    return "".join(map(regex, re.findall(r"\*\*/|\*\*|\[[^]/]+\]|.", pattern))) + r"\Z"

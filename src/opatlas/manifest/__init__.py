@@ -1,0 +1,1 @@
+"""The JSON form of a catalogue, and hand-written manifests of the same shape."""

@@ -1,0 +1,185 @@
+"""The facts that sources report and everything else consumes.
+
+Empty text, an empty collection and `None` all mean "not known", unless a field says otherwise.
+Field names are those of the JSON format and of `snapshot/snapshot.proto`.
+"""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+__all__ = [
+    "CONTRIB",
+    "CORE",
+    "EXPERIMENTAL",
+    "EXTENDED",
+    "INTERNAL",
+    "TIERS",
+    "Attribute",
+    "Catalog",
+    "Example",
+    "Implementation",
+    "Inspection",
+    "Location",
+    "Operator",
+    "Parameter",
+    "Schema",
+    "TypeConstraint",
+    "Version",
+    "replace",
+    "version_key",
+]
+
+CORE, EXTENDED, CONTRIB, EXPERIMENTAL = TIERS = ("Core", "Extended", "Contrib", "Experimental")
+INTERNAL = "Internal"
+
+Version = int | str
+"""An opset number, or a release such as "1.10"."""
+
+
+def version_key(version: Version | None) -> tuple[int, ...]:
+    """Sort key under which 1.9 comes before 1.10, and no version before any."""
+    if isinstance(version, int):
+        return (version,)
+    return tuple(int(number) for number in re.findall(r"[0-9]{1,18}", version or ""))
+
+
+class Fact(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
+    """Base of the model: immutable, compared by value, and free of cycles."""
+
+
+class Location(Fact, frozen=True):
+    """A place in a repository. `path` is relative to its root and never names a machine."""
+
+    path: str
+    line: int | None = None
+    url: str | None = None
+
+
+class Parameter(Fact, frozen=True):
+    """An input or an output."""
+
+    name: str = ""
+    type: str = ""  # a concrete type, or the name of a type constraint
+    description: str = ""
+    optional: bool = False
+    default: str | None = None
+    variadic: Literal["", "uniform", "mixed"] = ""  # a list of values of one type, or of several
+    length: str = ""  # the attribute that gives a variadic parameter's length
+    min_length: int | None = None
+    traits: tuple[str, ...] = ()  # "reference", "resource", "mutated", "keyword-only", ...
+
+
+class Attribute(Fact, frozen=True):
+    """A setting of an operator that is not a data input."""
+
+    name: str
+    type: str = ""
+    default: str | None = None  # as a reader should see it; a string carries no quotes
+    required: bool = False
+    inferred_from: tuple[str, ...] = ()  # the inputs that fix it, so that callers do not pass it
+    description: str = ""
+    allowed: tuple[str, ...] = ()
+    minimum: int | None = None
+    traits: tuple[str, ...] = ()  # "type parameter", "list length", "keyword-only", ...
+
+
+class TypeConstraint(Fact, frozen=True):
+    """A type parameter and the types that the specification allows for it (none listed: any)."""
+
+    name: str
+    types: tuple[str, ...] = ()
+    description: str = ""
+
+
+class Schema(Fact, frozen=True):
+    """One version or overload of an operator's interface."""
+
+    version: Version | None = None
+    overload: str = ""
+    doc: str = ""  # the upstream text, unchanged
+    doc_syntax: Literal["markdown", "rst"] = "markdown"  # "rst" covers Google and NumPy style
+    doc_base: str = ""  # the URL that relative links start from, if not that of `location`
+    deprecated: bool = False
+    deprecation: str = ""  # since when, and what to use instead
+    stateful: bool = False
+    pure: bool | None = None
+    effects: tuple[str, ...] = ()  # why it is not pure, each a clause: "it is marked stateful"
+    location: Location | None = None
+    signature: str = ""  # the framework's own spelling; without one, pages derive it
+    inputs: tuple[Parameter, ...] = ()
+    outputs: tuple[Parameter, ...] = ()
+    attributes: tuple[Attribute, ...] = ()
+    type_constraints: tuple[TypeConstraint, ...] = ()
+    tags: tuple[str, ...] = ()
+    facts: dict[str, tuple[str, ...]] = {}  # what else the framework states, by display label
+    borrowed: bool = False  # a copy of another project's schema, which yields to the original
+
+    @property
+    def key(self) -> tuple[Version | None, str]:
+        return self.version, self.overload
+
+
+class Implementation(Fact, frozen=True):
+    """One registered kernel. It runs every combination of its own `types`, and no other."""
+
+    device: str = ""  # empty for a composite kernel, or where the device is not known
+    engine: str = ""  # empty for the default engine
+    symbol: str = ""
+    overload: str = ""
+    condition: str = ""  # the build condition under which it exists
+    versions: tuple[Version, Version | None] | None = None  # first and last; no last: open-ended
+    types: dict[str, tuple[str, ...]] = {}
+    types_known: bool = False  # a type parameter missing from `types` is free, not unknown
+    constraints: dict[str, tuple[str, ...]] = {}  # on values that are not types, such as a layout
+    composite: bool = False  # written in terms of other operators, for no device of its own
+    location: Location | None = None
+
+
+class Example(Fact, frozen=True):
+    code: str
+    title: str = ""
+    language: str = "python"
+
+
+class Operator(Fact, frozen=True):
+    name: str
+    domain: str = ""
+    tier: str = ""  # the source's default; empty for the first tier
+    schemas: tuple[Schema, ...] = ()  # oldest first
+    implementations: tuple[Implementation, ...] = ()
+    examples: tuple[Example, ...] = ()
+    conflicts: tuple[str, ...] = ()  # what another source said, and merging did not keep
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.domain, self.name
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.domain}:{self.name}" if self.domain else self.name
+
+    @property
+    def current(self) -> tuple[Schema, ...]:
+        """The newest schema of each overload."""
+        return tuple({schema.overload: schema for schema in self.schemas}.values())
+
+
+class Inspection(Fact, frozen=True):
+    """What one source looked at, so that "not inspected" is never shown as "not supported"."""
+
+    framework: str
+    version: str = ""
+    build: str = ""
+    devices: tuple[str, ...] = ()  # those whose kernels were seen in full
+    domains: tuple[str, ...] = ()  # where that holds; by default, all of the source's domains
+    repository: str = ""
+    revision: str = ""
+
+
+class Catalog(Fact, frozen=True):
+    operators: tuple[Operator, ...] = ()
+    inspected: tuple[Inspection, ...] = ()
+    tiers: tuple[str, ...] = TIERS  # the labels of `Operator.tier`, most important first

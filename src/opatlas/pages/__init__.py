@@ -1,0 +1,1 @@
+"""The layout of every page, as blocks that formatters render."""

@@ -1,0 +1,1 @@
+"""Source-tree scanning that knows no framework."""

@@ -1,0 +1,1 @@
+"""The `.opatlas` file format."""

@@ -1,0 +1,111 @@
+"""Reading and writing snapshot files."""
+
+import gzip
+import io
+import zlib
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import proto
+from google.protobuf.message import DecodeError
+
+from opatlas.errors import OpatlasError
+from opatlas.files import MEGABYTE, read_bytes, shown, write_atomically
+from opatlas.model import Catalog
+from opatlas.snapshot.messages import message_class, reader, to_fields
+
+FORMAT = 1
+SIZE_LIMIT = 256 * MEGABYTE
+_REMEDY = "Collect it again with `opatlas collect`."
+
+
+def write_snapshot(catalog: Catalog, path: Path) -> None:
+    kernels = [kernel for op in catalog.operators for kernel in op.implementations]
+    types = {name for kernel in kernels for names in kernel.types.values() for name in names}
+    types.update(
+        name
+        for operator in catalog.operators
+        for schema in operator.schemas
+        for constraint in schema.type_constraints
+        for name in constraint.types
+    )
+    header = message_class("Header")(
+        format=FORMAT,
+        operator_count=len(catalog.operators),
+        inspected=[to_fields(seen) for seen in catalog.inspected],
+        tiers=catalog.tiers,
+        devices=sorted({kernel.device for kernel in kernels} - {""}),
+        types=sorted(types),
+    )
+    stream = io.BytesIO()
+    proto.serialize_length_prefixed(header, stream)
+    record = message_class("Operator")
+    for operator in catalog.operators:
+        proto.serialize_length_prefixed(record(**to_fields(operator)), stream)
+    if stream.tell() > SIZE_LIMIT:
+        raise OpatlasError(
+            f"{shown(path)} would unpack to more than the limit of {SIZE_LIMIT // MEGABYTE} MB. "
+            "Collect the sources into several snapshots."
+        )
+    packed = io.BytesIO()
+    # Unlike gzip.compress, this writes the same header on every system and Python.
+    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
+        file.write(stream.getbuffer())
+    write_atomically(path, packed.getvalue())
+
+
+def read_snapshot(path: Path) -> Catalog:
+    data, whole = _unpack(path)
+    stream = io.BytesIO(data)
+    header = _next_message(stream, message_class("Header"))
+    if header is None or not header.format:
+        problem = "is not an opatlas snapshot" if whole else "ends before its header does"
+        raise OpatlasError(f"{shown(path)} {problem}. {_REMEDY}")
+    if header.format > FORMAT:
+        raise OpatlasError(
+            f"{shown(path)} has format {header.format}, which is newer than this opatlas reads "
+            f"(format {FORMAT}). Upgrade opatlas."
+        )
+    record = message_class("Operator")
+    read = reader(record.DESCRIPTOR)
+    operators = []
+    for count in range(header.operator_count):
+        if (message := _next_message(stream, record)) is None:
+            raise OpatlasError(
+                f"{shown(path)} ends after {count} of {header.operator_count} operators. {_REMEDY}"
+            )
+        operators.append(read(message))
+    if not whole or stream.read(1):
+        problem = "has data after its last operator" if whole else "ends before its checksum"
+        raise OpatlasError(f"{shown(path)} {problem}. {_REMEDY}")
+    inspected = tuple(reader(seen.DESCRIPTOR)(seen) for seen in header.inspected)
+    return Catalog(tuple(operators), inspected, tuple(header.tiers))
+
+
+def _unpack(path: Path) -> tuple[bytes, bool]:
+    """The content, and whether the stream reached its checksum."""
+    packed = read_bytes(path, SIZE_LIMIT)
+    if packed.startswith(b"version https://git-lfs"):
+        raise OpatlasError(f"{shown(path)} is a Git LFS pointer. Fetch it with `git lfs pull`.")
+    unpacker = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+    try:
+        data = unpacker.decompress(packed, SIZE_LIMIT + 1)
+    except zlib.error:
+        raise OpatlasError(
+            f"{shown(path)} is damaged, or is not an opatlas snapshot. {_REMEDY}"
+        ) from None
+    if len(data) > SIZE_LIMIT:
+        raise OpatlasError(
+            f"{shown(path)} unpacks to more than the limit of {SIZE_LIMIT // MEGABYTE} MB. "
+            "Collect its sources into several snapshots."
+        )
+    if unpacker.unused_data:
+        raise OpatlasError(f"{shown(path)} has data after its end. {_REMEDY}")
+    return data, unpacker.eof
+
+
+def _next_message(stream: io.BytesIO, kind: Any) -> Any:
+    try:
+        return proto.parse_length_prefixed(kind, stream)
+    except (DecodeError, ValueError, OverflowError):
+        return None

@@ -1,0 +1,44 @@
+"""Ways to run the product that many tests share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from opatlas.errors import Report
+from opatlas.project import Project
+from opatlas.settings import parse_settings
+
+ROOT = Path(__file__).parents[1]
+
+
+def project(*sources, base=ROOT, report=None, cache=None, **options):
+    settings = parse_settings({"sources": list(sources), **options}, "test")
+    return Project(settings, Path(base), report or Report(), cache_folder=cache)
+
+
+def operators(*sources, **arguments):
+    """The collected operators by `domain:name`."""
+    return {op.qualified_name: op for op in project(*sources, **arguments).collect().operators}
+
+
+def run(program, *arguments, cwd=None, **keywords):
+    """Run a program of this environment, such as `opatlas` or `mkdocs`."""
+    command = [Path(sys.executable).with_name(program), *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", **keywords)
+
+
+def write(folder, files):
+    """Write `{relative path: text or bytes}` under a folder, and return the folder."""
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Path(folder)
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    command = ["git", *identity, *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=folder, check=True, capture_output=True, encoding="utf-8"
+    ).stdout.strip()
