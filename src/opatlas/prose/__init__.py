@@ -9,7 +9,22 @@ import nh3
 import pyromark
 from msgspec import Struct
 
-__all__ = ["OperatorLink", "Prose", "is_documented", "summary", "to_html", "to_markdown", "to_text"]
+from opatlas.prose.highlighting import highlight
+
+__all__ = [
+    "DOC_LIMIT",
+    "OperatorLink",
+    "Prose",
+    "highlight",
+    "is_documented",
+    "summary",
+    "to_html",
+    "to_markdown",
+    "to_text",
+]
+
+DOC_LIMIT = 200_000
+"""The most characters that one doc may have."""
 
 OperatorLink = Callable[[str], str | None]
 """Given a name, the address of that operator's page from the current one, if there is one."""
@@ -20,6 +35,7 @@ class Prose(Struct, frozen=True, gc=False):
     syntax: Literal["markdown", "rst"] = "markdown"
     base: str = ""  # the URL of the upstream file that relative links start from
     level: int = 3  # the highest level that a heading in the text may take
+    omit: tuple[str, ...] = ()  # arguments whose docstring entries the page shows elsewhere
 
 
 def is_documented(text: str) -> bool:

@@ -1,0 +1,97 @@
+"""Code as HTML, with the class names of Pygments, which themes have colours for."""
+
+import builtins
+import keyword
+import re
+from functools import lru_cache
+from html import escape
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+_PYTHON = frozenset({"python", "python3", "py", "pycon", "doctest"})
+_PLAIN = frozenset({"", "text", "txt", "none", "plaintext"})
+# Some of Pygments' patterns take quadratic time, so longer code stays uncoloured.
+_PYGMENTS_LIMIT = 4000
+
+_WORDS = {
+    **{name: "nb" for name in dir(builtins) if name.islower() and not name.startswith("_")},
+    **dict.fromkeys(keyword.kwlist, "k"),
+    **dict.fromkeys(("True", "False", "None"), "kc"),
+    **dict.fromkeys(("import", "from"), "kn"),
+    **dict.fromkeys(("and", "in", "is", "not", "or"), "ow"),
+}
+_TOKEN = re.compile(
+    r"""(
+      [^\W\d]\w*+ (?:\.[^\W\d]\w*+)*+
+    | \d[\w.]*+ (?:(?<=[eE])[-+]\d+)?
+    | \#[^\n]*+
+    | \"\"\"(?:[^"\\]++|\\.|"(?!""))*+(?:\"\"\")? | '''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?
+    | "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'?
+    | &[a-z]+; | \.[^\W\d]\w*+
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_PROMPT = re.compile(r" *(?:>>>|\.\.\.)(?: |$)")
+
+
+def highlight(code: str, language: str) -> str:
+    """A whole HTML code block. Code in a language that is not known stays uncoloured."""
+    code, language = code.strip("\n"), language.lower()
+    if language in _PYTHON:
+        body = _session(code) if code.lstrip().startswith(">>>") else _python(code)
+    elif language in _PLAIN or len(code) > _PYGMENTS_LIMIT or not (lexer := _lexer(language)):
+        body = escape(code, quote=False)
+    else:
+        from pygments import highlight as colour
+        from pygments.formatters.html import HtmlFormatter
+
+        body = colour(code, lexer, HtmlFormatter(nowrap=True)).rstrip("\n")
+    return f'<div class="highlight"><pre><span></span><code>{body}\n</code></pre></div>'
+
+
+@lru_cache(maxsize=64)
+def _lexer(language: str) -> "Lexer | None":
+    from pygments.lexers import get_lexer_by_name
+    from pygments.util import ClassNotFound
+
+    try:
+        return get_lexer_by_name(language)
+    except ClassNotFound:
+        return None
+
+
+def _python(code: str) -> str:
+    """Most code in operator docs is Python, and Pygments would cost more than the whole page."""
+    parts = _TOKEN.split(escape(code, quote=False))
+    parts[1::2] = map(_token, parts[1::2])
+    return "".join(parts)
+
+
+@lru_cache(maxsize=8192)
+def _token(text: str) -> str:
+    first = text[0]
+    if first == "#":
+        kind = "c1"
+    elif first in "\"'":
+        kind = "s2" if first == '"' else "s1"
+    elif first.isdigit():
+        kind = "mi" if text.isdigit() else "mf"
+    else:
+        kind = _WORDS.get(text, "")
+    return f'<span class="{kind}">{text}</span>' if kind else text
+
+
+def _session(code: str) -> str:
+    lines, typing = [], False
+    for line in code.split("\n"):
+        prompt = _PROMPT.match(line)
+        if prompt and (typing or ">" in prompt[0]):
+            typing = True
+            source = _python(line[prompt.end() :])
+            lines.append(f'<span class="gp">{prompt[0].replace(">", "&gt;")}</span>{source}')
+        else:
+            typing = False
+            lines.append(line and f'<span class="go">{escape(line, quote=False)}</span>')
+    return "\n".join(lines)
