@@ -50,7 +50,7 @@ class Registry(Mapping[str, T], Generic[T]):
         self._places: dict[tuple[str, ...], str] = {}
 
     @overload
-    def register(self, name: str | None = None) -> Callable[[Entry], Entry]: ...  # type: ignore[overload-overlap]
+    def register(self, name: str | None = None) -> Callable[[Entry], Entry]: ...
     @overload
     def register(self, name: Entry) -> Entry: ...
     def register(self, name: Any = None) -> Any:
