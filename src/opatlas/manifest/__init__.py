@@ -1,1 +1,3 @@
-"""The JSON form of a catalogue, and hand-written manifests of the same shape."""
+"""Manifests: catalogues in YAML or JSON, written by hand or by `opatlas export`."""
+
+FORMAT = 1

@@ -1,0 +1,25 @@
+"""The whole catalogue as JSON, which reads back as a manifest."""
+
+from collections.abc import Iterator
+
+from msgspec.json import encode
+from msgspec.structs import asdict
+
+from opatlas.catalog.reference import Entry, Reference
+from opatlas.formatters import Formatter
+from opatlas.manifest import FORMAT
+
+
+class JsonFormatter(Formatter):
+    def format(self, reference: Reference) -> Iterator[tuple[str, bytes]]:
+        head = {"format": FORMAT, **asdict(reference.catalog), "tiers": reference.tiers}
+        del head["operators"]
+        # A line per operator keeps the file small, and shows in version control which ones changed.
+        operators = b",\n".join(map(_operator, reference.entries))
+        yield "catalog.json", b'%b,"operators":[\n%b\n]}\n' % (encode(head)[:-1], operators)
+
+
+def _operator(entry: Entry) -> bytes:
+    domain, name = entry.operator.key
+    place = {"rank": entry.rank, "tier": entry.tier, "page": entry.page}
+    return encode({"domain": domain, "name": name} | place | asdict(entry.operator) | place)

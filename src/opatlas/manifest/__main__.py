@@ -1,0 +1,7 @@
+"""`python -m opatlas.manifest` prints the JSON Schema of a manifest."""
+
+import json
+
+from opatlas.manifest.layout import json_schema
+
+print(json.dumps(json_schema(), indent=1))

@@ -1,0 +1,95 @@
+"""Completing an operator that a person wrote. An exported one is complete, and stays as it is."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from opatlas.collect import Repository, Request
+from opatlas.dtypes import canonical_type, canonical_types
+from opatlas.manifest.layout import as_version
+from opatlas.manifest.shapes import Misfit
+from opatlas.model import Implementation, Location, Operator, Parameter, Schema, Version, replace
+
+
+class Completer:
+    def __init__(self, request: Request, operators: list[Operator]) -> None:
+        self._request = request
+        self._written = {place.path for op in operators for place in _unlinked(op)}
+
+    def complete(self, operator: Operator) -> Operator:
+        schemas = tuple(map(self._schema, operator.schemas))
+        seen = set()
+        for position, schema in enumerate(schemas):
+            if schema.key in seen:
+                raise Misfit(
+                    "an earlier schema has the same `version` and `overload`. Tell them apart.",
+                    "schemas",
+                    position,
+                )
+            seen.add(schema.key)
+        kernels = tuple(map(self._kernel, operator.implementations))
+        return replace(operator, schemas=schemas, implementations=kernels)
+
+    def _schema(self, schema: Schema) -> Schema:
+        names = {constraint.name for constraint in schema.type_constraints}
+
+        def parameter(item: Parameter) -> Parameter:
+            return item if item.type in names else replace(item, type=canonical_type(item.type))
+
+        return replace(
+            schema,
+            version=_numbered(schema.version),
+            location=self._linked(schema.location),
+            inputs=tuple(map(parameter, schema.inputs)),
+            outputs=tuple(map(parameter, schema.outputs)),
+            type_constraints=tuple(
+                replace(item, types=canonical_types(item.types)) for item in schema.type_constraints
+            ),
+        )
+
+    def _kernel(self, kernel: Implementation) -> Implementation:
+        return replace(
+            kernel,
+            device=kernel.device.removesuffix("ExecutionProvider"),
+            versions=kernel.versions and tuple(map(_numbered, kernel.versions)),
+            types={name: canonical_types(types) for name, types in kernel.types.items()},
+            location=self._linked(kernel.location),
+        )
+
+    def _linked(self, place: Location | None) -> Location | None:
+        if not place or place.url:
+            return place
+        repository, paths = self._links
+        if (path := paths[place.path]) is None:
+            raise Misfit(
+                f"the location `{place.path}` lies outside the repository. "
+                "Write its path from the root of the repository."
+            )
+        return repository.location(path, place.line)
+
+    @cached_property
+    def _links(self) -> tuple[Repository, dict[str, str | None]]:
+        folder = self._request.path.parent
+        checkout = self._request.checkout(folder)
+
+        def from_root(written: str) -> str | None:
+            path = posixpath.normpath(written.replace("\\", "/"))
+            beside = os.path.exists(folder / path) and not os.path.exists(checkout.root / path)
+            if beside or path.partition("/")[0] == "..":
+                return checkout.path(Path(folder, path))
+            return path
+
+        paths = {written: from_root(written) for written in self._written}
+        return checkout.repository(filter(None, paths.values())), paths
+
+
+def _unlinked(operator: Operator) -> Iterator[Location]:
+    places = [schema.location for schema in operator.schemas]
+    places += [kernel.location for kernel in operator.implementations]
+    return (place for place in places if place and not place.url)
+
+
+def _numbered(version: Version | None) -> Version | None:
+    return as_version(version) if isinstance(version, str) else version

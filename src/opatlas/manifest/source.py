@@ -1,0 +1,83 @@
+"""A manifest as a source."""
+
+from pathlib import Path
+
+from opatlas.catalog.tiers import NO_SCHEMA
+from opatlas.collect import Request, Source
+from opatlas.documents import Document, KeyPath
+from opatlas.documents.json import read_json
+from opatlas.errors import OpatlasError
+from opatlas.files import shown
+from opatlas.manifest import FORMAT
+from opatlas.manifest.handwritten import Completer
+from opatlas.manifest.layout import Listed, read_manifest
+from opatlas.manifest.shapes import Misfit
+from opatlas.model import TIERS, Catalog, Operator, replace
+
+
+class ManifestSource(Source):
+    target = "required"
+
+    def collect(self, request: Request) -> Catalog:
+        path = request.path
+        document = _read(path)
+
+        def where(keys: KeyPath) -> str:
+            spelled = "".join(
+                f"[{key}]" if isinstance(key, int) else f".{key:.100}" for key in keys
+            )
+            return f"{shown(path)}:{document.line(keys)}: {spelled[1:]}".removesuffix(": ")
+
+        try:
+            catalog = _catalog(document.data, request)
+        except Misfit as misfit:
+            raise OpatlasError(f"{where(misfit.keys)}: {misfit}") from None
+        positions: dict[tuple[str, str], int] = {}
+        for position, operator in enumerate(catalog.operators):
+            if (first := positions.setdefault(operator.key, position)) != position:
+                request.report.warn(
+                    f"{where(('operators', position))}: {operator.qualified_name} is already "
+                    f"listed on line {document.line(('operators', first))}. Join the two entries."
+                )
+                break  # finding a line in JSON takes a pass over the file
+        return catalog
+
+
+def _read(path: Path) -> Document:
+    if path.suffix.lower() == ".json":
+        return read_json(path)
+    from opatlas.documents.yaml import read_yaml  # slow to import, and JSON does without
+
+    return read_yaml(path)
+
+
+def _catalog(data: object, request: Request) -> Catalog:
+    if not isinstance(data, dict):
+        raise Misfit("a manifest is a mapping with the key `operators`. Start with that key.")
+    if isinstance(given := data.get("format"), int) and given > FORMAT:
+        raise Misfit(
+            f"{given} is newer than this opatlas reads (format {FORMAT}). Upgrade opatlas.",
+            "format",
+        )
+    manifest = read_manifest(data)
+    listed: tuple[Listed, ...] = manifest.get("operators", ())
+    tiers = dict(enumerate(manifest["tiers"])) if "tiers" in manifest else _tiers_by_rank(listed)
+    completer = Completer(request, [item.operator for item in listed if not item.exported])
+    operators: list[Operator] = []
+    for position, (operator, rank, exported) in enumerate(listed):
+        tier = operator.tier or ("" if rank is None else tiers.setdefault(rank, f"Rank {rank}"))
+        operator = replace(operator, tier="" if tier == NO_SCHEMA else tier)
+        try:
+            operators.append(operator if exported else completer.complete(operator))
+        except Misfit as misfit:
+            raise misfit.under(position).under("operators") from None
+    labels = dict.fromkeys(tiers[rank] for rank in sorted(tiers) if tiers[rank] != NO_SCHEMA)
+    rest = {key: manifest[key] for key in Catalog.__struct_fields__ if key in manifest}
+    return replace(Catalog(**rest), operators=tuple(operators), tiers=tuple(labels))
+
+
+def _tiers_by_rank(listed: tuple[Listed, ...]) -> dict[int, str]:
+    """The usual tiers, but for those that operators place with both a `rank` and a `tier`."""
+    placed = {rank: op.tier for op, rank, _ in listed if rank is not None and op.tier}
+    usual = {rank: label for rank, label in enumerate(TIERS) if label not in placed.values()}
+    return usual | placed
