@@ -1,0 +1,100 @@
+"""TensorFlow's messages, read without TensorFlow."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+
+from opatlas_sources.tensorflow.data_types import constant_number
+
+NESTING_LIMIT = 50
+QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
+
+# Strings and comments are matched only so that nothing inside them is.
+_SPECIAL = re.compile(
+    rf"""(?=["'\#<>{{}}DT])(?:{QUOTED}|\#.*
+    | <<(?P<end>\S++)[ \t]*+\n(?:(?P<block>(?:.*+\n)*?)[ \t]*+(?P=end)(?=[ \t]*+(?:[,;\#}}]|$)))?
+    | (?P<open>[<{{]) | (?P<close>[>}}]) | \b(?P<type>DT_\w+) | \b(?P<full_type>TFT_\w+))""",
+    re.VERBOSE | re.MULTILINE,
+)
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+
+
+class TextError(ValueError):
+    def __init__(self, cause: str, line: int | None) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+@cache
+def _pool() -> Any:
+    # Private, because TensorFlow may be loaded in this process too.
+    pool = descriptor_pool.DescriptorPool()
+    data = Path(__file__).with_name("opdef.desc").read_bytes()
+    pool.Add(descriptor_pb2.FileDescriptorSet.FromString(data).file[0])
+    return pool
+
+
+@cache
+def message_class(name: str) -> Any:
+    descriptor = _pool().FindMessageTypeByName(f"opatlas.tensorflow.{name}")
+    return message_factory.GetMessageClass(descriptor)
+
+
+def standard_text(text: str) -> tuple[str, list[int]]:
+    """TensorFlow's text as protobuf reads it, line for line, and where its outer messages start.
+
+    `<<END` blocks become strings, and type constants become numbers.
+    """
+    depth, line, counted_to = 0, 1, 0
+    starts: list[int] = []
+
+    def line_of(match: re.Match[str]) -> int:
+        nonlocal line, counted_to
+        line += text.count("\n", counted_to, match.start())
+        counted_to = match.start()
+        return line
+
+    def rewrite(match: re.Match[str]) -> str:
+        nonlocal depth
+        match match.lastgroup:
+            case "open":
+                if (depth := depth + 1) == 1:
+                    starts.append(line_of(match))
+                elif depth > NESTING_LIMIT:
+                    cause = f"messages are nested deeper than the limit of {NESTING_LIMIT}"
+                    raise TextError(cause, line_of(match))
+            case "close":
+                depth -= 1
+            case "type":
+                return str(constant_number(match[0]))
+            case "full_type":
+                return "0"
+            case "block":
+                quoted = match["block"].removesuffix("\n").translate(_ESCAPES)
+                return f'"{quoted}"' + "\n" * match[0].count("\n")
+            case "end":
+                raise TextError(f"the block <<{match['end'][:40]} has no end", line_of(match))
+        return match[0]
+
+    return _SPECIAL.sub(rewrite, text), starts
+
+
+def parse_text(standard: str, kind: str) -> Any:
+    """A message from the result of `standard_text`."""
+    read = 0
+
+    def lines() -> Any:
+        nonlocal read
+        for line in standard.rstrip().split("\n"):
+            read += 1
+            yield line
+
+    try:
+        return text_format.ParseLines(lines(), message_class(kind)())
+    except (text_format.ParseError, ValueError) as error:
+        line = error.GetLine() if isinstance(error, text_format.ParseError) else None
+        cause = re.sub(r"""^[\d:]+ : ('.*?': )?|opatlas\.tensorflow\.""", "", str(error))
+        raise TextError(cause[:200].rstrip("."), line or read) from None

@@ -1,0 +1,119 @@
+"""`REGISTER_OP` and `REGISTER_KERNEL_BUILDER`, as read from C++ source."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from opatlas.dtypes import canonical_types
+from opatlas.model import Implementation, Location, Operator
+from opatlas_sources.tensorflow import specs
+from opatlas_sources.tensorflow.convert import DOMAIN, op_operator
+from opatlas_sources.tensorflow.messages import message_class
+from opatlas_sources.tensorflow.validate import validate
+
+_FLAGS = {
+    "SetIsStateful": "is_stateful",
+    "SetDoNotOptimize": "is_stateful",
+    "SetIsCommutative": "is_commutative",
+    "SetIsAggregate": "is_aggregate",
+    "SetAllowsUninitializedInput": "allows_uninitialized_input",
+    "SetIsDistributedCommunication": "is_distributed_communication",
+}
+# Inputs refer to attrs, and the doc to both, wherever they stand in the chain.
+_STAGES = {"Attr": 0, "Doc": 2}
+_CPP_TYPES = {
+    "tstring": "string",
+    "ResourceHandle": "resource",
+    "Variant": "variant",
+    "complex<float>": "complex64",
+    "complex<double>": "complex128",
+    "int": "int32",
+    "short": "int16",
+    "long long": "int64",
+    "signed char": "int8",
+    "unsigned": "uint32",
+    "unsigned int": "uint32",
+    "unsigned char": "uint8",
+    "unsigned short": "uint16",
+    "unsigned long long": "uint64",
+}
+
+
+def op_from_calls(
+    name: str, calls: Sequence[tuple[str, Sequence[str]]], location: Location | None
+) -> Operator:
+    """A `REGISTER_OP` chain, as methods with their evaluated arguments.
+
+    Methods that do not shape the interface are ignored. A bad spec raises `ValueError`.
+    """
+    op = message_class("OpDef")(name=name)
+    attrs: dict[str, Any] = {}
+    for method, arguments in sorted(calls, key=lambda call: _STAGES.get(call[0], 1)):
+        try:
+            _apply(op, attrs, method, arguments)
+        except ValueError as error:
+            quoted = ", ".join(f'"{" ".join(text.split())[:80]}"' for text in arguments)
+            raise ValueError(f"{method}({quoted}) of {name}: {error}") from None
+    validate(op)
+    return op_operator(op, location=location)
+
+
+def kernel_operator(
+    name: str,
+    device: str,
+    label: str,
+    constraints: Sequence[tuple[str, str]],
+    symbol: str,
+    location: Location | None,
+    condition: str = "",
+) -> Operator:
+    """A kernel for a device such as `DEVICE_CPU`. `constraints` pair attrs with C++ types."""
+    types: dict[str, list[str]] = {}
+    for attr, spelling in constraints:
+        types.setdefault(attr, []).append(_element_type(spelling))
+    kernel = Implementation(
+        _unqualified(device).removeprefix("DEVICE_"),
+        label,
+        symbol,
+        condition=condition,
+        types={attr: canonical_types(types[attr]) for attr in sorted(types)},
+        types_known=True,
+        location=location,
+    )
+    return Operator(name, DOMAIN, implementations=(kernel,))
+
+
+def _apply(op: Any, attrs: dict[str, Any], method: str, arguments: Sequence[str]) -> None:
+    match method, arguments:
+        case "Attr", [spec]:
+            attr = specs.add_attr(op, spec)
+            attrs[attr.name] = attr
+        case "Input", [spec]:
+            specs.add_argument(op, op.input_arg, spec, attrs)
+        case "Output", [spec]:
+            specs.add_argument(op, op.output_arg, spec, attrs)
+        case "ControlOutput", [name]:
+            op.control_output.append(name)
+        case "Doc", [text]:
+            specs.add_doc(op, text)
+        case "Deprecated", [version, explanation]:
+            if not re.fullmatch(r"[0-9]{1,9}", version):
+                raise ValueError("the version is not a number")
+            op.deprecation.version, op.deprecation.explanation = int(version), explanation
+        case "Attr" | "Input" | "Output" | "ControlOutput" | "Doc" | "Deprecated", _:
+            raise ValueError("wrong number of arguments")
+        case _ if method in _FLAGS and list(arguments) != ["false"]:
+            setattr(op, _FLAGS[method], True)
+
+
+def _unqualified(spelling: str) -> str:
+    return spelling.rpartition("::")[2].strip()
+
+
+def _element_type(spelling: str) -> str:
+    bare = re.sub(r" ?([<>]) ?", r"\1", " ".join(_unqualified(spelling).split()))
+    if bare.startswith("DT_"):
+        return bare[3:].lower()
+    if re.fullmatch(r"Q(U?Int\d+)", bare):  # Eigen's names
+        return bare.lower()
+    return _CPP_TYPES.get(bare) or re.sub(r"^(u?int\d+)_t$", r"\1", bare)
