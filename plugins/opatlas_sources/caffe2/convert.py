@@ -11,7 +11,9 @@ from opatlas.model import (
     Operator,
     Parameter,
     Schema,
+    replace,
 )
+from opatlas.signatures import call_signature
 
 DOMAIN = "caffe2"
 UNBOUNDED = 2147483647
@@ -44,6 +46,13 @@ def schema_operator(name: str, declared: OpSchema, location: Location | None) ->
         ),
         facts={label: (_range(*ends),) for label, ends in counts.items() if ends != (0, UNBOUNDED)},
     )
+    # A schema need not describe all that it takes, and the signature must not hide the rest.
+    open_ended = replace(
+        schema,
+        inputs=_with_rest(schema.inputs, declared.input_count),
+        outputs=_with_rest(schema.outputs, declared.output_count),
+    )
+    schema = replace(schema, signature=call_signature(name, open_ended))
     tier = tier_of_path(location.path, "caffe2/operators") if location else EXTENDED
     return Operator(name, DOMAIN, tier, schemas=(schema,))
 
@@ -64,6 +73,10 @@ def _parameters(described: list[tuple[str, str]], count: tuple[int, int]) -> tup
         Parameter(name, description=description, optional=position >= needed)
         for position, (name, description) in enumerate(described)
     )
+
+
+def _with_rest(described: tuple[Parameter, ...], count: tuple[int, int]) -> tuple[Parameter, ...]:
+    return (*described, Parameter("...")) if len(described) < count[1] else described
 
 
 def _range(least: int, most: int) -> str:

@@ -117,3 +117,11 @@ def table(header: tuple[str, ...], rows: list[tuple[Inline, ...]], role: str = "
         return []
     kept_header, *kept_rows = zip(*columns, strict=True)
     return [Table(kept_header, tuple(kept_rows), role)]
+
+
+def spaced(*spans: Span, separator: str = " ") -> Inline:
+    """The spans that are not empty, with a separator between each two."""
+    kept = [span for span in spans if span]
+    if len(kept) < 2:
+        return kept[0] if kept else ""
+    return tuple(part for span in kept for part in (separator, span))[1:]

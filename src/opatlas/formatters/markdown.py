@@ -1,0 +1,131 @@
+"""Blocks as Markdown that GitHub, Python-Markdown and Zensical all read alike."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from opatlas.catalog.reference import Reference
+from opatlas.formatters import Formatter
+from opatlas.formatters.links import Href, address, operator_link, relative_href
+from opatlas.pages.blocks import (
+    Badge,
+    Block,
+    Bullets,
+    Code,
+    CodeBlock,
+    CodeList,
+    Details,
+    Heading,
+    Inline,
+    Link,
+    OwnerMarkdown,
+    Paragraph,
+    Strong,
+    Table,
+)
+from opatlas.pages.mentions import expand_mentions
+from opatlas.pages.site import all_pages
+from opatlas.prose import Prose, to_markdown
+
+_ACTIVE = re.compile(r"[\\`*\[\]{}#<>&|~$^]|_(?<![^\W_]_)|_(?![^\W_])|^[-+!:=]|(?<=^\d)[.)]")
+_BACKSLASHED = set("\\`*_[]#-+!.)")
+
+
+class MarkdownFormatter(Formatter):
+    """A file per page."""
+
+    def format(self, reference: Reference) -> Iterator[tuple[str, str]]:
+        for page in all_pages(reference):
+            writer = MarkdownWriter(relative_href(page.path), reference, page.path)
+            yield page.path, writer.blocks(page.blocks)
+
+
+class MarkdownWriter:
+    """Renders the blocks of the page `origin`."""
+
+    def __init__(self, href: Href, reference: Reference | None = None, origin: str = "") -> None:
+        self.href = href
+        self.reference = reference
+        self.origin = origin
+        self.link = operator_link(reference, href, origin)
+
+    def blocks(self, blocks: Iterable[Block]) -> str:
+        return "\n\n".join(filter(None, map(self.block, blocks))) + "\n"
+
+    def block(self, block: Block) -> str:
+        match block:
+            case Heading():
+                return self.heading(block)
+            case Paragraph():
+                return self.inline(block.content)
+            case Prose():
+                return to_markdown(block, self.link).strip("\n")
+            case CodeBlock():
+                return _code_block(block)
+            case Bullets():
+                return "\n".join(f"- {self.inline(item)}" for item in block.items)
+            case Table():
+                lines = [map(_text, block.header), ["---"] * len(block.header)]
+                lines += [map(self.inline, row) for row in block.rows]
+                return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+            case Details():
+                # Plain MkDocs reads no Markdown inside <details>.
+                return self.blocks((Paragraph(Strong(block.summary)), *block.blocks)).rstrip("\n")
+            case OwnerMarkdown():
+                return self.owner_markdown(block.text)
+        return ""
+
+    def heading(self, heading: Heading) -> str:
+        line = f"{'#' * heading.level} {_text(heading.text)}"
+        is_implied = heading.text.lower().replace(" ", "-") == heading.anchor
+        if is_implied or heading.level == 1 or not heading.anchor:
+            return line
+        return f'<a id="{heading.anchor}"></a>\n\n{line}'
+
+    def owner_markdown(self, text: str) -> str:
+        if not (reference := self.reference):
+            return text
+        return expand_mentions(
+            text,
+            [reference],
+            lambda _, page: self.href(page) or "#",
+            lambda _, blocks: self.blocks(blocks),
+            lambda problem: reference.report.warn(f"In the note for {self.origin}, {problem}"),
+        )
+
+    def inline(self, content: Inline) -> str:
+        match content:
+            case str():
+                return _text(content)
+            case tuple():
+                return "".join(map(self.inline, content))
+            case Code():
+                return _code(content.text)
+            case CodeList():
+                return ", ".join(map(_code, content.items))
+            case Strong():
+                return f"**{_text(content.text)}**"
+            case Badge():
+                return f"*({_text(content.text)})*"
+            case Link():
+                label = _code(content.text) if content.code else _text(content.text)
+                target = address(content, self.href)
+                return f"[{label}]({target})" if target else label
+        return to_markdown(content, self.link, cell=True)
+
+
+def _text(text: str) -> str:
+    line = re.sub(r"\s+", " ", text)
+    return _ACTIVE.sub(lambda c: f"\\{c[0]}" if c[0] in _BACKSLASHED else f"&#{ord(c[0])};", line)
+
+
+def _code(text: str) -> str:
+    if re.search(r"[`|\n\r]|\{[{%#]|^\s|\s$|\\$|^$", text):
+        return f"<code>{_text(text)}</code>"
+    return f"`{text}`"
+
+
+def _code_block(block: CodeBlock) -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall(r"`+|$", block.text)))
+    return (
+        f"{fence}{re.sub(r'[^a-z+]', '', block.language.lower())}\n{block.text.rstrip()}\n{fence}"
+    )

@@ -1,0 +1,89 @@
+"""The front page and the tier pages."""
+
+from collections.abc import Iterable
+
+from opatlas.catalog.paths import FRONT_PAGE, tier_pages
+from opatlas.catalog.reference import Entry, Reference
+from opatlas.model import Inspection
+from opatlas.pages.blocks import (
+    Badge,
+    Block,
+    Heading,
+    Inline,
+    Link,
+    Page,
+    Paragraph,
+    Table,
+    Widget,
+    spaced,
+)
+from opatlas.pages.interface import anchor
+from opatlas.pages.operator import TITLE_ANCHOR
+from opatlas.pages.summary import devices, summaries
+
+
+def front_page(reference: Reference, also: Iterable[Page]) -> Page:
+    """`also` are the catalogue's other pages to point to."""
+    title = reference.settings.title
+    sources = "; ".join(dict.fromkeys(map(_inspection, reference.catalog.inspected)))
+    lead = f"{_count(len(reference.entries))}{f' from {sources}' if sources else ''}."
+    blocks: list[Block] = [Heading(1, title, TITLE_ANCHOR), Paragraph(lead)]
+    if links := [Link(page.title, page.path) for page in also]:
+        blocks.append(Paragraph(spaced(*links, separator=" · ")))
+    blocks.append(Widget("filter"))
+    for number, (label, rows) in enumerate(reference.derived(_tier_tables).items()):
+        blocks += [Heading(2, label, anchor(f"tier-{number}-{label}")), rows]
+    return Page(FRONT_PAGE, title, tuple(blocks), lead)
+
+
+def tier_index_pages(reference: Reference) -> list[Page]:
+    paths = tier_pages(reference.by_tier)
+    pages = []
+    for label, rows in reference.derived(_tier_tables).items():
+        lead = f"{_count(len(rows.rows))}."
+        blocks = (Heading(1, label, TITLE_ANCHOR), Paragraph(lead), Widget("filter"), rows)
+        pages.append(Page(paths[label], label, blocks, lead))
+    return pages
+
+
+def operator_table(entries: list[Entry], reference: Reference) -> Table:
+    sentences = reference.derived(summaries)
+    several_domains = reference.derived(_has_several_domains)
+    rows: list[tuple[Inline, ...]] = []
+    data = []
+    for entry in entries:
+        operator = entry.operator
+        kernels = devices(operator)
+        if any(kernel.composite for kernel in operator.implementations):
+            kernels += ("composite",)
+        current = operator.current
+        name = spaced(
+            Link(operator.name, entry.page, code=True),
+            Badge(operator.domain) if several_domains and operator.domain else "",
+            Badge("deprecated", "bad") if current and all(s.deprecated for s in current) else "",
+        )
+        rows.append((name, sentences[operator.key], ", ".join(kernels)))
+        data.append({"tier": entry.tier, "domain": operator.domain})
+    return Table(("Operator", "Summary", "Kernels"), tuple(rows), "operators", tuple(data))
+
+
+def _tier_tables(reference: Reference) -> dict[str, Table]:
+    return {tier: operator_table(entries, reference) for tier, entries in reference.by_tier.items()}
+
+
+def _has_several_domains(reference: Reference) -> bool:
+    return len({entry.operator.domain for entry in reference.entries}) > 1
+
+
+def _count(operators: int) -> str:
+    return f"{operators:,} operator{'' if operators == 1 else 's'}"
+
+
+def _inspection(seen: Inspection) -> str:
+    details = [seen.build] if seen.build else []
+    if seen.revision and not seen.version:
+        details.append(f"revision {seen.revision[:12]}")
+    if seen.devices:
+        details.append(f"{', '.join(seen.devices)} inspected in full")
+    name = f"{seen.framework} {seen.version}".strip()
+    return f"{name} ({'; '.join(details)})" if details else name

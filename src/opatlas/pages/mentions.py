@@ -1,0 +1,106 @@
+"""Operators in the owner's own Markdown: `[text](op:Name)` links and `!opatlas` directives."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+
+from opatlas.catalog.reference import Entry, Reference
+from opatlas.catalog.tiers import name_matcher
+from opatlas.errors import OpatlasError, suggest
+from opatlas.pages.blocks import Block, Heading, Paragraph, Strong
+from opatlas.pages.indexes import operator_table
+from opatlas.pages.sections import interface
+from opatlas.pages.summary import devices
+
+_MENTION = re.compile(
+    r"^(?P<fence>[ \t]*(?:```+|~~~+)).*\n(?s:.*?)(?:^(?P=fence)|\Z)"
+    r"|^(?P<indent>[ \t]*)!opatlas\b(?P<directive>.*)$"
+    r"|(?<!\\)\[(?P<text>[^][\n]*)\]\(op:(?P<name>[^()#\n]+)(?:#(?P<anchor>[\w-]+))?\)"
+    r"|(?<!`)(?P<ticks>`+)(?!`)[^\n]*?(?<!`)(?P=ticks)(?!`)",
+    re.MULTILINE,
+)
+_FILTERS: dict[str, Callable[[Entry], Sequence[str]]] = {
+    "tier": lambda entry: [entry.tier],
+    "domain": lambda entry: [entry.operator.domain],
+    "device": lambda entry: devices(entry.operator),
+}
+
+
+def expand_mentions(
+    text: str,
+    references: Sequence[Reference],
+    href: Callable[[Reference, str], str],
+    embed: Callable[[Reference, list[Block]], str],
+    warn: Callable[[str], object],
+) -> str:
+    """Markdown with plain links, and with what `embed` makes of each directive's blocks."""
+
+    def expand(match: re.Match[str]) -> str:
+        try:
+            if match["name"]:
+                reference, entry = _find(match["name"].strip(), references)
+                label = match["text"] or f"`{entry.operator.name}`"
+                anchor = f"#{match['anchor']}" if match["anchor"] else ""
+                return f"[{label}]({href(reference, entry.page)}{anchor})"
+            if match["directive"] is not None:
+                lines = embed(*_directive(match["directive"], references)).split("\n")
+                return "\n".join(("", *(match["indent"] + line for line in lines), ""))
+        except OpatlasError as error:
+            warn(f"`{match[0].strip()}` is left as text. {error}")
+            return match["text"] or match["name"] or match[0]
+        return match[0]
+
+    return _MENTION.sub(expand, text) if "(op:" in text or "!opatlas" in text else text
+
+
+def _find(name: str, references: Sequence[Reference]) -> tuple[Reference, Entry]:
+    """`PATH/NAME` picks one of a site's catalogues."""
+    for reference in references:
+        if name.startswith(prefix := f"{reference.settings.path}/"):
+            return reference, reference.find(name.removeprefix(prefix))
+    holders = [reference for reference in references if reference.candidates(name)]
+    if len(holders) > 1:
+        choices = ", ".join(f"{reference.settings.path}/{name}" for reference in holders)
+        raise OpatlasError(f"The name `{name}` is ambiguous. Write one of {choices}.")
+    if not holders and len(references) > 1:
+        names = (entry.operator.name for reference in references for entry in reference.entries)
+        raise OpatlasError(f"There is no operator named `{name}`.{suggest(name, names)}")
+    reference = (holders or references)[0]
+    return reference, reference.find(name)
+
+
+def _directive(line: str, references: Sequence[Reference]) -> tuple[Reference, list[Block]]:
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        raise OpatlasError("A quote is not closed.") from None
+    match words:
+        case ["interface", name]:
+            reference, entry = _find(name, references)
+            # Headings would enter the outline of the owner's page, and repeat their anchors.
+            return reference, [
+                Paragraph(Strong(block.text), "caption") if isinstance(block, Heading) else block
+                for block in interface(entry, reference)[1:]
+            ]
+        case ["table", *filters] if all("=" in word for word in filters):
+            return _table(dict(word.split("=", 1) for word in filters), references)
+    raise OpatlasError("Write `!opatlas interface NAME` or `!opatlas table KEY=VALUE...`.")
+
+
+def _table(
+    filters: dict[str, str], references: Sequence[Reference]
+) -> tuple[Reference, list[Block]]:
+    paths = {reference.settings.path: reference for reference in references}
+    reference = paths.get(filters.pop("catalog", references[0].settings.path))
+    if reference is None:
+        raise OpatlasError(f"`catalog` must be one of {', '.join(paths)}.")
+    has_name = name_matcher(filters.pop("name", "*").split(","))
+    entries = [entry for entry in reference.entries if has_name(entry.operator)]
+    for key, value in filters.items():
+        if key not in _FILTERS:
+            raise OpatlasError(f"A table filters by name, {', '.join(_FILTERS)} or catalog.")
+        wanted = set(value.casefold().split(","))
+        entries = [e for e in entries if wanted.intersection(map(str.casefold, _FILTERS[key](e)))]
+    if not entries:
+        raise OpatlasError("No operator matches it. Loosen the filters.")
+    return reference, [operator_table(entries, reference)]
