@@ -1,0 +1,88 @@
+"""The `tensorflow` source."""
+
+import re
+from base64 import b64decode
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from opatlas.collect import Request, Source
+from opatlas.errors import OpatlasError
+from opatlas.files import shown
+from opatlas.model import INTERNAL, Catalog, Inspection, Operator, replace
+from opatlas_sources.tensorflow.convert import ALL_TIERS, kernel_operators, op_operator
+from opatlas_sources.tensorflow.messages import message_class
+from opatlas_sources.tensorflow.wrappers import api_def
+
+_PROBE = Path(__file__).with_name("probe.py")
+
+
+class TensorFlowSource(Source):
+    target = "optional"
+
+    def collect(self, request: Request) -> Catalog:
+        return _library(request) if request.spec.target else _framework(request)
+
+
+def _framework(request: Request) -> Catalog:
+    dump = request.probe(_PROBE, package="tensorflow")
+    ops, kernels = _lists(dump["registry"])
+    # `git describe` gives a tag, or TAG-DISTANCE-gCOMMIT.
+    commit = re.search(r"-g([0-9a-f]+)$", dump["git_version"])
+    repository = request.repository(
+        "https://github.com/tensorflow/tensorflow", commit[1] if commit else f"v{dump['version']}"
+    )
+    inspection = Inspection(
+        "tensorflow",
+        dump["version"],
+        dump["gpu"] or "CPU",
+        _devices(dump),
+        repository=repository.url,
+        revision=repository.revision,
+    )
+    operators = (_operator(op, dump["wrappers"].get(op.name)) for op in ops)
+    return Catalog((*operators, *kernel_operators(kernels)), (inspection,), ALL_TIERS)
+
+
+def _operator(op: Any, wrapper: dict[str, Any] | None) -> Operator:
+    if wrapper is None:  # test operators, and those that only TensorFlow itself puts in a graph
+        return replace(op_operator(op), tier=INTERNAL)
+    return op_operator(op, api_def(op, wrapper["doc"], wrapper["parameters"]))
+
+
+def _library(request: Request) -> Catalog:
+    path = request.path
+    if not path.is_file():
+        raise OpatlasError(
+            f"{shown(path)} is not a compiled library. Name the .so file, "
+            "or write `cpp:FOLDER` to read the source."
+        )
+    dump = request.probe(_PROBE, str(path), package="tensorflow")
+    ops, kernels = _lists(dump["registry"])
+    old_ops, old_kernels = _lists(dump["before"])
+    old_names = {op.name for op in old_ops}
+    counts = [Counter(k.SerializeToString() for k in found) for found in (kernels, old_kernels)]
+    added = [message_class("KernelDef").FromString(data) for data in counts[0] - counts[1]]
+    extended = {kernel.op for kernel in added} & old_names
+    operators = [op_operator(op) for op in ops if op.name not in old_names]
+    operators += [_borrowed(op_operator(op)) for op in old_ops if op.name in extended]
+    # Its other kernels are TensorFlow's own, and are left out here.
+    devices = () if extended else _devices(dump)
+    inspection = Inspection(path.name, build=f"TensorFlow {dump['version']}", devices=devices)
+    return Catalog((*operators, *kernel_operators(added)), (inspection,), ALL_TIERS)
+
+
+def _borrowed(operator: Operator) -> Operator:
+    return replace(operator, schemas=(replace(operator.schemas[0], borrowed=True),))
+
+
+def _lists(registry: dict[str, str]) -> tuple[Any, Any]:
+    return (
+        message_class("OpList").FromString(b64decode(registry["ops"])).op,
+        message_class("KernelList").FromString(b64decode(registry["kernels"])).kernel,
+    )
+
+
+def _devices(dump: dict[str, Any]) -> tuple[str, ...]:
+    """A CPU build lists some GPU kernels too: those that need no GPU compiler."""
+    return ("CPU", "GPU") if dump["gpu"] else ("CPU",)
