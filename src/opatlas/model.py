@@ -17,13 +17,17 @@ __all__ = [
     "EXTENDED",
     "INTERNAL",
     "TIERS",
+    "UNKNOWN_TYPE",
     "Attribute",
+    "Call",
     "Catalog",
     "Example",
+    "Expansion",
     "Implementation",
     "Inspection",
     "Location",
     "Operator",
+    "Opset",
     "Parameter",
     "Schema",
     "TypeConstraint",
@@ -34,6 +38,7 @@ __all__ = [
 
 CORE, EXTENDED, CONTRIB, EXPERIMENTAL = TIERS = ("Core", "Extended", "Contrib", "Experimental")
 INTERNAL = "Internal"
+UNKNOWN_TYPE = "?"
 
 Version = int | str
 """An opset number, or a release such as "1.10"."""
@@ -94,6 +99,23 @@ class TypeConstraint(Fact, frozen=True):
     description: str = ""
 
 
+class Call(Fact, frozen=True):
+    """A use of an operator, with the type of each argument: empty if it is left out."""
+
+    name: str
+    domain: str = ""
+    inputs: tuple[str, ...] = ()  # a type, `UNKNOWN_TYPE`, or a type parameter of the caller
+    outputs: tuple[str, ...] = ()
+
+
+class Expansion(Fact, frozen=True):
+    """What an operator is defined as, for a runtime that has no kernel for it."""
+
+    since: int | None = None  # the first opset that has this body; a later body replaces it
+    types: dict[str, tuple[str, ...]] = {}  # those it is for; a parameter not named is free
+    calls: tuple[Call, ...] = ()  # with default attributes; none: there may be a body, not known
+
+
 class Schema(Fact, frozen=True):
     """One version or overload of an operator's interface."""
 
@@ -116,6 +138,7 @@ class Schema(Fact, frozen=True):
     tags: tuple[str, ...] = ()
     facts: dict[str, tuple[str, ...]] = {}  # what else the framework states, by display label
     borrowed: bool = False  # a copy of another project's schema, which yields to the original
+    expansions: tuple[Expansion, ...] = ()
 
     @property
     def key(self) -> tuple[Version | None, str]:
@@ -167,6 +190,13 @@ class Operator(Fact, frozen=True):
         return tuple({schema.overload: schema for schema in self.schemas}.values())
 
 
+class Opset(Fact, frozen=True):
+    """The newest version of a domain that a framework knows."""
+
+    domain: str
+    newest: int = 0
+
+
 class Inspection(Fact, frozen=True):
     """What one source looked at, so that "not inspected" is never shown as "not supported"."""
 
@@ -177,6 +207,8 @@ class Inspection(Fact, frozen=True):
     domains: tuple[str, ...] = ()  # where that holds; by default, all of the source's domains
     repository: str = ""
     revision: str = ""
+    opsets: tuple[Opset, ...] = ()
+    model_format: int | None = None  # the newest version of its model file format that it loads
 
 
 class Catalog(Fact, frozen=True):

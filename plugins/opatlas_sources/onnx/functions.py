@@ -1,0 +1,49 @@
+"""The bodies of ONNX's function operators as expansions."""
+
+from pathlib import Path
+from typing import Any
+
+from opatlas.collect import Request
+from opatlas.dtypes import canonical_type, canonical_types
+from opatlas.model import Call, Expansion, replace
+from opatlas_sources.onnx.convert import domain_name
+
+
+def collect_expansions(request: Request) -> dict[tuple[str, str, int], tuple[Expansion, ...]]:
+    """By domain, name and schema version."""
+    dump = request.probe(Path(__file__).with_name("function_probe.py"), package="onnx")
+    return {
+        (domain_name(raw["domain"]), raw["name"], raw["version"]): _joined(
+            [_expansion(body) for body in raw["bodies"]] or [Expansion()]
+        )
+        for raw in dump
+    }
+
+
+def _expansion(body: dict[str, Any]) -> Expansion:
+    parameters = {element: name for name, element in reversed(body["stand_ins"].items())}
+
+    def types(names: list[str]) -> tuple[str, ...]:
+        return tuple(parameters.get(name) or canonical_type(name) for name in names)
+
+    calls = (
+        Call(name, domain_name(domain), types(inputs), types(outputs))
+        for domain, name, inputs, outputs in body["calls"]
+    )
+    served = {name: canonical_types(elements) for name, elements in body["types"].items()}
+    return Expansion(body["opset"], served, tuple(calls))
+
+
+def _joined(expansions: list[Expansion]) -> tuple[Expansion, ...]:
+    """Those with the same calls, whose types differ in one parameter, as one."""
+    for name in expansions[0].types:
+        groups: dict[object, Expansion] = {}
+        for expansion in expansions:
+            others = tuple(item for item in expansion.types.items() if item[0] != name)
+            key = (expansion.since, expansion.calls, others)
+            both = canonical_types(
+                (*groups.get(key, expansion).types[name], *expansion.types[name])
+            )
+            groups[key] = replace(expansion, types={**expansion.types, name: both})
+        expansions = list(groups.values())
+    return tuple(expansions)

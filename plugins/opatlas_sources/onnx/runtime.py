@@ -1,0 +1,112 @@
+"""The `onnxruntime` source."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from opatlas.collect import Repository, Request, Source
+from opatlas.model import (
+    CONTRIB,
+    INTERNAL,
+    TIERS,
+    Catalog,
+    Expansion,
+    Implementation,
+    Inspection,
+    Operator,
+    Schema,
+    replace,
+)
+from opatlas_sources.onnx import spec
+from opatlas_sources.onnx.convert import (
+    STANDARD_TIERS,
+    domain_name,
+    domain_tier,
+    newest_opsets,
+    schema_of,
+    type_names,
+)
+from opatlas_sources.onnx.functions import collect_expansions
+
+Key = tuple[str, str]
+_OPEN_END = 2147483647
+_OWN_FILE = re.compile(r"(?:.*/)?((?:onnxruntime/(?:core|contrib_ops)|orttraining/orttraining)/.+)")
+
+
+class OnnxRuntimeSource(Source):
+    def collect(self, request: Request) -> Catalog:
+        script = Path(__file__).with_name("probe.py")
+        dump = request.probe(script, "onnxruntime", package="onnxruntime")
+        commit = re.search(r"git-commit-id=([0-9a-f]+)", dump["build"])
+        repository = request.repository(
+            "https://github.com/microsoft/onnxruntime",
+            commit[1] if commit else f"v{dump['version']}",
+        )
+        schemas: dict[Key, list[Schema]] = {}
+        for key, schema in _schemas(dump, repository, request):
+            schemas.setdefault(key, []).append(schema)
+        kernels: dict[Key, list[Implementation]] = {}
+        for raw in dump["kernels"]:
+            kernels.setdefault((domain_name(raw["domain"]), raw["name"]), []).append(_kernel(raw))
+        operators = [
+            _operator(key, schemas.get(key, []), kernels.get(key, [])) for key in schemas | kernels
+        ]
+        build = re.search(r"build type=(\w+)", dump["build"])
+        inspection = Inspection(
+            "onnxruntime",
+            dump["version"],
+            build[1] if build else "",
+            devices=_devices_in_full(operators),
+            domains=tuple(sorted({*STANDARD_TIERS, *(op.domain for op in operators)})),
+            repository=repository.url,
+            revision=repository.revision,
+            opsets=newest_opsets(dump["schemas"]),
+            model_format=dump["ir_version"],
+        )
+        return Catalog(tuple(operators), (inspection,), (*TIERS, INTERNAL))
+
+
+def _schemas(
+    dump: dict[str, Any], repository: Repository, request: Request
+) -> Iterator[tuple[Key, Schema]]:
+    # The runtime does not show function bodies, so those of its copies come from ONNX itself.
+    expansions = collect_expansions(request) if dump["has_onnx"] else {}
+    newest_function = max((version for _, _, version in expansions), default=0)
+    for raw in dump["schemas"]:
+        key, schema = (domain_name(raw["domain"]), raw["name"]), schema_of(raw)
+        if own := _OWN_FILE.fullmatch(raw["file"].replace("\\", "/")):
+            yield key, replace(schema, location=repository.location(own[1], raw["line"]))
+            continue
+        schema = replace(schema, doc_base=f"{Repository(spec.REPOSITORY, 'main').files_url}docs/")
+        if key[0] in STANDARD_TIERS:
+            otherwise = (Expansion(),) if raw["version"] > newest_function else ()
+            bodies = expansions.get((*key, raw["version"]), otherwise)
+            schema = replace(schema, borrowed=True, expansions=bodies)
+        yield key, schema
+
+
+def _kernel(raw: dict[str, Any]) -> Implementation:
+    first, last = raw["versions"]
+    return Implementation(
+        raw["provider"].removesuffix("ExecutionProvider"),
+        versions=(first, None if last == _OPEN_END else last),
+        types={name: type_names(types) for name, types in sorted(raw["types"].items())},
+        types_known=True,
+    )
+
+
+def _operator(key: Key, schemas: list[Schema], kernels: list[Implementation]) -> Operator:
+    domain, name = key
+    is_addition = domain in STANDARD_TIERS and not any(schema.borrowed for schema in schemas)
+    # The registry is a hash table, whose order must not reach a snapshot.
+    kernels.sort(key=lambda kernel: (str(kernel.versions), list(kernel.types.items())))
+    tier = CONTRIB if is_addition else domain_tier(domain)
+    return Operator(name, domain, tier, tuple(schemas), tuple(kernels))
+
+
+def _devices_in_full(operators: list[Operator]) -> tuple[str, ...]:
+    """A provider that compiles whole graphs (TensorRT) or first rewrites them (XNNPACK) runs more
+    than its kernels show. One that works kernel by kernel cannot do without Add."""
+    add = (op for op in operators if op.key == ("ai.onnx", "Add"))
+    return tuple(sorted({kernel.device for op in add for kernel in op.implementations}))

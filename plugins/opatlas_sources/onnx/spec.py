@@ -1,0 +1,47 @@
+"""The `onnx` source."""
+
+import re
+from pathlib import Path
+
+from opatlas.collect import Request, Source
+from opatlas.model import INTERNAL, TIERS, Catalog, Example, Inspection, Operator, Schema, replace
+from opatlas_sources.onnx.convert import domain_name, domain_tier, newest_opsets, schema_of
+from opatlas_sources.onnx.functions import collect_expansions
+
+REPOSITORY = "https://github.com/onnx/onnx"
+
+
+class OnnxSource(Source):
+    def collect(self, request: Request) -> Catalog:
+        dump = request.probe(Path(__file__).with_name("probe.py"), "onnx", package="onnx")
+        is_release = re.fullmatch(r"[\d.]+", dump["version"])
+        repository = request.repository(REPOSITORY, f"v{dump['version']}" if is_release else "main")
+        expansions = collect_expansions(request)
+        schemas: dict[tuple[str, str], list[Schema]] = {}
+        for raw in dump["schemas"]:
+            key = domain_name(raw["domain"]), raw["name"]
+            inside = re.fullmatch(r"(?:.*/)?(onnx/defs/.+)", raw["file"].replace("\\", "/"))
+            schema = replace(
+                schema_of(raw),
+                doc_base=f"{repository.files_url}docs/",
+                location=repository.location(inside[1], raw["line"]) if inside else None,
+                expansions=expansions.get((*key, raw["version"]), ()),
+            )
+            schemas.setdefault(key, []).append(schema)
+        examples: dict[str, list[Example]] = {}
+        for name, title, code in dump["examples"]:
+            examples.setdefault(name, []).append(Example(code, title))
+        operators = (
+            Operator(
+                name, domain, domain_tier(domain), tuple(of), (), tuple(examples.get(name, ()))
+            )
+            for (domain, name), of in schemas.items()
+        )
+        inspection = Inspection(
+            "onnx",
+            dump["version"],
+            repository=repository.url,
+            revision=repository.revision,
+            opsets=newest_opsets(dump["schemas"]),
+        )
+        return Catalog(tuple(operators), (inspection,), (*TIERS, INTERNAL))
