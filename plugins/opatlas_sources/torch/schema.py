@@ -7,7 +7,7 @@ types and defaults differently from how they were declared, so both get one spel
 import re
 
 from opatlas.model import Attribute, Operator, Parameter, Schema
-from opatlas_sources.torch.syntax import NUMBER, VARARGS, Argument, parse
+from opatlas_sources.torch.syntax import NUMBER, STRING, VARARGS, Argument, parse
 
 # The dispatcher prints an enumeration's default as its number.
 _ENUMERATIONS = {
@@ -35,6 +35,7 @@ _CONSTANTS = {
     ("int", "Mean"): "1",
 }
 _SYNONYMS = {"DeviceIndex": "int", "Dimname": "str"}
+_GAP = re.compile(rf"({STRING})|\s{{2,}}|[^\S ]", re.DOTALL)
 _ESCAPES = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 
 
@@ -45,7 +46,7 @@ def parse_schema(text: str, namespace: str = "") -> Operator:
     """
     function = parse(text)
     domain = function.namespace or namespace
-    signature = re.sub(r"\s+", lambda gap: gap[0] if "\n" not in gap[0] else " ", text.strip())
+    signature = _GAP.sub(lambda match: match[1] or " ", text.strip())
     arguments = function.arguments
     owners = {alias: argument.name for argument in arguments for alias in argument.aliases}
     schema = Schema(

@@ -12,10 +12,8 @@ LENGTH_LIMIT = 100_000
 VARARGS = "..."
 
 NUMBER = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-_TOKEN = re.compile(
-    rf"""[^\W\d]\w*|->|::|\.\.\.|{NUMBER.pattern}|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|["'].*|\S""",
-    re.DOTALL,
-)
+STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_TOKEN = re.compile(rf"""[^\W\d]\w*|->|::|\.\.\.|{NUMBER.pattern}|{STRING}|["'].*|\S""", re.DOTALL)
 _CONTAINERS = frozenset(("Dict", "Union", "Future", "Await", "RRef"))
 
 
@@ -64,10 +62,8 @@ class _Parser:
         arguments = self._list("(", self._argument, ")")
         self._expect("->")
         self._keyword_only = False
-        if self._tokens[-1] == "(":
-            returns = self._list("(", self._value, ")")
-        else:
-            returns = (self._value(),)
+        several = self._tokens[-1] == "("
+        returns = self._list("(", self._value, ")") if several else (self._value(),)
         if self._tokens[-1]:
             raise self._unexpected("the end of the schema")
         return Function(namespace, name, overload, arguments, returns)
