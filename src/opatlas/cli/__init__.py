@@ -1,23 +1,30 @@
 """The `opatlas` command. Each subcommand is the `command` of a module here, imported when run."""
 
+import gc
 import importlib
+import io
+import os
+import signal
 import sys
+from typing import Any
 
 import click
 
-from opatlas.errors import OpatlasError, printable
+from opatlas.cli.console import say
+from opatlas.errors import OpatlasError, suggest
 
+# The summaries stand here so that `opatlas --help` imports none of the commands.
 COMMANDS = {
-    "collect": "collect",
-    "export": "export",
-    "publish": "publish",
-    "list": "listing",
-    "show": "show",
-    "support": "support",
-    "check-model": "check_model",
-    "diff": "diff",
-    "check": "check",
-    "config": "config",
+    "collect": ("collect", "Write a snapshot of the sources."),
+    "export": ("export", "Write the reference as Markdown, JSON or llms.txt."),
+    "publish": ("publish", "Upload a built site to a folder, a git branch or a URL."),
+    "list": ("listing", "List operators by domain and prefix."),
+    "show": ("show", "Print an operator's page."),
+    "support": ("support", "Say whether an operator runs on a device, type and version."),
+    "check-model": ("check_model", "Say whether whole models run on a device."),
+    "diff": ("diff", "Say what changed between two sources."),
+    "check": ("check", "Fail on a stale snapshot or on missing documentation."),
+    "config": ("config", "Show or change your preferences."),
 }
 
 
@@ -26,20 +33,58 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
-        return command
+        if cmd_name in COMMANDS:
+            module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
+            command: click.Command = module.command
+            return command
+        if not ctx.resilient_parsing:
+            ctx.fail(f"There is no command named `{cmd_name}`.{suggest(cmd_name, COMMANDS)}")
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Left to click, both of these would exit with 1, which says that a check failed."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the last flush
+            ctx.exit(141)  # what a shell reports for SIGPIPE
 
 
-@click.group(cls=_LazyGroup)
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="opatlas", message="opatlas %(version)s")
 def opatlas() -> None:
-    """An operator reference, true to what is registered."""
+    """An operator reference, true to what is registered.
+
+    \b
+    Example:
+      opatlas show -s onnx Conv
+    """
 
 
 def main() -> None:
+    # A catalogue is a great many objects without cycles, which the collector would walk in vain.
+    gc.set_threshold(1_000_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
-        opatlas()
+        sys.exit(opatlas(standalone_mode=False))
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        if context and error.format_message() == context.get_help():
+            error.show()
+        else:
+            hint = f" See `{context.command_path} --help`." if context else ""
+            say("error", error.format_message() + hint)
+        sys.exit(error.exit_code)
     except OpatlasError as error:
-        click.echo(f"error: {printable(str(error))}", err=True)
+        say("error", str(error))
         sys.exit(2)
+    except click.Abort:
+        sys.exit(128 + signal.SIGINT)

@@ -3,31 +3,55 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from opatlas.errors import Report
-from opatlas.project import Project
-from opatlas.settings import Settings
+if TYPE_CHECKING:
+    from opatlas.project import Project
+
+strict_option = click.option("--strict", is_flag=True, help="Make warnings errors.")
 
 
-def project_of(sources: tuple[str, ...], python: str) -> Project:
-    """A project for sources named on the command line."""
-    report = Report(
-        lambda message: click.echo(f"warning: {message}", err=True),
-        lambda message: click.echo(f"note: {message}", err=True),
-    )
-    return Project(Settings(sources), Path.cwd(), report, python=python)
+def project_of(
+    sources: tuple[str, ...],
+    python: str,
+    strict: bool = False,
+    config_file: Path | None = None,
+    catalog: str | None = None,
+) -> "Project":
+    """The project for these sources; without any, that of the site or of the preferences."""
+    from opatlas.cli.projects import find_project  # `--help` need not import it
+
+    return find_project(sources, python, strict, config_file, catalog)
 
 
 def with_project(command: Callable[..., None]) -> Callable[..., None]:
     """Add the catalogue options, and pass the command a `Project` as its first argument."""
 
-    @click.option("-s", "--source", "sources", multiple=True, metavar="SOURCE")
-    @click.option("--python", default="", metavar="PATH")
+    @click.option(
+        "-s",
+        "--source",
+        "sources",
+        multiple=True,
+        metavar="SOURCE",
+        help="KIND, KIND:TARGET or a snapshot; may repeat. Default: those of mkdocs.yml.",
+    )
+    @click.option(
+        "-f", "--config-file", type=Path, metavar="FILE", help="Read this in place of mkdocs.yml."
+    )
+    @click.option("--catalog", metavar="PATH", help="The `path` of one of a site's catalogues.")
+    @click.option("--python", default="", metavar="PATH", help="The interpreter for live sources.")
+    @strict_option
     @functools.wraps(command)
-    def run(sources: tuple[str, ...], python: str, **arguments: Any) -> None:
-        command(project_of(sources, python), **arguments)
+    def run(
+        sources: tuple[str, ...],
+        config_file: Path | None,
+        catalog: str | None,
+        python: str,
+        strict: bool,
+        **arguments: Any,
+    ) -> None:
+        command(project_of(sources, python, strict, config_file, catalog), **arguments)
 
     return run

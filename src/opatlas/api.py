@@ -1,0 +1,136 @@
+"""What the command line does, for Python programs. `opatlas` exports these names."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from opatlas.catalog.reference import Reference
+from opatlas.errors import OpatlasError, Report
+from opatlas.extensions import load_extension
+from opatlas.files import shown
+from opatlas.formatters import Formatter
+from opatlas.project import CACHE_FOLDER, Project
+from opatlas.settings import SourceEntry, parse_settings
+from opatlas.site_config import read_settings
+from opatlas.uploaders import Uploader
+from opatlas.uploaders.destination import uploader_for
+from opatlas.uploaders.folder import FolderUploader
+from opatlas.uploaders.site import SiteFiles
+from opatlas.uploaders.sync import Changes, Progress, sync
+
+Destination = str | os.PathLike[str] | Uploader
+
+
+def load(*sources: SourceEntry, report: Report | None = None, **options: Any) -> Reference:
+    """Collect, merge and rank. `options` are the plugin's; paths start at the working folder."""
+    settings = parse_settings({"sources": sources, **options}, "opatlas.load")
+    return Project(settings, Path.cwd(), report).reference()
+
+
+def load_site(
+    config_file: str | os.PathLike[str] = "mkdocs.yml",
+    catalog: str | None = None,
+    *,
+    report: Report | None = None,
+) -> Reference:
+    """A site's catalogue; among several, the one whose `path` is `catalog`."""
+    file = Path(config_file).absolute()
+    settings = read_settings(file, catalog)
+    cache_folder = file.parent / CACHE_FOLDER
+    return Project(settings, file.parent, report, cache_folder=cache_folder).reference()
+
+
+def export(
+    reference: Reference,
+    format: str | Formatter,
+    to: Destination,
+    *,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Changes:
+    """Format a reference and upload the files. Warnings go to the reference's report."""
+    formatter = formatter_for(format) if isinstance(format, str) else format
+    uploader = _uploader(to)
+    files = _format(formatter, reference)
+    # Each format has its own record, so that several can share a destination.
+    name = type(formatter).__name__.lower()
+    owner = re.sub(r"[^a-z0-9]", "-", name.removesuffix("formatter") or name)
+    return sync(
+        files,
+        uploader,
+        owner,
+        dry_run=dry_run,
+        overwrite=overwrite,
+        report=reference.report,
+        progress=progress,
+    )
+
+
+def publish(
+    folder: str | os.PathLike[str],
+    to: Destination,
+    *,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    report: Report | None = None,
+    progress: Progress | None = None,
+) -> Changes:
+    """Upload the files of a folder, such as a built site."""
+    files, uploader = SiteFiles(Path(folder)), _uploader(to)
+    if isinstance(uploader, FolderUploader) and uploader.root.is_relative_to(files.root):
+        raise OpatlasError(
+            f"The destination {shown(uploader.root)} is inside the folder that is being "
+            "published. Choose one outside it."
+        )
+    return sync(
+        files,
+        uploader,
+        "published",
+        dry_run=dry_run,
+        overwrite=overwrite,
+        report=report,
+        progress=progress,
+    )
+
+
+def formatter_for(name: str) -> Formatter:
+    kind = load_extension("formatter", name, Path.cwd())
+    if not (isinstance(kind, type) and issubclass(kind, Formatter)):
+        raise OpatlasError(f"`{name}` is not a formatter. Make it a subclass of opatlas.Formatter.")
+    try:
+        return kind()
+    except TypeError as error:
+        raise OpatlasError(f"Cannot start the formatter `{name}`: {error}. Correct it.") from error
+
+
+def _uploader(to: Destination) -> Uploader:
+    if isinstance(to, Uploader):
+        return to
+    return uploader_for(to) if isinstance(to, str) else FolderUploader(os.fspath(to))
+
+
+def _format(formatter: Formatter, reference: Reference) -> dict[str, bytes]:
+    name = type(formatter).__name__
+    files: dict[str, bytes] = {}
+    spellings: dict[str, str] = {}
+    try:
+        for path, content in formatter.format(reference):
+            if earlier := spellings.get(path.casefold()):
+                raise OpatlasError(
+                    f"{name} makes both {earlier} and {path}, which are one file on Windows and "
+                    "macOS. Give each file its own name."
+                )
+            spellings[path.casefold()] = path
+            files[path] = content if isinstance(content, bytes) else content.encode()
+    except OpatlasError:
+        raise
+    except Exception as error:  # it may be someone else's code, and raise anything
+        raise OpatlasError(
+            f"{name} failed: {type(error).__name__}: {error}. Nothing was written. "
+            "To see the traceback, call opatlas.export from Python."
+        ) from error
+    if not files:  # uploading that would remove the earlier export
+        raise OpatlasError(f"{name} made no files. Its `format` must yield (path, content) pairs.")
+    return files

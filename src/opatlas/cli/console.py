@@ -1,0 +1,92 @@
+"""Messages and progress on standard error; results, colour and paging on standard output."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+import click
+
+from opatlas.errors import printable
+from opatlas.uploaders.redact import redact
+
+_ERASE_LINE = "\r\x1b[K"
+_COLORS = {"error": "red", "warning": "yellow"}
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def uses_color(stream: TextIO) -> bool:
+    if not is_terminal(stream) or os.environ.get("NO_COLOR"):
+        return False
+    from opatlas.cli.preferences import stored
+
+    return stored().preferences.color
+
+
+def say(level: str, message: str) -> None:
+    """An error, a warning or a note."""
+    label = f"{level}:"
+    if uses_color(sys.stderr):
+        label = click.style(label, fg=_COLORS.get(level), bold=True)
+    erase = _ERASE_LINE if _Status.visible else ""
+    click.echo(f"{erase}{label} {printable(redact(message))}", err=True)
+
+
+def page(text: str) -> None:
+    """Print a result, through the pager if it would scroll off a terminal."""
+    if is_terminal(sys.stdout) and text.count("\n") + 1 >= terminal_size().lines:
+        from opatlas.cli.preferences import current
+
+        if current().pager:
+            click.echo_via_pager(text, color=True)
+            return
+    click.echo(text)
+
+
+def terminal_size() -> os.terminal_size:
+    import shutil
+
+    return shutil.get_terminal_size((100, 24))
+
+
+class _Status(threading.Thread):
+    visible = False
+
+    def __init__(self, line: str) -> None:
+        super().__init__(daemon=True)
+        self.line = line
+        self.done = threading.Event()
+
+    def update(self, line: str) -> None:
+        self.line = line
+
+    def run(self) -> None:
+        started = time.monotonic()
+        self.done.wait(0.3)  # short work shows nothing
+        while not self.done.wait(0.1):
+            line = printable(f"{self.line} ({time.monotonic() - started:.0f} s)")
+            _Status.visible = True
+            click.echo(_ERASE_LINE + line[: terminal_size().columns - 1], err=True, nl=False)
+        if _Status.visible:
+            _Status.visible = False
+            click.echo(_ERASE_LINE, err=True, nl=False)
+
+
+@contextmanager
+def progress(line: str) -> Iterator[Callable[[str], None]]:
+    """Show a line on a terminal while long work runs. Yields a function that replaces the line."""
+    status = _Status(line)
+    if is_terminal(sys.stderr):
+        status.start()
+    try:
+        yield status.update
+    finally:
+        status.done.set()
+        if status.is_alive():
+            status.join()

@@ -1,0 +1,73 @@
+"""The project that a command line means."""
+
+import os
+import sys
+from pathlib import Path
+
+import platformdirs
+
+from opatlas.cli import preferences
+from opatlas.cli.console import progress, say
+from opatlas.errors import OpatlasError, Report
+from opatlas.model import Catalog
+from opatlas.project import CACHE_FOLDER, Project
+from opatlas.settings import Settings, parse_source
+
+
+class _CommandProject(Project):
+    replaced_by: Project | None = None  # sources from -s, whose paths start at the working folder
+
+    def collect(self) -> Catalog:
+        if self.replaced_by:
+            return self.replaced_by.collect()
+        names = ", ".join(str(parse_source(entry)) for entry in self.settings.sources)
+        with progress(f"Reading {names}"):
+            return super().collect()
+
+
+def command_report(strict: bool) -> Report:
+    """With `strict`, the first warning ends the command, before it has written anything."""
+
+    def warn(message: str) -> None:
+        say("warning", message)
+        if strict:
+            say("error", "Stopped, because --strict makes warnings errors.")
+            sys.exit(2)
+
+    return Report(warn, lambda message: say("note", message))
+
+
+def find_project(
+    sources: tuple[str, ...], python: str, strict: bool, file: Path | None, catalog: str | None
+) -> Project:
+    report = command_report(strict)
+    if os.path.dirname(python):  # a bare name is looked up on PATH
+        python = os.path.abspath(os.path.expanduser(python))
+
+    def loose(sources: tuple[str, ...]) -> Project:
+        folder = platformdirs.user_cache_path("opatlas")
+        settings = Settings(sources)
+        return _CommandProject(settings, Path.cwd(), report, cache_folder=folder, python=python)
+
+    defaults = preferences.current().sources
+    if sources and not file and catalog is None:
+        return loose(sources)
+
+    from opatlas.site_config import find_config, read_settings  # YAML is slow to import
+
+    if not (file := file or find_config(Path.cwd())):
+        if catalog is not None:
+            raise OpatlasError("--catalog needs a mkdocs.yml, and none is here. Name it with -f.")
+        if not defaults:
+            raise OpatlasError(
+                "There is no mkdocs.yml here, and no source was given. Name one with -s, as in "
+                "`-s onnx`, a site with -f, or defaults with `opatlas config set sources onnx`."
+            )
+        return loose(defaults)
+    settings = read_settings(file, catalog, **({"sources": sources} if sources else {}))
+    base = Path(os.path.abspath(file)).parent
+    project = _CommandProject(
+        settings, base, report, cache_folder=base / CACHE_FOLDER, python=python
+    )
+    project.replaced_by = loose(sources) if sources else None
+    return project

@@ -1,0 +1,50 @@
+"""From the text after `--to` to an uploader."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from opatlas.errors import OpatlasError, suggest
+from opatlas.extensions import installed, load_extension
+from opatlas.uploaders import Uploader
+from opatlas.uploaders.redact import redact
+
+
+def uploader_for(destination: str, name: str = "", push: str = "") -> Uploader:
+    """`name` picks the uploader where the destination does not; `push` names a git remote."""
+    name, target = (name, destination) if name else _split(destination)
+    if not target.strip():
+        raise OpatlasError("The destination is empty. Name a folder, git:BRANCH or a URL.")
+    kind = load_extension("uploader", name, Path.cwd())
+    if not (isinstance(kind, type) and issubclass(kind, Uploader)):
+        raise OpatlasError(f"`{name}` is not an uploader. Make it a subclass of opatlas.Uploader.")
+    if push:
+        from opatlas.uploaders.git import GitUploader
+
+        if not issubclass(kind, GitUploader):
+            raise OpatlasError("Only a git:BRANCH destination can be pushed. Leave out --push.")
+        return kind(target, push=push)
+    try:
+        return kind(target)
+    except Exception as error:  # it is someone else's code, and may raise anything
+        message = f"Cannot start the uploader `{name}`: {error}. Check it and its destination."
+        raise OpatlasError(redact(message, target)) from None
+
+
+def _split(destination: str) -> tuple[str, str]:
+    # One letter before the colon would be a Windows drive.
+    prefixed = re.fullmatch(r"([A-Za-z][\w+-]+):(.*)", destination, re.DOTALL)
+    if not prefixed:
+        return "folder", destination
+    name, rest = prefixed[1].lower(), prefixed[2]
+    known = installed("uploader")
+    if name in ("file", "local"):
+        return "folder", unquote(re.sub(r"^//(localhost(?=/)|/(?=[A-Za-z]:))?", "", rest))
+    if name in known:
+        return name, destination if rest.startswith("//") else rest
+    if "://" in destination:
+        return "fsspec", destination
+    raise OpatlasError(
+        f"There is no uploader named `{name}`.{suggest(name, known)} A destination is a folder, "
+        f"git:BRANCH or a URL; for a folder with a colon in its name, write `./{name}:...`."
+    )

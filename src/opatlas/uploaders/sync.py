@@ -1,0 +1,193 @@
+"""The one routine that brings a destination up to date, whatever the uploader."""
+
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import NamedTuple, TypeVar
+
+from opatlas.errors import OpatlasError, Report
+from opatlas.uploaders import Uploader, record
+from opatlas.uploaders.redact import redact
+
+T = TypeVar("T")
+Progress = Callable[[str], object]
+"""Takes a line such as "Writing 20 of 300 files"."""
+
+
+class Changes(NamedTuple):
+    """What an upload did, or what a dry run would do."""
+
+    written: tuple[str, ...]
+    removed: tuple[str, ...]
+    unchanged: tuple[str, ...]
+
+
+class _Found(NamedTuple):
+    digest: str
+    ours: bool  # as opatlas left it
+
+
+def sync(
+    files: Mapping[str, bytes],
+    uploader: Uploader,
+    owner: str,
+    *,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    report: Report | None = None,
+    progress: Progress | None = None,
+) -> Changes:
+    """Write the files that changed, and remove those that the same `owner` no longer makes.
+
+    Every refusal and warning comes before the first change.
+    """
+    for path in files:
+        if not record.is_safe(path) or record.is_bookkeeping(path):
+            raise OpatlasError(
+                f"Cannot upload a file named {path!r}. A path must be relative UTF-8 text with `/` "
+                "between folders, without `..` or `.git`, and not the name of an upload's record."
+            )
+    try:
+        with closing(uploader):
+            uploader.open()
+            upload = _Upload(files, uploader, owner, overwrite, progress or (lambda line: None))
+            changes = upload.plan(report or Report())
+            if not dry_run:
+                upload.apply(changes)
+            return changes
+    # The cause is dropped, because a traceback would show it with its credentials.
+    except OpatlasError as error:
+        message = str(error)
+    except Exception as error:  # each storage library has its own
+        message = (
+            f"Cannot upload to {uploader.target}: {type(error).__name__}: {str(error).rstrip('.')}."
+            " Check the address, the credentials and the permissions, then run the command again."
+        )
+    raise OpatlasError(redact(message, uploader.target))
+
+
+class _Upload:
+    def __init__(
+        self,
+        files: Mapping[str, bytes],
+        uploader: Uploader,
+        owner: str,
+        overwrite: bool,
+        progress: Progress,
+    ) -> None:
+        self.files = files
+        self.uploader = uploader
+        self.owner = owner
+        self.overwrite = overwrite
+        self.progress = progress
+        self.record_path = record.PREFIX + owner
+        self.wanted = {path: record.digest(files[path]) for path in sorted(files)}
+        self.recorded = self._read_record()
+        paths = sorted({*self.wanted, *self.recorded})
+        looks = zip(paths, self._each("Comparing", self._look, paths), strict=True)
+        self.found = {path: found for path, found in looks if found}
+        self.in_the_way: set[str] = set()  # stale files that must go before others can come
+
+    def plan(self, report: Report) -> Changes:
+        stale = [path for path in self.found if path not in self.wanted]
+        removed = [path for path in stale if self.found[path].ours]
+        self._find_renamed(removed)
+        same = {path for path, found in self.found.items() if found.digest == self.wanted.get(path)}
+        written = [path for path in self.wanted if path not in same]
+        self._check_room(written, set(removed))
+        if edited := [path for path in stale if not self.found[path].ours]:
+            report.warn(
+                f"Kept in {redact(self.uploader.target)}, because of edits made there: "
+                f"{_some(edited)}. opatlas no longer writes these; remove them if you do not "
+                "need them."
+            )
+        return Changes(tuple(written), tuple(removed), tuple(sorted(same)))
+
+    def apply(self, changes: Changes) -> None:
+        # An equal file that was there first stays its owner's, so it is never removed.
+        kept = (path for path in changes.unchanged if path in self.recorded or self.overwrite)
+        final = {path: [self.wanted[path]] for path in (*kept, *changes.written)}
+        # Claiming the files first lets the next upload finish this one, wherever it stops.
+        claimed = dict(final)
+        for path in (*changes.written, *changes.removed):
+            if (found := self.found.get(path)) and found.ours:
+                claimed[path] = [found.digest, *final.get(path, ())]
+        self._write_record(claimed)
+        later = [path for path in changes.removed if path not in self.in_the_way]
+        self._each("Removing", self.uploader.delete, sorted(self.in_the_way))
+        self._each("Writing", self._write, changes.written)
+        self._each("Removing", self.uploader.delete, later)
+        self._write_record(final)
+        self.progress("Finishing")
+        counts = f"{len(changes.written)} written, {len(changes.removed)} removed"
+        self.uploader.commit(f"Update the {self.owner} files: {counts}")
+
+    def _read_record(self) -> record.Written:
+        content = self.uploader.read(self.record_path)
+        written = {} if content is None else record.decode(content)
+        if written is None and not self.overwrite:
+            raise OpatlasError(
+                f"{self.record_path} in {self.uploader.target} is damaged, so opatlas cannot tell "
+                "which files it wrote. Restore it, or start a new record with --overwrite."
+            )
+        return written or {}
+
+    def _write_record(self, written: record.Written) -> None:
+        if written != self.recorded:
+            self.uploader.write(self.record_path, record.encode(written))
+            self.recorded = written
+
+    def _look(self, path: str) -> _Found | None:
+        if (content := self.uploader.read(path)) is None:
+            return None
+        digest, known = record.digest(content), self.recorded.get(path, ())
+        # A checkout that changed the line ends is not an edit.
+        ours = digest in known or record.digest(content.replace(b"\r\n", b"\n")) in known
+        return _Found(digest, ours)
+
+    def _write(self, path: str) -> None:
+        self.uploader.write(path, self.files[path])
+
+    def _find_renamed(self, removed: list[str]) -> None:
+        """Where letter case is ignored, a stale `Abs.md` also answers to the new `abs.md`."""
+        twins = {path.casefold(): path for path in removed}
+        for path in self.wanted:
+            if (twin := twins.get(path.casefold())) and (found := self.found.get(path)):  # noqa: SIM102
+                if found.digest == self.found[twin].digest:
+                    self.in_the_way.add(twin)
+                    del self.found[path]
+
+    def _check_room(self, written: list[str], removed: set[str]) -> None:
+        target = self.uploader.target
+        for path in (self.record_path, *written):
+            obstacles = () if path in self.found else sorted(self.uploader.obstacles(path))
+            if foreign := [obstacle for obstacle in obstacles if obstacle not in removed]:
+                raise OpatlasError(
+                    f"Cannot write {path} in {target}: a file, folder or link that opatlas did "
+                    f"not write is in the way ({_some(foreign)}). Move it, or choose another "
+                    "destination."
+                )
+            self.in_the_way.update(obstacles)
+        taken = [path for path in written if path in self.found and not self.found[path].ours]
+        if taken and not self.overwrite:
+            named = [f"{path} (edited)" if path in self.recorded else path for path in taken]
+            raise OpatlasError(
+                f"Refusing to overwrite what this upload did not write in {target}: "
+                f"{_some(named)}. Nothing was changed. Move those files, choose another "
+                "destination, or replace them with --overwrite."
+            )
+
+    def _each(self, verb: str, act: Callable[[str], T], paths: Collection[str]) -> list[T]:
+        pool = ThreadPoolExecutor(self.uploader.workers)
+        results: list[T] = []
+        try:
+            for result in pool.map(act, paths) if self.uploader.workers > 1 else map(act, paths):
+                results.append(result)
+                self.progress(f"{verb} {len(results)} of {len(paths)} files")
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
