@@ -1,0 +1,67 @@
+"""Which operators and arguments have no documentation."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from opatlas.model import Location, Operator
+from opatlas.prose import is_documented
+
+
+class Gap(NamedTuple):
+    operator: Operator
+    lacks_description: bool
+    arguments: tuple[str, ...]  # those without a description
+    location: Location | None
+
+
+class Share(NamedTuple):
+    documented: int
+    total: int
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.documented / self.total if self.total else 100
+
+
+class Coverage(NamedTuple):
+    operators: Share
+    arguments: Share
+    gaps: list[Gap]
+
+
+def coverage(operators: Iterable[Operator]) -> Coverage:
+    """Judged by the newest schemas. What any overload describes is documented."""
+    gaps = []
+    operator_count = argument_count = 0
+    for operator in operators:
+        arguments = _arguments(operator)
+        operator_count += 1
+        argument_count += len(arguments)
+        missing = tuple(name for name, described in arguments.items() if not described)
+        lacks_description = not any(is_documented(schema.doc) for schema in operator.current)
+        if missing or lacks_description:
+            gaps.append(Gap(operator, lacks_description, missing, location_of(operator)))
+    return Coverage(
+        Share(operator_count - sum(gap.lacks_description for gap in gaps), operator_count),
+        Share(argument_count - sum(len(gap.arguments) for gap in gaps), argument_count),
+        gaps,
+    )
+
+
+def location_of(operator: Operator) -> Location | None:
+    """Where it is declared, or else implemented."""
+    places = [schema.location for schema in operator.current]
+    places += [kernel.location for kernel in operator.implementations]
+    return next(filter(None, places), None)
+
+
+def _arguments(operator: Operator) -> dict[str, bool]:
+    """Whether each is described. Nobody describes what has no name, or is never passed."""
+    described: dict[str, bool] = {}
+    for schema in operator.current:
+        texts = [(item.name, item.description) for item in (*schema.inputs, *schema.outputs)]
+        texts += [(a.name, a.description) for a in schema.attributes if not a.inferred_from]
+        for name, text in texts:
+            if name:
+                described[name] = described.get(name) or is_documented(text)
+    return described
