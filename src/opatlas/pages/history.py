@@ -22,11 +22,16 @@ def history(entry: Entry, reference: Reference) -> list[Block]:
         return []
     newest = {schema.overload: schema for schema in schemas}
     earlier: dict[str, Schema] = {}
+    anchors: set[str] = set()
     sections: list[list[Block]] = []
     for schema in schemas:
         title = "Without a version" if schema.version is None else f"Version {schema.version}"
         title += f", overload {schema.overload}" if schema.overload else ""
-        blocks: list[Block] = [Heading(3, title, version_anchor(schema))]
+        anchor = version_anchor(schema)
+        if anchor in anchors:  # `Tensor` and `tensor` are two overloads
+            anchor += f"--{len(anchors)}"
+        anchors.add(anchor)
+        blocks: list[Block] = [Heading(3, title, anchor)]
         before = earlier.get(schema.overload)
         blocks += _changes(before, schema) if before else [Paragraph("The first version.")]
         if schema is not newest[schema.overload]:

@@ -1,8 +1,9 @@
 """What differs between two catalogues."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Literal, NamedTuple
 
 from opatlas.catalog.diff.change import Change
@@ -12,6 +13,7 @@ from opatlas.model import Catalog, Inspection, Operator
 __all__ = ["Change", "Diff", "Uncompared", "compare"]
 
 Side = Literal["old", "new"]
+Unseen = dict[Side, set[tuple[str, str]]]
 _SECTIONS = ("Breaking changes", "Added", "Changed", "Documentation")
 _EXAMPLES = 5
 
@@ -73,13 +75,13 @@ def compare(
     before = {op.key: op for op in old.operators if wanted(op)}
     after = {op.key: op for op in new.operators if wanted(op)}
     first_tiers = (*old.tiers, "")[0], (*new.tiers, "")[0]
-    one_sided = dict(_one_sided(old, new))
+    unseen: Unseen = {"old": _unseen(old, new), "new": _unseen(new, old)}
     changes: list[Change] = []
     uncompared: dict[tuple[str, Side], list[Change]] = {}
     for key in sorted(before | after):
         ours, theirs = before.get(key), after.get(key)
         for change in compare_operators(ours, theirs, first_tiers):
-            if doubts := _doubts(change, ours or theirs, one_sided):
+            if doubts := _doubts(change, ours or theirs, unseen):
                 for doubt in doubts:
                     uncompared.setdefault(doubt, []).append(change)
             else:
@@ -89,44 +91,32 @@ def compare(
     return Diff(old.inspected, new.inspected, changes, gaps)
 
 
-def _one_sided(old: Catalog, new: Catalog) -> Iterator[tuple[tuple[str, str], Side]]:
-    """Each `(domain, device)` that one side saw and the other did not."""
-    full = [
-        {
-            (domain, device)
-            for seen in side.inspected
-            for domain in seen.domains
-            for device in seen.devices
-        }
-        for side in (old, new)
-    ]
-    listed = [
-        {(op.domain, kernel.device) for op in side.operators for kernel in op.implementations}
-        for side in (old, new)
-    ]
-    sides: tuple[tuple[Side, int, int], ...] = (("old", 0, 1), ("new", 1, 0))
-    for side, ours, theirs in sides:
-        # Naming the devices that it inspected, a side also says that it did not inspect the others.
-        stated = {domain for domain, _ in full[theirs]} - {domain for domain, _ in full[ours]}
-        absent = {pair for pair in listed[ours] - listed[theirs] if pair[0] in stated and pair[1]}
-        known_domains = {op.domain for op in (old, new)[theirs].operators}
-        for pair in (full[ours] | absent) - full[theirs]:
-            if pair[0] in known_domains:
-                yield pair, side
+def _unseen(ours: Catalog, theirs: Catalog) -> set[tuple[str, str]]:
+    """Each `(domain, device)` that `ours` saw and `theirs` did not."""
+
+    def in_full(catalog: Catalog) -> set[tuple[str, str]]:
+        return {pair for seen in catalog.inspected for pair in product(seen.domains, seen.devices)}
+
+    def listed(catalog: Catalog) -> set[tuple[str, str]]:
+        return {(op.domain, k.device) for op in catalog.operators for k in op.implementations}
+
+    # By naming the devices that it inspected, a side says that it did not inspect the others.
+    stated = {domain for domain, _ in in_full(theirs)}
+    absent = {pair for pair in listed(ours) - listed(theirs) if pair[0] in stated and pair[1]}
+    domains = stated.union(operator.domain for operator in theirs.operators)
+    return {pair for pair in (in_full(ours) | absent) - in_full(theirs) if pair[0] in domains}
 
 
-def _doubts(
-    change: Change, operator: Operator | None, one_sided: dict[tuple[str, str], Side]
-) -> set[tuple[str, Side]]:
+def _doubts(change: Change, operator: Operator | None, unseen: Unseen) -> set[tuple[str, Side]]:
     """The devices whose absence from one side's inspection would explain a change."""
-    if not (one_sided and operator) or change.kind == "changed":
+    if not operator or change.kind == "changed":
         return set()
     side: Side = "old" if change.kind == "removed" else "new"
     if change.area == "operator":  # a build without a device also lacks the operators for it alone
         devices = {kernel.device for kernel in operator.implementations}
     else:
         devices = {change.device}
-    explained = all(one_sided.get((change.domain, device)) == side for device in devices)
+    explained = all((change.domain, device) in unseen[side] for device in devices)
     return {(device, side) for device in devices} if explained else set()
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from opatlas.catalog.diff.change import Change, Combination, Kind, Value
 from opatlas.catalog.diff.combinations import Box, TooIntricate, subtract
 from opatlas.dtypes import type_order
-from opatlas.model import Implementation, Operator, Version, replace, version_key
+from opatlas.model import Implementation, Operator, Schema, Version, replace, version_key
 
 OTHERS = "others"  # the values that no kernel names, where no schema lists what is allowed
 _WORK_LIMIT = 200_000  # versions times kernels
@@ -19,29 +19,34 @@ Point = Version | None
 
 
 class _Side(NamedTuple):
-    operator: Operator
-    overload: str
-    kernels: Kernels
+    """The kernels of one device, engine and overload, and that overload's schemas."""
 
-    @property
-    def declared(self) -> dict[str, set[str]]:
-        """The types that any version allows for each type parameter."""
-        declared: dict[str, set[str]] = {}
-        for schema in self.operator.schemas:
-            for item in schema.type_constraints if schema.overload == self.overload else ():
-                declared.setdefault(item.name, set()).update(item.types or [OTHERS])
-        return declared
+    kernels: Kernels
+    schemas: Sequence[Schema]
 
     @property
     def versions(self) -> list[Version]:
-        schemas = (s for s in self.operator.schemas if s.overload == self.overload)
-        return [schema.version for schema in schemas if schema.version is not None]
+        return [schema.version for schema in self.schemas if schema.version is not None]
 
-    def at(self, point: Point) -> list[Implementation]:
+    @property
+    def declared(self) -> dict[str, tuple[str, ...]]:
+        """The types that the newest schema allows for each type parameter."""
+        constraints = self.schemas[-1].type_constraints if self.schemas else ()
+        return {item.name: item.types for item in constraints}
+
+    def at(self, point: Point) -> "_Side":
         if point is None:
-            return list(self.kernels)
-        since = [v for v in self.versions if version_key(v) <= version_key(point)]
-        return [k for k in self.kernels if _serves(k, since[-1] if since else point)]
+            return self
+        schemas = [s for s in self.schemas if version_key(s.version) <= version_key(point)]
+        since = schemas[-1].version if schemas else None
+        since = point if since is None else since
+        return _Side([kernel for kernel in self.kernels if _serves(kernel, since)], schemas)
+
+    def ends_before(self, point: Point, other: "_Side") -> bool:
+        """Whether only the other side has heard of this version of the operator."""
+        versions = self.versions
+        is_later = bool(versions) and version_key(point) > version_key(versions[-1])
+        return is_later and point in other.versions
 
 
 def _serves(kernel: Implementation, since: Version) -> bool:
@@ -63,9 +68,10 @@ def compare_kernels(old: Operator, new: Operator) -> Iterator[Change]:
         if _registrations(ours) == _registrations(theirs):
             continue
         noun = "composite kernel" if composite else "kernel"
-        sides = _Side(old, overload, ours), _Side(new, overload, theirs)
+        old_side = _Side(ours, [s for s in old.schemas if s.overload == overload])
+        new_side = _Side(theirs, [s for s in new.schemas if s.overload == overload])
         try:
-            changes = list(_coverage(*sides, noun))
+            changes = list(_coverage(old_side, new_side, noun))
         except TooIntricate:
             wording = f"The {noun}s changed in too many ways to list, and may cover less."
             changes = [Change("changed", "kernel", wording, breaking=True)]
@@ -100,29 +106,31 @@ def _limits(kernel: Implementation) -> Combination:
 
 
 def _coverage(old: _Side, new: _Side, noun: str) -> Iterator[Change]:
-    axes = _axes(old, new)
     points = _points(old, new)
     if len(points) * (len(old.kernels) + len(new.kernels) + len(points)) > _WORK_LIMIT:
         raise TooIntricate
+    found: dict[tuple[str, object], Change] = {}
+    for point in points:
+        before = _Side((), ()) if old.ends_before(point, new) else old.at(point)
+        for change in _differences(before, new.at(point), noun):
+            key = change.wording, change.values
+            versions = found.get(key, change).versions + (() if point is None else (point,))
+            found[key] = replace(change, versions=versions)
+    yield from found.values()
+
+
+def _differences(old: _Side, new: _Side, noun: str) -> Iterator[Change]:
+    axes = _axes(old, new)
     directions: tuple[tuple[Kind, _Side, _Side], ...] = (("removed", old, new), ("added", new, old))
     for kind, ours, theirs in directions:
-        found: dict[tuple[bool, tuple[Box, ...]], list[Point]] = {}
-        for point in points:
-            if kind == "removed" and _only_in(point, new, old):
-                continue
-            others = [] if _only_in(point, ours, theirs) and kind == "added" else theirs.at(point)
-            if boxes := subtract(_boxes(ours.at(point), axes), _boxes(others, axes)):
-                found.setdefault((not others, tuple(boxes)), []).append(point)
-        for (whole, differing), where in found.items():
-            types = tuple(_combination(box, axes, ours.kernels) for box in differing)
-            versions = tuple(point for point in where if point is not None)
-            yield replace(_worded(kind, noun, whole, types), versions=versions)
+        if boxes := subtract(_boxes(ours.kernels, axes), _boxes(theirs.kernels, axes)):
+            stated = _stated(ours.kernels)
+            types = tuple(_combination(box, axes, stated) for box in boxes)
+            yield _worded(kind, noun, not theirs.kernels, types)
 
 
-def _only_in(point: Point, ours: _Side, theirs: _Side) -> bool:
-    """Whether it is a version of the operator that the other side never heard of."""
-    newest = max(map(version_key, theirs.versions), default=None)
-    return newest is not None and point in ours.versions and version_key(point) > newest
+def _stated(kernels: Kernels) -> set[str]:
+    return {name for kernel in kernels for name in _limits(kernel)}
 
 
 def _points(old: _Side, new: _Side) -> list[Point]:
@@ -139,23 +147,21 @@ def _points(old: _Side, new: _Side) -> list[Point]:
 
 def _axes(old: _Side, new: _Side) -> dict[str, frozenset[str]]:
     """Every value of each parameter that can be compared: not one that a side knows nothing of."""
-    declared = old.declared, new.declared
+    kernels = (*new.kernels, *old.kernels)
     axes: dict[str, set[str]] = {}
-    for kernel in (*new.kernels, *old.kernels):
+    for kernel in kernels:
         for name, values in _limits(kernel).items():
             axes.setdefault(name, set()).update(values)
+    declared = old.declared, new.declared
+    for name, every in axes.items():
+        every.update((*declared[0].get(name, ()), *declared[1].get(name, ())) or [OTHERS])
+    typed = {name for kernel in kernels for name in kernel.types}
     for side, parameters in zip((old, new), declared, strict=True):
-        stated = {name for kernel in side.kernels for name in _limits(kernel)}
-        typed = {name for kernel in (*new.kernels, *old.kernels) for name in kernel.types}
         is_free = all(kernel.types_known for kernel in side.kernels)
-        for name in typed - stated if side.kernels else ():
-            if not (is_free and (name in parameters or not side.operator.schemas)):
+        for name in typed - _stated(side.kernels) if side.kernels else ():
+            if not is_free or (side.schemas and name not in parameters):
                 axes.pop(name, None)
-    return {
-        name: frozenset(values.union(*(side.get(name, ()) for side in declared)))
-        | frozenset(() if name in declared[0] or name in declared[1] else [OTHERS])
-        for name, values in axes.items()
-    }
+    return {name: frozenset(every) for name, every in axes.items()}
 
 
 def _boxes(kernels: Kernels, axes: dict[str, frozenset[str]]) -> list[Box]:
@@ -165,9 +171,8 @@ def _boxes(kernels: Kernels, axes: dict[str, frozenset[str]]) -> list[Box]:
     ]
 
 
-def _combination(box: Box, axes: dict[str, frozenset[str]], kernels: Kernels) -> Combination:
+def _combination(box: Box, axes: dict[str, frozenset[str]], stated: set[str]) -> Combination:
     """Without the parameters that are free."""
-    stated = {name for kernel in kernels for name in _limits(kernel)}
     return {
         name: tuple(sorted(values, key=lambda value: (value == OTHERS, type_order(value))))
         for (name, every), values in zip(axes.items(), box, strict=True)
