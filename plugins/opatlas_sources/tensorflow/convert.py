@@ -1,4 +1,4 @@
-"""OpDef, ApiDef and KernelDef as operators."""
+"""OpDefs and ApiDefs as operators."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,7 +9,6 @@ from opatlas.model import (
     INTERNAL,
     TIERS,
     Attribute,
-    Implementation,
     Location,
     Operator,
     Parameter,
@@ -80,7 +79,12 @@ def op_operator(op: Any, api: Any = None, location: Location | None = None) -> O
     ]
     renames = [pair for members in (ins, outs, attrs) for pair in members.renamed.items()]
     facts = {
-        "Names in a graph": tuple(f"{new} is {old}" for old, new in renames),
+        "Names in a graph": tuple(f"{old} for {new}" for old, new in renames),
+        "Defaults in a graph": tuple(
+            f"{attr.name} is {values.as_python(attr.default_value)}"
+            for attr in op.attr
+            if attr.HasField("default_value") and attr.default_value != defaults[attr.name]
+        ),
         "Control outputs": tuple(op.control_output),
     }
     effects = tuple(_effects(op, inputs))
@@ -104,7 +108,7 @@ def op_operator(op: Any, api: Any = None, location: Location | None = None) -> O
         tags=tuple(tag for flag, tag in _TAGS.items() if getattr(op, flag)),
         facts={label: items for label, items in facts.items() if items},
     )
-    return Operator(op.name, DOMAIN, _tier(op.name, api), schemas=(schema,))
+    return Operator(op.name, DOMAIN, _tier(op.name), schemas=(schema,))
 
 
 def api_operator(api: Any) -> Operator:
@@ -124,30 +128,7 @@ def api_operator(api: Any) -> Operator:
         facts={"Interface": ("incomplete: there is an ApiDef, but no OpDef",)},
         borrowed=True,
     )
-    return Operator(api.graph_op_name, DOMAIN, _tier(api.graph_op_name, api), schemas=(schema,))
-
-
-def kernel_operators(kernels: Iterable[Any]) -> Iterator[Operator]:
-    """KernelDefs, in an order that does not depend on the registry's hash table."""
-    by_op: dict[str, dict[str, Implementation]] = {}
-    for kernel in kernels:
-        implementation = _implementation(kernel)
-        by_op.setdefault(kernel.op, {})[repr(implementation)] = implementation
-    for name, found in by_op.items():
-        yield Operator(name, DOMAIN, implementations=tuple(found[key] for key in sorted(found)))
-
-
-def _implementation(kernel: Any) -> Implementation:
-    types, constraints = {}, {}
-    for constraint in sorted(kernel.constraint, key=lambda constraint: constraint.name):
-        allowed = values.choices(constraint.allowed_values)
-        if values.holds_types(constraint.allowed_values):
-            types[constraint.name] = canonical_types(allowed)
-        else:
-            constraints[constraint.name] = allowed
-    return Implementation(
-        kernel.device_type, kernel.label, types=types, types_known=True, constraints=constraints
-    )
+    return Operator(api.graph_op_name, DOMAIN, _tier(api.graph_op_name), schemas=(schema,))
 
 
 def _parameter(arg: Any, members: _Members, minimums: dict[str, int]) -> Parameter:
@@ -204,7 +185,7 @@ def _deprecation(op: Any, api: Any) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _tier(name: str, api: Any) -> str:
-    if name.startswith("_") or api.visibility == api.SKIP:
+def _tier(name: str) -> str:
+    if name.startswith("_"):
         return INTERNAL
     return EXPERIMENTAL if name.startswith("Experimental") else ""

@@ -9,12 +9,8 @@ from opatlas.collect import Request, Source
 from opatlas.errors import OpatlasError
 from opatlas.files import shown
 from opatlas.model import Catalog, Inspection, Operator
-from opatlas_sources.tensorflow.convert import (
-    ALL_TIERS,
-    api_operator,
-    kernel_operators,
-    op_operator,
-)
+from opatlas_sources.tensorflow.convert import ALL_TIERS, api_operator, op_operator
+from opatlas_sources.tensorflow.kernels import kernel_operators
 from opatlas_sources.tensorflow.lists import Record, read_records
 from opatlas_sources.tensorflow.validate import validate
 
@@ -31,9 +27,10 @@ class OpDefSource(Source):
         # Nothing in a KernelList says whether it is whole, so only its owner can.
         devices = request.option("devices", tuple[str, ...], ())
         paths = _files(request.path)
-        slot, key = ("opdef", request.path), [(path, stamp(path)) for path in paths]
+        slot, key = ("opdef", request.path), (devices, [(path, stamp(path)) for path in paths])
         if (result := request.cache.get(slot, key, _Result)) is None:
-            result = _operators([record for path in paths for record in read_records(path)])
+            records = [record for path in paths for record in read_records(path)]
+            result = _operators(records, devices)
             request.cache.put(slot, key, result)
         operators, warnings = result
         for warning in warnings:
@@ -64,7 +61,7 @@ def _files(target: Path) -> list[Path]:
     return sorted(found)
 
 
-def _operators(records: list[Record]) -> _Result:
+def _operators(records: list[Record], devices: tuple[str, ...]) -> _Result:
     ops: dict[str, Record] = {}
     apis: dict[str, Any] = {}
     kernels, warnings = [], []
@@ -88,7 +85,7 @@ def _operators(records: list[Record]) -> _Result:
     operators = (
         *(op_operator(record.message, apis.get(name)) for name, record in ops.items()),
         *(api_operator(api) for name, api in apis.items() if name not in ops),
-        *kernel_operators(kernels),
+        *kernel_operators(kernels, devices),
     )
     return operators, warnings
 

@@ -10,7 +10,8 @@ from opatlas.collect import Request, Source
 from opatlas.errors import OpatlasError
 from opatlas.files import shown
 from opatlas.model import INTERNAL, Catalog, Inspection, Operator, replace
-from opatlas_sources.tensorflow.convert import ALL_TIERS, kernel_operators, op_operator
+from opatlas_sources.tensorflow.convert import ALL_TIERS, op_operator
+from opatlas_sources.tensorflow.kernels import kernel_operators
 from opatlas_sources.tensorflow.messages import message_class
 from opatlas_sources.tensorflow.wrappers import api_def
 
@@ -41,7 +42,9 @@ def _framework(request: Request) -> Catalog:
         revision=repository.revision,
     )
     operators = (_operator(op, dump["wrappers"].get(op.name)) for op in ops)
-    return Catalog((*operators, *kernel_operators(kernels)), (inspection,), ALL_TIERS)
+    return Catalog(
+        (*operators, *kernel_operators(kernels, _devices(dump))), (inspection,), ALL_TIERS
+    )
 
 
 def _operator(op: Any, wrapper: dict[str, Any] | None) -> Operator:
@@ -66,10 +69,10 @@ def _library(request: Request) -> Catalog:
     extended = {kernel.op for kernel in added} & old_names
     operators = [op_operator(op) for op in ops if op.name not in old_names]
     operators += [_borrowed(op_operator(op)) for op in old_ops if op.name in extended]
-    # Its other kernels are TensorFlow's own, and are left out here.
+    # TensorFlow's own kernels for those are left out, so no device is seen in full.
     devices = () if extended else _devices(dump)
     inspection = Inspection(path.name, build=f"TensorFlow {dump['version']}", devices=devices)
-    return Catalog((*operators, *kernel_operators(added)), (inspection,), ALL_TIERS)
+    return Catalog((*operators, *kernel_operators(added, _devices(dump))), (inspection,), ALL_TIERS)
 
 
 def _borrowed(operator: Operator) -> Operator:

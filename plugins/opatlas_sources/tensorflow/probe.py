@@ -52,8 +52,15 @@ def _wrappers(raw_ops: Any) -> dict[str, Any]:
     return {
         name: {
             "doc": function.__doc__ or "",
-            "parameters": list(inspect.signature(function).parameters),
+            "parameters": {
+                parameter.name: _plain(parameter.default)
+                for parameter in inspect.signature(function).parameters.values()
+            },
         }
         for name, function in vars(raw_ops).items()
         if inspect.isfunction(function)
     }
+
+
+def _plain(default: object) -> object:
+    return default if isinstance(default, (bool, int, str)) else None

@@ -59,7 +59,7 @@ def _python(kind: str, item: Any) -> str:
         case "s" | "string_val":
             return json.dumps(_text(item), ensure_ascii=False)
         case "f" | "float_val":
-            return _float32(item)
+            return float32_text(item)
         case "type":
             return python_type(item)
         case "shape":
@@ -76,7 +76,7 @@ def _text(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def _float32(number: float) -> str:
+def float32_text(number: float) -> str:
     """The shortest decimal that gives the same 32 bits: 0.1, not 0.10000000149."""
     if not math.isfinite(number):
         return str(number)

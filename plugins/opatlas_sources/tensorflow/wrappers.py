@@ -20,7 +20,8 @@ _GENERATED = re.compile(
 )
 
 
-def api_def(op: Any, doc: str, parameters: list[str]) -> Any:
+def api_def(op: Any, doc: str, parameters: dict[str, Any]) -> Any:
+    """`parameters` are the function's, with those defaults that are a bool, an int or a string."""
     prose, arguments, returns = _sections(doc)
     api = message_class("ApiDef")(graph_op_name=op.name)
     if prose != _NO_SUMMARY:
@@ -35,11 +36,20 @@ def api_def(op: Any, doc: str, parameters: list[str]) -> Any:
     members += [(api.attr, attr.name) for attr in attrs]
     # Members that the wrapper renames keep their order among themselves.
     known = {legal_name(name) for _, name in members}
-    new_names = (name for name in parameters if name not in known)
+    new_names = (name for name in parameters if name not in known | {"name"})
     for entries, name in members:
-        shown = name if legal_name(name) in parameters else next(new_names)
+        shown = name if legal_name(name) in parameters else next(new_names, name)
         description = described.get(legal_name(shown), "")
         entries.add(name=name, rename_to=shown, description=description)
+    kinds = {attr.name: attr.type for attr in attrs}
+    for attr in api.attr:
+        match kinds[attr.name], parameters.get(legal_name(attr.rename_to)):
+            case "bool", bool(default):
+                attr.default_value.b = default
+            case "int", int(default):
+                attr.default_value.i = default
+            case "string", str(default):
+                attr.default_value.s = default.encode()
     for name, description in _entries(returns).items():
         api.out_arg.add(name=name, description=description)
     return api
