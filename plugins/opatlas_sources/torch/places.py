@@ -1,5 +1,6 @@
 """From where the dispatcher saw a registration to a place that a repository has."""
 
+import math
 import os
 import re
 from bisect import bisect_right
@@ -17,9 +18,9 @@ _CPP_SOURCE = re.compile(r"(?:^|/)((?:aten/src|torch/csrc|c10)/.+)")
 _NO_PLACE = re.compile(
     r"/generated/|/ATen/Register\w+\.cpp|[/._]hip\b|^torch/(library\.py|_library/|_custom_op)"
 )
-_CALL = re.compile(rb'\b(def|impl)\w*\s*\((?:\s|\w+\s*\()*+R?"\(?\s*(?:\w+::)?([\w.]+)')
+_CALL = re.compile(rb'\b(def|impl)\s*+\(\s*+(?:\w++\s*+\(\s*+)?R?"\(?\s*+(?:\w++::)?([\w.]+)')
 _COMMENT = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
-_BLOCK = re.compile(rb"TORCH_LIBRARY\w*\s*\(")
+_BLOCK = re.compile(rb"\b\w{0,40}TORCH_LIBRARY\w*+\s*+\(")
 
 
 class Place(Struct, frozen=True):
@@ -84,7 +85,9 @@ class ProjectPlaces:
         if file.suffix != ".py":
             if file not in self._calls:
                 self._calls[file] = _Calls(read_bytes(file, SOURCE_LIMIT))
-            line = self._calls[file].line(name, is_kernel, place.line)
+                self._request.watched.add(file)
+            if not (line := self._calls[file].line(name, is_kernel, place.line)):
+                return None
         return (self._repositories[owner.root] if owner else Repository()).location(path, line)
 
     def _on_disk(self, seen: str) -> Path | None:
@@ -126,15 +129,16 @@ class _Calls:
         for match in _CALL.finditer(code):
             line = bisect_right(starts, match.start())
             self._lines.setdefault((match[1], match[2]), []).append(line)
-        self._length = len(starts)
 
     def line(self, name: str, is_kernel: bool, block: int) -> int | None:
-        """The call's line; else, as where a macro makes the call, the block's."""
+        """The call's line or, where a macro makes the call, the block's. None in another file."""
         later = bisect_right(self._blocks, block)
-        end = self._blocks[later] if later < len(self._blocks) else self._length + 1
+        end = self._blocks[later] if later < len(self._blocks) else math.inf
         # `def("name", function)` registers a kernel too.
-        for verb in (b"impl", b"def") if is_kernel else (b"def",):
-            for line in self._lines.get((verb, name.encode()), ()):
-                if block <= line < end:
-                    return line
-        return block if block <= self._length else None
+        verbs = (b"impl", b"def") if is_kernel else (b"def",)
+        calls = [line for verb in verbs for line in self._lines.get((verb, name.encode()), ())]
+        if block in self._blocks:
+            return next((line for line in calls if block <= line < end), block)
+        # The file has changed since it was compiled, or a macro of the author's opens the block.
+        calls = self._lines.get((verbs[0], name.encode()), [])
+        return calls[0] if len(calls) == 1 else None

@@ -225,8 +225,7 @@ def _aten_api(torch: Any, name: str) -> list[tuple[str, Any]]:
         if _mentions(vars(owner).get(name), name):
             found.append((f"{owner.__name__}.{name}", vars(owner)[name]))
     method = inspect.getattr_static(torch.Tensor, name, None)
-    is_bound = type(method).__name__ in ("method_descriptor", "getset_descriptor")
-    if is_bound or _mentions(method, name):
+    if type(method).__name__ in ("method_descriptor", "getset_descriptor"):
         found.append((f"torch.Tensor.{name}", method))
     return found
 
@@ -241,7 +240,7 @@ def _mentions(function: Any, *names: str) -> bool:
         for body in (inspect.unwrap(function), *choices)
         if isinstance(body, FunctionType)
         for step in dis.get_instructions(body)
-        if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
+        if step.opname in ("LOAD_ATTR", "LOAD_METHOD")
     }
     return read.issuperset(names)
 

@@ -1,0 +1,198 @@
+"""The real PyTorch, against what its own parser, dispatcher and code generator say."""
+
+import importlib.util
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from opatlas.errors import Report
+from opatlas.model import replace
+from opatlas_sources.torch.schema import parse_schema
+from tests.helpers import project, run
+
+pytestmark = pytest.mark.frameworks
+
+
+@pytest.fixture(scope="module")
+def yaml_file():
+    (folder,) = importlib.util.find_spec("torchgen").submodule_search_locations
+    return Path(folder, "packaged/ATen/native/native_functions.yaml")
+
+
+@pytest.fixture(scope="module")
+def collect(tmp_path_factory):
+    base = tmp_path_factory.mktemp("torch")
+
+    def collect(*sources):
+        report = Report()
+        catalog = project(*sources, base=base, cache=base / "cache", report=report).collect()
+        assert report.warnings + report.notes == []
+        return {f"{op.domain}::{op.name}": op for op in catalog.operators}
+
+    return collect
+
+
+def full_name(name, overload):
+    return f"{name}.{overload}".removesuffix(".")
+
+
+def schemas(found):
+    return {full_name(name, s.overload): s for name, op in found.items() for s in op.schemas}
+
+
+def kernels(found):
+    return [
+        (full_name(name, kernel.overload), kernel.engine + kernel.device)
+        for name, operator in found.items()
+        for kernel in operator.implementations
+    ]
+
+
+def test_every_overload_is_in_the_catalogue(collect):
+    code = "import torch; print(*torch._C._dispatch_get_all_op_names())"
+    listed = run("python", "-c", code, check=True).stdout.split()
+    assert len(listed) > 3000
+    assert sorted(schemas(collect("torch"))) == sorted(listed)
+
+
+def test_the_parser_agrees_with_pytorchs_on_every_schema():
+    import torch
+
+    for theirs in torch._C._jit_get_all_schemas():
+        operator = parse_schema(str(theirs))
+        (ours,) = operator.schemas
+        assert (f"{operator.domain}::{operator.name}", ours.overload) == (
+            theirs.name,
+            theirs.overload_name,
+        )
+        arguments = [a for a in (*ours.inputs, *ours.attributes) if a.name != "..."]
+        assert sorted(
+            (a.name, "keyword-only" in a.traits, a.default is not None) for a in arguments
+        ) == sorted((a.name, a.kwarg_only, a.has_default_value()) for a in theirs.arguments)
+        by_name = {argument.name: argument for argument in arguments}
+        for argument in theirs.arguments:
+            mine = by_name[argument.name]
+            assert ("mutated" in mine.traits) == argument.is_write, theirs
+            if mine.default is not None and mine.type.rstrip("?") in (
+                "int",
+                "float",
+                "bool",
+                "str",
+            ):
+                value = argument.default_value
+                is_float = mine.type.startswith("float") and value is not None
+                assert mine.default == str(float(value) if is_float else value), theirs
+        assert [o.name for o in ours.outputs if o.name != "..."] == [r.name for r in theirs.returns]
+
+
+def test_enumerations_are_numbered_as_in_pytorch():
+    import torch
+
+    names = {str(value)[6:] for value in vars(torch).values() if isinstance(value, torch.dtype)}
+    checked = 0
+    for name in sorted(names):
+        try:
+            printed = str(torch._C.parse_schema(f"f(ScalarType t={name}) -> ()"))
+        except RuntimeError:  # PyTorch accepts only some as defaults
+            continue
+        shown = parse_schema(printed).schemas[0].attributes[0].default
+        assert shown == name or shown.isdecimal()
+        checked += shown == name
+    assert checked > 15
+
+
+def test_kernels_are_those_that_the_dispatcher_has(collect):
+    import torch
+
+    found = collect("torch")
+    ours = set(kernels(found))
+    for key in ("CPU", "SparseCPU", "QuantizedCPU", "MkldnnCPU", "CompositeExplicitAutograd"):
+        theirs = torch._C._dispatch_get_registrations_for_dispatch_key(key)
+        builtin = set(theirs) & set(schemas(found))  # other tests' imports may register more
+        assert {name for name, known in ours if known == key} == builtin
+    devices = {kernel.device for op in found.values() for kernel in op.implementations}
+    assert devices == {"", "CPU", "CUDA", "HPU", "MPS", "PrivateUse1"}
+
+
+def test_the_yaml_file_gives_the_dispatchers_schemas_and_cpu_kernels(collect, yaml_file):
+    live, declared = collect("torch"), collect(f"native-functions:{yaml_file}")
+    by_hand = ("aten::quantized_lstm", "aten::quantized_gru", "aten::get_gradients")
+    live = {name: op for name, op in live.items() if op.domain == "aten" and name not in by_hand}
+
+    def interfaces(found):
+        return {
+            name: [
+                [replace(item, description="") for item in items]
+                for items in (schema.inputs, schema.attributes, schema.outputs)
+            ]
+            for name, schema in schemas(found).items()
+        }
+
+    def on_cpu(found):
+        return {k for k in kernels(found) if k[1].endswith("CPU") or "Composite" in k[1]}
+
+    assert interfaces(declared) == interfaces(live)
+    assert on_cpu(declared) == on_cpu(live)
+
+
+def test_cuda_and_mps_kernels_are_those_that_torchgen_registers(collect, yaml_file):
+    from torchgen.gen import parse_native_yaml
+    from torchgen.model import DispatchKey
+
+    parsed = parse_native_yaml(str(yaml_file), str(yaml_file.with_name("tags.yaml")))
+    found = collect(f"native-functions:{yaml_file}")
+    for key in ("CUDA", "MPS", "SparseCUDA", "NestedTensorCUDA"):
+        index = parsed.backend_indices[DispatchKey.parse(key)].index
+        expected = {
+            f"aten::{function.func.name}"
+            for function in parsed.native_functions
+            if function.func.name in index
+            or (
+                function.structured_delegate in index
+                and index[function.structured_delegate].structured
+            )
+        }
+        assert {name for name, known in kernels(found) if known == key} == expected
+    ours = schemas(found)
+    for function in parsed.native_functions:
+        if "generated" not in function.tags:
+            assert ours[f"aten::{function.func.name}"].location.line == function.loc.line
+
+
+def test_the_two_sources_merge_alike_in_either_order(collect, yaml_file):
+    source = f"native-functions:{yaml_file}"
+    first, second = collect("torch", source), collect(source, "torch")
+    assert sorted(kernels(first)) == sorted(kernels(second)) == sorted(set(kernels(first)))
+    for found in (first, second):
+        add = found["aten::add"]
+        assert [schema.overload for schema in add.schemas][:2] == ["Tensor", "Scalar"]
+        assert add.schemas[0].doc.lstrip().startswith("add(input, other")
+        assert "/aten/src/ATen/native/native_functions.yaml#L" in add.schemas[0].location.url
+        assert {"core", "pointwise"} <= set(add.schemas[0].tags)
+        assert not any(operator.conflicts for operator in found.values())
+
+
+def test_nothing_points_at_a_generated_file_or_this_machine(collect):
+    text = msgspec.json.encode(collect("torch")).decode()
+    for forbidden in ("RegisterCPU", "RegisterSchema", "VariableType", "site-packages"):
+        assert forbidden not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "api"),
+    [
+        ("add", "torch.add"),
+        ("add_", "torch.Tensor.add_"),
+        ("linalg_svd", "torch.linalg.svd"),
+        ("max_pool2d", "torch.nn.functional.max_pool2d"),
+        ("unfold", "torch.Tensor.unfold"),  # torch.nn.functional.unfold is aten::im2col
+        ("index", None),  # Tensor.index is about named dimensions
+        ("random", None),  # torch.random is a module
+        ("__and__", None),
+    ],
+)
+def test_a_docstring_is_attached_only_to_its_own_operator(collect, name, api):
+    schema = collect("torch")[f"aten::{name}"].schemas[0]
+    assert schema.facts.get("Documentation of") == (api and (api,))
+    assert bool(schema.doc) == bool(api)
