@@ -43,6 +43,10 @@ class Reference:
         self.tiers, self.entries = _rank(catalog, self.settings)
         self._derived: dict[object, Any] = {}
 
+    def drop(self, is_dropped: Callable[[str], bool]) -> None:
+        """Leave out operators by the path of their page, before anything is derived."""
+        self.entries = tuple(entry for entry in self.entries if not is_dropped(entry.page))
+
     def derived(self, build: Callable[["Reference"], T]) -> T:
         """`build(self)`, worked out once: for an index that many pages share."""
         if build not in self._derived:

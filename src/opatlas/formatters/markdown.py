@@ -42,6 +42,8 @@ class MarkdownFormatter(Formatter):
 class MarkdownWriter:
     """Renders the blocks of the page `origin`."""
 
+    expands_mentions = True
+
     def __init__(self, href: Href, reference: Reference | None = None, origin: str = "") -> None:
         self.href = href
         self.reference = reference
@@ -82,7 +84,7 @@ class MarkdownWriter:
         return f'<a id="{heading.anchor}"></a>\n\n{line}'
 
     def owner_markdown(self, text: str) -> str:
-        if not (reference := self.reference):
+        if not (self.expands_mentions and (reference := self.reference)):
             return text
         return expand_mentions(
             text,

@@ -1,0 +1,123 @@
+"""One catalogue in one build: its pages, as MkDocs' files."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files, InclusionLevel
+
+from opatlas.catalog.paths import FRONT_PAGE
+from opatlas.errors import OpatlasError
+from opatlas.formatters.links import relative_href
+from opatlas.formatters.markdown import MarkdownWriter
+from opatlas.pages.operator import operator_page
+from opatlas.pages.site import catalogue_pages
+from opatlas.project import Project
+from opatlas_mkdocs.bodies import BodyWriter
+from opatlas_mkdocs.inventory import inventory
+from opatlas_mkdocs.others import locale_folder, may_read_markdown
+from opatlas_mkdocs.page import GeneratedPage
+from opatlas_mkdocs.urls import page_urls
+
+
+class Catalogue:
+    def __init__(self, project: Project, config: MkDocsConfig) -> None:
+        self.config = config
+        self.reference = reference = project.reference()
+        self.folder = f"{project.settings.path}/".lstrip("/")
+        if config.exclude_docs:
+            reference.drop(self._is_excluded)
+        general = catalogue_pages(reference)
+        self.general = {
+            page.path: page
+            for page in (*general.listed, *general.unlisted)
+            if not self._is_excluded(page.path)
+        }
+        self.listed = [page.path for page in general.listed if page.path in self.general]
+        self.entries = {entry.page: entry for entry in reference.entries}
+        self.urls = page_urls([*self.general, *self.entries], config.use_directory_urls)
+        self.writer = BodyWriter(reference, self.urls, config)
+        self.bodies = {path: self.writer.body(page) for path, page in self.general.items()}
+        self.bodies |= self.writer.operator_bodies(project.cache_folder)
+        self.pages: dict[str, GeneratedPage] = {}
+
+    def refuse_clashes(self, files: Files) -> None:
+        """MkDocs would let one of two files with the same destination overwrite the other."""
+        folder = self.folder.casefold()
+        ours = {}
+        for path, url in self.urls.items():
+            destination = url.removeprefix("./") + ("index.html" if url.endswith("/") else "")
+            ours[folder + path.casefold()] = ours[folder + destination.casefold()] = path
+        introduction = self._introduction(files)
+        for file in files:
+            clash = ours.get(file.src_uri.casefold()) or ours.get(file.dest_uri.casefold())
+            if clash and file is not introduction:
+                whose = f"the plugin {file.generated_by}" if file.generated_by else "your docs"
+                raise OpatlasError(
+                    f"The generated page {self.folder}{clash} would replace {file.src_uri} from "
+                    f"{whose}. Move that file, or give the catalogue another `path`."
+                )
+
+    def add_files(self, files: Files) -> None:
+        self.refuse_clashes(files)
+        self._hide_notes(files)
+        config = self.config
+        locale = locale_folder(config)
+        with_markdown = may_read_markdown(config)
+        introduction = self._introduction(files)
+        self.url = quote(locale + self.folder)
+        self.users_files = list(files)
+        for path, body in self.bodies.items():
+            if path == FRONT_PAGE and introduction:
+                self.pages[path] = GeneratedPage(introduction, config, body, None)
+                continue
+            markdown = self._markdown(path) if with_markdown else ""
+            file = self._file(path, markdown, locale)
+            files.append(file)
+            page = self.pages[path] = GeneratedPage(file, config, body, markdown)
+            if entry := self.entries.get(path):
+                page.entry = entry
+        if "objects.inv" not in files.src_uris or self.folder:
+            files.append(self._file("objects.inv", inventory(self.reference, self.urls), locale))
+
+    def _file(self, path: str, content: str | bytes, locale: str) -> File:
+        config, uri = self.config, self.folder + path
+        if config.draft_docs and config.draft_docs.match_file(uri):
+            inclusion = InclusionLevel.DRAFT
+        elif path == FRONT_PAGE and config.nav is None:
+            inclusion = InclusionLevel.INCLUDED  # it holds our place in an automatic nav
+        else:
+            inclusion = InclusionLevel.NOT_IN_NAV
+        file = File.generated(config, uri, content=content, inclusion=inclusion)
+        if locale:
+            file.dest_uri = locale + file.dest_uri
+        return file
+
+    def _markdown(self, path: str) -> str:
+        page = self.general.get(path) or operator_page(self.entries[path], self.reference)
+        href = relative_href(path)
+        writer = MarkdownWriter(
+            lambda to: href(to) if to in self.urls else None, self.reference, path
+        )
+        writer.expands_mentions = False  # the site's own extension does, if this gets rendered
+        return writer.blocks(page.blocks)
+
+    def _introduction(self, files: Files) -> File | None:
+        """The user's own page in the place of the front page."""
+        for name in (FRONT_PAGE, "README.md"):
+            file = files.get_file_from_path(self.folder + name)
+            if file and not isinstance(file.page, GeneratedPage):
+                return file
+        return None
+
+    def _hide_notes(self, files: Files) -> None:
+        """Notes that are kept among the docs are no pages of their own."""
+        if self.reference.settings.notes:
+            notes = (self.reference.base / self.reference.settings.notes).resolve()
+            for file in files.documentation_pages():
+                if file.abs_src_path and Path(file.abs_src_path).resolve().is_relative_to(notes):
+                    files.remove(file)
+
+    def _is_excluded(self, path: str) -> bool:
+        patterns = self.config.exclude_docs
+        return bool(patterns and patterns.match_file(self.folder + path))

@@ -1,0 +1,80 @@
+"""The Python-Markdown extension for `op:` links and `!opatlas` directives."""
+
+import posixpath
+from typing import Self
+
+from markdown import Extension, Markdown
+from markdown.preprocessors import Preprocessor
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.pages import Page
+
+from opatlas.catalog.reference import Reference
+from opatlas.errors import OpatlasError
+from opatlas.formatters.html import HtmlWriter
+from opatlas.pages.blocks import Block
+from opatlas.pages.mentions import expand_mentions
+from opatlas_mkdocs.catalogue import Catalogue
+from opatlas_mkdocs.page import GeneratedPage
+from opatlas_mkdocs.urls import relative_url
+
+
+class MentionsExtension(Extension):
+    """One serves all the catalogues of a site."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.catalogues: dict[object, Catalogue] = {}
+        self.page: Page | None = None  # the one being rendered
+
+    @classmethod
+    def of(cls, config: MkDocsConfig) -> Self:
+        extensions: list[object] = config.markdown_extensions  # type: ignore[assignment]
+        for extension in extensions:
+            if isinstance(extension, cls):
+                return extension
+        extensions.append(created := cls())
+        return created
+
+    def add(self, plugin: object, catalogue: Catalogue) -> None:
+        self.catalogues[plugin] = catalogue
+        if sum(other.folder == catalogue.folder for other in self.catalogues.values()) > 1:
+            raise OpatlasError(
+                f"Two catalogues have the path `{catalogue.folder}`. Give each its own `path`."
+            )
+
+    def extendMarkdown(self, md: Markdown) -> None:
+        # After snippets are included and fenced code is put aside, and before raw HTML is.
+        md.preprocessors.register(_Mentions(md, self), "opatlas", 22)
+
+
+class _Mentions(Preprocessor):
+    def __init__(self, md: Markdown, extension: MentionsExtension) -> None:
+        super().__init__(md)
+        self.extension = extension
+
+    def run(self, lines: list[str]) -> list[str]:
+        if (page := self.extension.page) is None:
+            return lines
+        catalogues = {item.reference: item for item in self.extension.catalogues.values()}
+
+        def href(reference: Reference, path: str) -> str:
+            """A path between Markdown files, which MkDocs then checks and rewrites."""
+            target = f"/{catalogues[reference].folder}{path}"
+            return posixpath.relpath(target, f"/{posixpath.dirname(page.file.src_uri)}")
+
+        def embed(reference: Reference, blocks: list[Block]) -> str:
+            pages = catalogues[reference].pages
+            writer = HtmlWriter(
+                lambda path: relative_url(pages[path].url, page.url) if path in pages else None,
+                reference,
+            )
+            return self.md.htmlStash.store(f"<div>{writer.blocks(blocks)}</div>")
+
+        is_note = isinstance(page, GeneratedPage) and page.entry
+        place = f"the note for {page.file.src_uri}" if is_note else page.file.src_uri
+        references = list(catalogues)
+        warn = references[0].report.warn
+        text = expand_mentions(
+            "\n".join(lines), references, href, embed, lambda why: warn(f"In {place}, {why}")
+        )
+        return text.split("\n")

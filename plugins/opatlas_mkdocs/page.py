@@ -1,0 +1,84 @@
+"""A page that brings its finished HTML, so that MkDocs need not convert any Markdown for it."""
+
+import re
+from html import escape
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
+from mkdocs.structure.toc import AnchorLink, TableOfContents
+
+from opatlas.catalog.reference import Entry
+from opatlas_mkdocs.bodies import NOTE_MARK, Body
+
+
+class GeneratedPage(Page):
+    entry: Entry | None = None
+    is_as_generated = False  # no other plugin has changed its Markdown
+
+    def __init__(self, file: File, config: MkDocsConfig, body: Body, source: str | None) -> None:
+        """`source` is the Markdown that `body` stands for; `None` where the file is the user's."""
+        super().__init__(escape(body.title), file, config)  # themes take titles as HTML
+        self.body = body
+        self.source = source
+
+    def read_source(self, config: MkDocsConfig) -> None:
+        if self.source == "":
+            self.markdown, self.meta = "", {}
+        else:
+            super().read_source(config)
+        if self.source is not None:
+            self.meta.update(title=escape(self.body.title), render_macros=False)
+            if self.body.summary:
+                self.meta["description"] = escape(self.body.summary)
+
+    def render(self, config: MkDocsConfig, files: Files) -> None:
+        markdown, body = self.markdown or "", self.body
+        if self.source is None:
+            before, after = markdown, ""
+        elif markdown == self.source:
+            before = after = ""
+            self.is_as_generated = True
+        elif self.source and self.source in markdown:
+            before, _, after = markdown.partition(self.source)
+        else:  # another plugin rewrote it
+            super().render(config, files)
+            return
+        anchors = set(body.anchors)
+        links: dict[File, dict[str, str]] = {}
+
+        def render_owners(text: str) -> str:
+            if not text.strip():
+                return ""
+            self.markdown = text
+            Page.render(self, config, files)
+            anchors.update(self.present_anchor_ids or ())
+            for file, found in (self.links_to_anchors or {}).items():
+                links.setdefault(file, {}).update(found)
+            return self.content or ""
+
+        html = body.html
+        for note in body.notes:
+            html = html.replace(NOTE_MARK, _demoted(render_owners(note)), 1)
+        opening = render_owners(before)
+        if self.source is None:  # an introduction: under our title, unless it brings its own
+            title, _, html = html.partition("\n")
+            if "<h1" in opening:
+                title = f'<a id="{body.anchors[0]}"></a>'
+            opening = f"{title}\n{opening}\n"
+        self.content = opening + html + render_owners(after)
+        self.markdown, self.present_anchor_ids, self.links_to_anchors = markdown, anchors, links
+        self.toc = table_of_contents(body.title, body.anchors[0], body.sections)
+
+
+def table_of_contents(title: str, anchor: str, sections: list[tuple[str, str]]) -> TableOfContents:
+    top = AnchorLink(escape(title), anchor, 1)
+    top.active = True  # type: ignore[attr-defined]
+    top.children = [AnchorLink(escape(text), name, 2) for text, name in sections]
+    return TableOfContents([top])
+
+
+def _demoted(html: str) -> str:
+    """A note stands under a second-level heading, whatever levels its author used."""
+    shift = 3 - min(map(int, re.findall(r"<h([1-6])\b", html)), default=3)
+    return re.sub(r"(</?h)([1-6])\b", lambda tag: f"{tag[1]}{min(6, int(tag[2]) + shift)}", html)

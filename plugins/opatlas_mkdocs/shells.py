@@ -1,0 +1,136 @@
+"""Theming a page by filling in the blanks of one that has the same shape.
+
+Material takes several times longer over a page than all the rest does, and gives almost the same
+output each time. So it renders each shape once, around stand-ins. The result equals a page themed
+the ordinary way, byte for byte; wherever that is not certain, the ordinary way is taken.
+"""
+
+import copy
+import re
+from typing import Any
+
+from jinja2 import Environment, Template
+from mkdocs.structure.nav import Link, Section
+
+from opatlas_mkdocs.catalogue import Catalogue
+from opatlas_mkdocs.navigation import Sidebar
+from opatlas_mkdocs.others import listens_to, theme_is_overridden
+from opatlas_mkdocs.page import GeneratedPage, table_of_contents
+from opatlas_mkdocs.urls import relative_url
+
+_BLANK = re.compile(r"(?://)?opatlasblank(\d+)x")
+_PLAIN = re.compile(r"[\w.-]+", re.ASCII)  # no filter of the theme changes such a title
+_OWN_META = {"title", "description", "render_macros"}
+
+
+def use_where_safe(catalogue: Catalogue, sidebar: Sidebar, env: Environment) -> None:
+    config = catalogue.config
+    if config.theme.name != "material" or theme_is_overridden(config):
+        return
+    if listens_to(config, "env", "page_context"):
+        return
+    # A link from a page to another in its folder is shorter than a stand-in's would be.
+    linked = [page.url for page in sidebar.nav.pages] + [file.url for file in catalogue.users_files]
+    folders = {
+        url.removeprefix(catalogue.url).partition("/")[0]
+        for url in linked
+        if url.startswith(catalogue.url)
+    }
+    shell = _ShellTemplate(env.get_template("main.html"), sidebar, catalogue.url)
+    for page in catalogue.pages.values():
+        folder = page.url.removeprefix(catalogue.url).partition("/")[0]
+        if (
+            page.entry
+            and page.is_as_generated
+            and page.meta.keys() <= _OWN_META
+            and folder not in folders
+        ):
+            page.meta["template"] = shell
+
+
+class _ShellTemplate(Template):
+    def __new__(cls, *arguments: Any) -> "_ShellTemplate":
+        return object.__new__(cls)  # Template's own would compile a source
+
+    def __init__(self, theme: Template, sidebar: Sidebar, url: str) -> None:
+        self.theme = theme
+        self.sidebar = sidebar
+        self.url = url
+        self.shells: dict[object, list[Any]] = {}
+        self.matches_theme: bool | None = None
+
+    def render(self, *arguments: Any, **keywords: Any) -> str:
+        (context,) = arguments
+        page: GeneratedPage = context["page"]
+        section = self.sidebar.section
+        if self.matches_theme is False or section is None:
+            return self.theme.render(context)
+        links = [*section.children[1:], page.previous_page, page.next_page]
+        is_plain = (page.content or "").startswith("<h1") and page.meta["title"] == page.title
+        if not is_plain or not all(_PLAIN.fullmatch(link.title or "") for link in links if link):
+            return self.theme.render(context)
+        values = _values(page, links, self.url)
+        position = next(at for at, link in enumerate(links) if link is page)
+        shape = (section.title, position, len(links), page.url.count("/"), *map(bool, values))
+        if (shell := self.shells.get(shape)) is None:
+            shell = self.shells[shape] = self._shell(context, section, links, values)
+        parts = shell.copy()
+        parts[1::2] = [values[number] for number in shell[1::2]]
+        output = "".join(parts)
+        if self.matches_theme is None:  # a later Material may do with a page what we do not expect
+            expected = self.theme.render(context)
+            self.matches_theme = output == expected
+            return expected
+        return output
+
+    def _shell(
+        self, context: Any, section: Section, links: list[Any], values: list[str]
+    ) -> list[Any]:
+        """Text and the numbers of blanks, alternately. Blanks come in the order of `_values`."""
+        page: GeneratedPage = context["page"]
+        blanks = (value and f"opatlasblank{number}x" for number, value in enumerate(values))
+        title, description, content, canonical, folder, stem = (next(blanks) for _ in range(6))
+        stand_in = copy.copy(page)
+        stand_in.title, stand_in.content, stand_in.canonical_url = title, f"<h1{content}", canonical
+        stand_in.meta = {"title": title, "description": description}
+        stand_in.file = copy.copy(page.file)
+        ending = "/" if page.url.endswith("/") else ".html"
+        stand_in.file.url = f"{self.url}{folder and f'{folder}/'}{stem}{ending}"
+        others: list[Any] = []
+        for link in links:
+            other = Link(next(blanks), f"//{next(blanks)}")  # `url` leaves an absolute one alone
+            others.append(stand_in if link is page else link and other)
+        sections = [(next(blanks), next(blanks)) for _ in page.body.sections]
+        stand_in.toc = table_of_contents(title, page.body.anchors[0], sections)
+        real = section.children
+        *near, stand_in.previous_page, stand_in.next_page = others
+        section.children = [real[0], *near]
+        try:
+            parts: list[Any] = _BLANK.split(self.theme.render({**context, "page": stand_in}))
+        finally:
+            section.children = real
+        parts[1::2] = map(int, parts[1::2])
+        return parts
+
+
+def _values(page: GeneratedPage, links: list[Any], catalogue_url: str) -> list[str]:
+    url = page.url
+    folder, _, stem = url[len(catalogue_url) : -1 if url.endswith("/") else -5].rpartition("/")
+    content = (page.content or "").removeprefix("<h1")
+    values = [
+        page.meta["title"],
+        page.meta.get("description", ""),
+        content,
+        page.canonical_url or "",
+        folder,
+        stem,
+    ]
+    for link in links:
+        values += (
+            (link.title, relative_url(link.url, url) if link is not page else "")
+            if link
+            else ("", "")
+        )
+    for heading in page.toc.items[0].children:
+        values += (heading.title, heading.id)
+    return values

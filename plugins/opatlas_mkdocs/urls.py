@@ -1,0 +1,36 @@
+"""The addresses of a catalogue's pages, relative to each other."""
+
+from collections.abc import Iterable
+
+from mkdocs.utils import get_relative_url
+
+from opatlas.formatters.links import Href
+
+
+def page_urls(paths: Iterable[str], use_directory_urls: bool) -> dict[str, str]:
+    """Each page's address from the catalogue's folder. Page paths need no quoting."""
+    urls = {}
+    for path in paths:
+        stem = path.removesuffix(".md")
+        if not use_directory_urls:
+            urls[path] = f"{stem}.html"
+        elif stem == "index" or stem.endswith("/index"):
+            urls[path] = stem.removesuffix("index") or "./"
+        else:
+            urls[path] = f"{stem}/"
+    return urls
+
+
+def relative_url(url: str, origin: str) -> str:
+    """What `get_relative_url` gives, and quickly for a sibling."""
+    start = origin.rfind("/", 0, -1) + 1
+    name = url[start:]
+    is_sibling = url[:start] == origin[:start] and name and "/" not in name[:-1]
+    if is_sibling and url != origin and "./" not in (url, origin):
+        return f"../{name}" if origin.endswith("/") else name
+    return get_relative_url(url, origin)
+
+
+def href_from(origin: str, urls: dict[str, str]) -> Href:
+    """`origin` is an address, relative to the same folder as `urls`."""
+    return lambda page: relative_url(urls[page], origin) if page in urls else None
