@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from opatlas.cache import stamp
 from opatlas.collect import Request, Source
@@ -16,7 +16,10 @@ from opatlas_sources.tensorflow.validate import validate
 
 _SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".textproto", ".txtpb", ".pb", ".binpb")
 
-_Result = tuple[tuple[Operator, ...], list[str]]  # with the warnings
+
+class _Result(NamedTuple):
+    operators: tuple[Operator, ...]
+    warnings: list[str]
 
 
 class OpDefSource(Source):
@@ -87,7 +90,7 @@ def _operators(records: list[Record], devices: tuple[str, ...]) -> _Result:
         *(api_operator(api) for name, api in apis.items() if name not in ops),
         *kernel_operators(kernels, devices),
     )
-    return operators, warnings
+    return _Result(operators, warnings)
 
 
 def _check(record: Record) -> None:

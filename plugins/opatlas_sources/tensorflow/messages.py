@@ -84,17 +84,9 @@ def standard_text(text: str) -> tuple[str, list[int]]:
 
 def parse_text(standard: str, kind: str) -> Any:
     """A message from the result of `standard_text`."""
-    read = 0
-
-    def lines() -> Any:
-        nonlocal read
-        for line in standard.rstrip().split("\n"):
-            read += 1
-            yield line
-
     try:
-        return text_format.ParseLines(lines(), message_class(kind)())
+        return text_format.Parse(standard.rstrip(), message_class(kind)())
     except (text_format.ParseError, ValueError) as error:
         line = error.GetLine() if isinstance(error, text_format.ParseError) else None
         cause = re.sub(r"""^[\d:]+ : ('.*?': )?|opatlas\.tensorflow\.""", "", str(error))
-        raise TextError(cause[:200].rstrip("."), line or read) from None
+        raise TextError(cause[:200].rstrip("."), line) from None

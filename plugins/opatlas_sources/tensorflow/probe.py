@@ -9,12 +9,14 @@ from typing import Any
 
 def probe(library: str = "") -> dict[str, Any]:
     import tensorflow as tf
+    from tensorflow.python.client import pywrap_tf_session as c_api
 
     before = None
     if library:
         before = _registry()
         with open(library, "rb"):  # so that a rebuilt library is probed again
-            tf.load_op_library(library)
+            # `tf.load_op_library` also runs generated wrappers, which fail for some legal names.
+            c_api.TF_LoadLibrary(library)
     else:
         _register_xla_kernels(tf)
     build = tf.sysconfig.get_build_info()

@@ -47,6 +47,8 @@ def _items(value: Any) -> Iterator[tuple[str, Any]]:
 def _shown(kind: str, item: Any) -> str:
     if kind == "s":
         return _text(item)
+    if kind == "f":
+        return float32_text(item)
     if kind == "type":
         return type_name(item)
     if kind == "shape" and item.unknown_rank:
@@ -59,7 +61,7 @@ def _python(kind: str, item: Any) -> str:
         case "s" | "string_val":
             return json.dumps(_text(item), ensure_ascii=False)
         case "f" | "float_val":
-            return float32_text(item)
+            return float32_text(item) if math.isfinite(item) else f'float("{item}")'
         case "type":
             return python_type(item)
         case "shape":

@@ -1,0 +1,66 @@
+from opatlas_sources.paddle.convert import schema
+from opatlas_sources.paddle.kernels import implementations, join
+
+
+def test_schema_has_no_boilerplate():
+    found = schema(
+        {
+            "comment": "Scales.",
+            "inputs": [
+                {"name": "X", "comment": "(Tensor[]), input 0 of s op.", "duplicable": True},
+                {"name": "By", "comment": "(Tensor) The factor.", "dispensable": True},
+            ],
+            "outputs": [{"name": "XShape", "intermediate": True, "extra": True}],
+            "attrs": [
+                {"name": "eps", "type": "FLOAT", "comment": "(float), attribute 0 for s op."},
+                {"name": "axes", "type": "LONGS"},
+                {"name": "names", "type": "STRINGS"},
+                {"name": "turn", "type": "QUATERNIONS"},
+                {"name": "op_role", "type": "INT", "extra": True},
+            ],
+            "defaults": {"eps": "0.009999999776482582", "names": ["a"], "op_role": "4096"},
+        }
+    )
+    assert [(p.name, p.description, p.optional, p.variadic) for p in found.inputs] == [
+        ("X", "", False, "uniform"),
+        ("By", "(Tensor) The factor.", True, ""),
+    ]
+    assert found.outputs[0].traits == ("intermediate",)
+    assert [(a.name, a.type, a.default, a.required, a.description) for a in found.attributes] == [
+        ("eps", "float32", "0.01", False, ""),
+        ("axes", "list(int64)", None, True, ""),
+        ("names", "list(string)", '["a"]', False, ""),
+        ("turn", "QUATERNIONS", None, True, ""),
+    ]
+
+
+def test_join_fills_gaps_but_never_takes_another_operators_kernel():
+    table = {
+        "matmul_v2": "matmul",
+        "matmul": "legacy_matmul",
+        "determinant": "det",
+        "matmul_v2_grad_grad": "matmul_v2_grad_grad",
+        "sparse_add_grad": "sparse_add_grad",
+        "sparse_to_dense": "sparse_to_dense",
+    }
+    kernels = {"matmul", "determinant", "matmul_double_grad", "add_coo_dense_grad", "csr_to_dense"}
+    assert join(table, kernels) == {
+        "matmul_v2": ["matmul"],
+        "matmul": [],
+        "determinant": ["determinant"],
+        "matmul_v2_grad_grad": ["matmul_double_grad"],
+        "sparse_add_grad": ["add_coo_dense_grad"],
+        "sparse_to_dense": ["csr_to_dense"],
+    }
+
+
+def test_types_stay_with_their_backend_and_layout():
+    keys = [
+        "(CPU, Undefined(AnyLayout), pstring)",
+        "(CPU, STRIDED, int8)",
+        "(CPU, Undefined(AnyLayout), float32)",
+    ]
+    assert [(k.device, k.constraints, k.types) for k in implementations("k", keys)] == [
+        ("CPU", {"layout": ("STRIDED",)}, {"T": ("int8",)}),
+        ("CPU", {}, {"T": ("float32", "string")}),
+    ]
