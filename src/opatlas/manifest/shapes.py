@@ -174,7 +174,7 @@ def record(
         return build(**arguments)
 
     schema = {
-        "type": ["object", *TEXT.schema["type"]] if short else "object",
+        "type": "object",
         "properties": {
             key: (shape if key in required else optional(shape)).schema
             for key, shape in fields.items()
@@ -182,7 +182,7 @@ def record(
         "required": required,
         "additionalProperties": False,
     }
-    return Shape(read, schema)
+    return Shape(read, {"anyOf": [schema, fields[short].schema]} if short else schema)
 
 
 def at(key: str | int, shape: Shape, value: object) -> Any:

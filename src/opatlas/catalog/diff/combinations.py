@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 Box = tuple[frozenset[str], ...]
 
-_STEP_LIMIT = 50_000  # subtracting boxes can take exponential time
+_STEP_LIMIT = 200_000  # subtracting boxes can take exponential time
 
 
 class TooIntricate(Exception):
@@ -20,7 +20,7 @@ def subtract(boxes: Sequence[Box], others: Sequence[Box]) -> list[Box]:
     left = [box for box in dict.fromkeys(boxes) if box not in known and all(box)]
     steps = 0
     for other in others:
-        steps += len(left)
+        steps += len(left) * len(other)
         if steps > _STEP_LIMIT:
             raise TooIntricate
         left = [piece for box in left for piece in _outside(box, other)]

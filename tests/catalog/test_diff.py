@@ -1,0 +1,166 @@
+from itertools import product
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opatlas.catalog.diff import compare
+from opatlas.catalog.diff.combinations import subtract
+from opatlas.catalog.merge import merge
+from opatlas.model import (
+    Catalog,
+    Implementation,
+    Inspection,
+    Location,
+    Operator,
+    Parameter,
+    Schema,
+    TypeConstraint,
+    replace,
+)
+
+
+def kernel(device="CPU", versions=None, engine="", **types):
+    types = {name: tuple(text.split()) for name, text in types.items()}
+    return Implementation(device, engine, versions=versions, types=types, types_known=bool(types))
+
+
+def op(*kernels, name="Add", versions=(None,), **fields):
+    schemas = tuple(Schema(version, **fields) for version in versions)
+    return Operator(name, schemas=schemas, implementations=kernels)
+
+
+def catalog(*operators, devices=None, version=""):
+    inspected = () if devices is None else (Inspection("rt", version, "", devices, ("",)),)
+    return Catalog(operators, inspected)
+
+
+def lines(old, new):
+    sides = (catalog(side) if isinstance(side, Operator) else side for side in (old, new))
+    return [
+        f"{'! ' * c.breaking}{c.name} [{c.scope}] {c.sentence}" for c in compare(*sides).changes
+    ]
+
+
+def test_breaking_changes_come_first():
+    old = catalog(op(doc="a"), op(name="Zip"))
+    new = catalog(op(doc="b"), op(kernel(), name="Mul"))
+    assert lines(old, new) == [
+        "! Zip [] The operator was removed.",
+        "Mul [] New operator, with kernels for CPU.",
+        "Add [] The description changed.",
+    ]
+
+
+def test_moved_code_and_reordered_kernels_are_no_change():
+    here, there = Location("a.cc", 1, "https://x/1"), Location("b.cc", 7, "https://x/2")
+    old = op(replace(kernel(T="int8 bool"), location=here), kernel(T="int4"), location=here)
+    new = op(kernel(T="int4"), replace(kernel(T="bool int8"), location=there), location=there)
+    assert lines(old, new) == []
+
+
+def test_types_engines_and_devices():
+    old = op(kernel(T="float32 int8"), kernel("CUDA", engine="CUDNN"))
+    new = op(kernel(T="float32"), kernel(T="float16"), kernel(T="bool"), kernel("NPU"))
+    assert lines(old, new) == [
+        "! Add [CPU] No longer runs `T` = int8.",
+        "! Add [CUDA, engine CUDNN] The kernel was removed.",
+        "Add [CPU] Now also runs `T` = float16, bool.",
+        "Add [NPU] New kernel.",
+    ]
+
+
+def test_a_lost_combination_is_found_although_every_type_remains():
+    old = op(kernel(A="int8 bool", B="int8 bool"))
+    new = op(kernel(A="int8", B="int8 bool"), kernel(A="bool", B="bool"))
+    assert lines(old, new) == ["! Add [CPU] No longer runs `A` = bool with `B` = int8."]
+
+
+def test_a_free_parameter_that_becomes_limited_is_a_loss():
+    declared = {"type_constraints": (TypeConstraint("I", ("int32", "int64")),)}
+    old, new = op(kernel(T="bool"), **declared), op(kernel(T="bool", I="int32"), **declared)
+    assert lines(old, new) == ["! Add [CPU] No longer runs `T` = bool with `I` = int64."]
+
+
+def test_types_that_were_unknown_are_neither_gained_nor_lost():
+    expected = "Add [CPU] The stated type parameters changed from none to T."
+    assert lines(op(kernel()), op(kernel(T="bool"))) == [expected]
+
+
+def test_a_range_that_closes_for_a_new_version_loses_nothing():
+    old = op(kernel(versions=(13, None)), versions=[13], inputs=(Parameter("X"),))
+    kernels = kernel(versions=(13, 20)), kernel(versions=(21, None))
+    new = replace(old, schemas=(*old.schemas, Schema(21)), implementations=kernels)
+    assert lines(old, new) == [
+        "Add [version 21] New version.",
+        "Add [version 21] Input `X` was removed.",
+        "Add [CPU, version 21] New kernel.",
+    ]
+
+
+def test_a_range_that_shrinks_is_a_loss():
+    old, new = (op(kernel(versions=(1, last)), versions=[1, 7, 9]) for last in (9, 6))
+    assert lines(old, new) == ["! Add [CPU, versions 7, 9] The kernel was removed."]
+
+
+def test_versions_that_go():
+    assert lines(op(versions=[1, 2]), op(versions=[2])) == [
+        "! Add [version 1] The version was removed."
+    ]
+    assert lines(op(versions=["1.9"]), op(versions=["1.10"], inputs=(Parameter("X"),))) == [
+        "! Add [version 1.10] New required input `X`.",
+        "Add [version 1.10] It replaces version `1.9`.",
+    ]
+
+
+def test_a_new_build_condition_may_take_a_kernel_away():
+    new = op(replace(kernel(), condition="USE_MKL"))
+    assert lines(op(kernel()), new) == [
+        "! Add [CPU] The build condition changed from none to USE_MKL."
+    ]
+
+
+def test_a_device_that_only_one_side_inspected_is_no_removal():
+    both = catalog(
+        op(kernel(), kernel("CUDA")), op(kernel("CUDA"), name="Nccl"), devices=("CPU", "CUDA")
+    )
+    cpu = catalog(op(kernel()), devices=("CPU",))
+    for diff, side in ((compare(both, cpu), "old"), (compare(cpu, both), "new")):
+        assert diff.changes == []
+        [gap] = diff.uncompared
+        assert (gap.device, gap.inspected_in, gap.operators) == ("CUDA", side, ["Add", "Nccl"])
+    assert lines(both, replace(cpu, inspected=both.inspected)) == [
+        "! Add [CUDA] The kernel was removed.",
+        "! Nccl [] The operator was removed, with kernels for CUDA.",
+    ]
+
+
+def test_a_refreshed_cpu_snapshot_beside_an_old_cuda_one():
+    cuda = catalog(op(kernel(T="int8"), kernel("CUDA")), devices=("CPU", "CUDA"), version="1")
+    old, new = (
+        merge([catalog(op(kernel(T=types)), devices=("CPU",), version=version), cuda])
+        for types, version in (("int8", "1"), ("int8 bool", "2"))
+    )
+    assert lines(old, new) == ["Add [CPU] Now also runs `T` = bool."]
+    assert compare(old, new).uncompared == []
+
+
+def test_intricate_kernels_end_in_a_plain_statement():
+    names = [f"T{n}" for n in range(40)]
+    free = dict.fromkeys(names, "a b")
+    old = op(kernel(**free))
+    new = op(
+        *(kernel(**free | {a: "a", b: "a"}) for a, b in zip(names[::2], names[1::2], strict=True))
+    )
+    [line] = lines(old, new)
+    assert line.startswith("! Add [CPU] The kernels changed in too many ways")
+
+
+BOXES = st.lists(st.tuples(*[st.frozensets(st.sampled_from("abc"), min_size=1)] * 3), max_size=4)
+
+
+@given(BOXES, BOXES)
+def test_subtraction_equals_listing_every_combination(boxes, others):
+    def listed(boxes):
+        return {combination for box in boxes for combination in product(*box)}
+
+    assert listed(subtract(boxes, others)) == listed(boxes) - listed(others)

@@ -1,0 +1,106 @@
+import pytest
+
+from opatlas.catalog.reference import Reference
+from opatlas.formatters.markdown import MarkdownWriter
+from opatlas.model import Catalog, Operator, Schema
+from opatlas.pages.blocks import Details, Heading, Table
+from opatlas.pages.changes import changes_page
+from opatlas.pages.history import history
+from opatlas.pages.opsets import opset_pages
+from opatlas.settings import Settings
+from tests.helpers import project
+
+markdown = MarkdownWriter(lambda page: page).blocks
+
+
+@pytest.fixture(scope="module")
+def onnx():
+    return project("onnx").reference()
+
+
+def reference_of(*operators):
+    return Reference(Catalog(operators))
+
+
+def history_of(*schemas):
+    reference = reference_of(Operator("A", schemas=schemas))
+    return history(reference.entries[0], reference)
+
+
+def members(page):
+    [table] = [block for block in page.blocks if isinstance(block, Table)]
+    return {row[0].text: int(row[1]) for row in table.rows}
+
+
+def test_dft_axis_went_from_attribute_to_input(onnx):
+    text = markdown(history(onnx.find("DFT"), onnx))
+    newer, older = text.split("### Version 20")[1].split("### Version 17")
+    assert "Attribute `axis` became an optional input." in newer
+    assert "**Version 17 in full**" in older
+
+
+def test_every_opset_holds_what_onnx_says(onnx):
+    from onnx import defs
+
+    pages = {page.path: page for page in opset_pages(onnx)}
+    twelve = members(pages["opsets/ai.onnx-12.md"])
+    assert twelve["Where"] == 9
+    assert "CastLike" not in twelve
+    names = {schema.name for schema in defs.get_all_schemas() if not schema.domain}
+    for opset in range(1, defs.onnx_opset_version() + 1):
+        expected = {n: defs.get_schema(n, opset).since_version for n in names if defs.has(n, opset)}
+        assert members(pages[f"opsets/ai.onnx-{opset}.md"]) == expected
+
+
+def test_one_version_has_no_history():
+    assert history_of(Schema(3)) == history_of(Schema(), Schema(overload="out")) == []
+
+
+def test_prose_shows_only_the_sentences_that_changed():
+    blocks = history_of(
+        Schema("1.9", doc="Kept as\nit is. Old."), Schema("1.10", doc="Kept as it is.\nNew.")
+    )
+    assert [b.text for b in blocks if isinstance(b, Heading)] == [
+        "History",
+        "Version 1.10",
+        "Version 1.9",
+    ]
+    wording, whole = (block for block in blocks if isinstance(block, Details))
+    assert wording.blocks[0].text == "@@ description @@\n- Old.\n+ New."
+    assert "Old." in markdown(whole.blocks)
+
+
+def test_anchors_are_distinct():
+    blocks = history_of(Schema(1, "T"), Schema(1, "t"), Schema(2, "T"), Schema(2, "t"))
+    assert len({block.anchor for block in blocks if isinstance(block, Heading)}) == 5
+
+
+def test_only_numbered_versions_make_opsets():
+    assert opset_pages(reference_of(Operator("A", schemas=(Schema("1.10"), Schema())))) == []
+    pages = opset_pages(reference_of(Operator("A", schemas=(Schema(1), Schema(10**15)))))
+    assert [page.path.removeprefix("opsets/") for page in pages] == [
+        "index.md",
+        f"opset-{10**15}.md",
+        "opset-1.md",
+    ]
+
+
+def test_a_version_for_each_operator_does_not_make_the_site_quadratic():
+    operators = (Operator(f"Op{n}", schemas=(Schema(n),)) for n in range(2000))
+    index, *pages = opset_pages(reference_of(*operators))
+    assert len(members(pages[0])) == 2000
+    assert sum(len(members(page)) for page in pages) < 20_000
+    assert "Older opsets have no page" in markdown(index.blocks)
+
+
+def test_what_changed_links_what_is_published_and_hides_what_is_excluded():
+    old = Catalog((Operator("Gone"), Operator("GoneSecret")))
+    new = Catalog((Operator("New", "acme"), Operator("NewSecret")))
+    settings = Settings((), exclude=("*Secret",))
+    text = markdown(changes_page(Reference(new, settings, baseline=old)).blocks)
+    assert (
+        text.index("Breaking") < text.index("| `Gone` |") < text.index("[`acme:New`](acme/New.md)")
+    )
+    assert "Secret" not in text
+    assert "No changes." in markdown(changes_page(Reference(new, baseline=new)).blocks)
+    assert changes_page(Reference(new)) is None
