@@ -27,6 +27,10 @@ def probe(target: str = "", folder: str = "") -> dict[str, Any]:
     """`target` is a module to import from `folder` or, without a folder, a library to load."""
     import torch
 
+    if int(torch.__version__.partition(".")[0]) < 2:
+        raise RuntimeError(
+            f"PyTorch {torch.__version__} cannot list its operators; 2.0 and later can"
+        )
     before = {name: _registered(torch, name) for name in _names(torch)} if target else {}
     places = _record_places(torch)
     if target:
@@ -137,10 +141,13 @@ def _record_places(torch: Any) -> dict[tuple[str, str], dict[str, Any]]:
     ) -> Any:
         result = impl(self, op_name, fn, dispatch_key, **options)
         key = dispatch_key or self.dispatch_key or "CompositeImplicitAutograd"
-        caller, kernel = _caller(), _function_place(fn)
-        # Whoever registers one of PyTorch's own functions as a kernel is still its registrar.
-        is_own = kernel and not kernel["symbol"].startswith("torch.")
-        places[qualified(self.ns, op_name), key] = kernel if kernel and is_own else caller
+        place, kernel = _caller(), _function_place(fn)
+        # One of PyTorch's own functions, used as a kernel, would make the kernel seem PyTorch's.
+        if kernel and (
+            kernel["file"] == place["file"] or not kernel["symbol"].startswith("torch.")
+        ):
+            place = kernel
+        places[qualified(self.ns, op_name), key] = place
         return result
 
     library.define, library.impl = recording_define, recording_impl

@@ -49,6 +49,16 @@ def fold_cpu(x): ...
 
 @torch.library.impl("aten::abs", "XLA")
 def abs_xla(x): ...
+
+def register(function, key="CPU"):
+    library.define(f"{function.__name__}(Tensor x) -> Tensor")
+    library.impl(function.__name__, function, key)
+
+def mirror(x): ...
+def trace(x): ...
+
+register(mirror)
+register(trace, "Autograd")
 '''
 CPP = """\
 #include <ATen/core/Tensor.h>
@@ -108,7 +118,9 @@ def test_only_what_the_import_registers_is_listed(package):
         ("acme:_fold", "Internal"),
         ("acme:blur", "Core"),
         ("acme:edge", "Core"),
+        ("acme:mirror", "Core"),
         ("acme:scale", "Core"),
+        ("acme:trace", "Core"),
         ("aten:abs", "Core"),
     ]
     (seen,) = package.inspected
@@ -140,6 +152,15 @@ def test_library(found):
     assert (edge.doc, edge.location.line) == ("Finds edges.", 25)
     assert kernels(found["edge"]) == [("CompositeExplicitAutograd", "", 27), ("CPU", "", 26)]
     assert kernels(found["_fold"]) == [("CPU", "acme.fold_cpu", 35)]
+
+
+def test_a_registering_helper_is_not_an_operators_place(found):
+    assert found["mirror"].schemas[0].location.line == 45
+
+
+def test_an_autograd_kernel_alone_runs_on_devices_unknown(found):
+    (kernel,) = found["trace"].implementations
+    assert (kernel.device, kernel.engine, kernel.composite) == ("", "Autograd", False)
 
 
 def test_a_kernel_for_another_librarys_operator(found):

@@ -1,0 +1,131 @@
+"""What the probe saw in the dispatcher, as operators."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from opatlas.errors import Report
+from opatlas.model import Implementation, Location, Operator, Schema, replace
+from opatlas_sources.torch.describe import documented
+from opatlas_sources.torch.dispatch import implementations
+from opatlas_sources.torch.places import BuiltinPlaces, Place, ProjectPlaces
+from opatlas_sources.torch.schema import parse_schema
+
+# Of the keys that are no device, these tell a caller something. The rest are plumbing.
+_NOTABLE_KEY = re.compile(r"Meta|Autograd|Autocast\w+|FuncTorchBatched")
+
+
+class Overload(msgspec.Struct):
+    name: str  # namespace::name.overload
+    schema: str
+    tags: tuple[str, ...]
+    place: Place | None  # none where the target only adds kernels
+    kernels: dict[str, Place]  # by dispatch key
+
+    @property
+    def operator(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def namespace(self) -> str:
+        return self.name.partition("::")[0]
+
+    @property
+    def local_name(self) -> str:
+        return self.name.partition("::")[2]
+
+    @property
+    def variant(self) -> str:
+        return self.name.partition(".")[2]
+
+    @property
+    def places(self) -> list[Place]:
+        return [place for place in (self.place, *self.kernels.values()) if place]
+
+    @property
+    def keys(self) -> list[str]:
+        """PyTorch generates an Autograd kernel even where there is no derivative: not that one."""
+        return sorted(key for key, at in self.kernels.items() if "VariableType" not in at.file)
+
+
+class Doc(msgspec.Struct):
+    api: str
+    text: str
+    is_wrapper: bool
+
+
+class Dump(msgspec.Struct):
+    version: str
+    revision: str
+    folder: str
+    devices: tuple[str, ...]
+    overloads: list[Overload]
+    docs: dict[str, Doc]  # by operator
+
+
+class Converter:
+    def __init__(self, dump: Dump, places: BuiltinPlaces | ProjectPlaces, report: Report) -> None:
+        self._dump = dump
+        self._places = places
+        self._report = report
+        uses = {(seen.operator, place) for seen in dump.overloads for place in seen.places}
+        # A line or function that serves several operators is no place to read about one of them.
+        self._shared = {place for place, n in Counter(p for _, p in uses).items() if n > 1}
+
+    def overloads(self) -> Iterator[Operator]:
+        for overload in self._dump.overloads:
+            yield Operator(
+                overload.local_name.partition(".")[0],
+                overload.namespace,
+                schemas=(self._schema(overload),) if overload.schema else (),
+                implementations=self._kernels(overload),
+            )
+
+    def _kernels(self, overload: Overload) -> tuple[Implementation, ...]:
+        def located(key: str, kernel: Implementation) -> Implementation:
+            place = overload.kernels[key]
+            location = self._places.locate(place, overload.local_name, is_kernel=True)
+            return replace(
+                kernel, overload=overload.variant, symbol=place.symbol, location=location
+            )
+
+        found = [(key, kernel) for key in overload.keys for kernel in implementations(key)]
+        # With nothing below them these do the work, on devices that the dispatcher does not know.
+        found = found or [
+            (key, Implementation(engine=key))
+            for key in overload.keys
+            if key in ("Autograd", "BackendSelect")
+        ]
+        return tuple(located(key, kernel) for key, kernel in found)
+
+    def _schema(self, overload: Overload) -> Schema:
+        try:
+            schema = parse_schema(overload.schema).schemas[0]
+        except ValueError as error:
+            self._report.note(f"{overload.name} is shown by its schema string alone: {error}.")
+            schema = Schema(overload=overload.variant, doc_syntax="rst", signature=overload.schema)
+        keys = tuple(filter(_NOTABLE_KEY.fullmatch, overload.keys))
+        facts = {"Other dispatch keys": keys} if keys else {}
+        schema = replace(schema, tags=overload.tags, facts=facts)
+        if not overload.place:
+            return replace(schema, borrowed=True)
+        schema = replace(schema, location=self._location(overload, overload.place))
+        # The function that defines it, else one that calls it, else one that implements it.
+        if overload.place.doc and overload.place not in self._shared:
+            return documented(schema, overload.place.doc)
+        if api := self._dump.docs.get(overload.operator):
+            schema = replace(schema, facts={"Documentation of": (api.api,), **facts})
+            return documented(schema, api.text, is_wrapper=api.is_wrapper)
+        return documented(schema, next((f.doc for f in self._functions(overload) if f.doc), ""))
+
+    def _location(self, overload: Overload, place: Place) -> Location | None:
+        if place in self._shared and place.file.endswith(".py"):
+            place = next(self._functions(overload), place)
+        return self._places.locate(place, overload.local_name, is_kernel=False)
+
+    def _functions(self, overload: Overload) -> Iterator[Place]:
+        """The Python functions that implement this operator and no other."""
+        places = (overload.kernels[key] for key in overload.keys if implementations(key))
+        return (place for place in places if place.symbol and place not in self._shared)
