@@ -28,7 +28,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 _Loader.add_constructor("!ENV", construct_env_tag)
-_Loader.add_multi_constructor("", lambda loader, tag, node: _Tagged())  # type: ignore[no-untyped-call]
+_Loader.add_multi_constructor("", lambda loader, tag, node: _Tagged())
 
 
 def find_config(folder: Path) -> Path | None:

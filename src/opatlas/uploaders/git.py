@@ -1,6 +1,7 @@
 """A git branch as a destination. The working tree and the index are never touched."""
 
 import contextlib
+import functools
 import os
 import subprocess
 from collections.abc import Iterator
@@ -118,14 +119,15 @@ class GitUploader(Uploader):
 
     def _fetch(self) -> str:
         """The remote's commit for the branch, now in this repository; empty if it has none."""
-        problem = {
-            "failure": f"Cannot read the remote {self.remote}",
-            "remedy": "Check its name or address, and your credentials.",
-        }
-        lines = self._git("ls-remote", "--", self.remote, self._ref, **problem).splitlines()
+        ask = functools.partial(
+            self._git,
+            failure=f"Cannot read the remote {self.remote}",
+            remedy="Check its name or address, and your credentials.",
+        )
+        lines = ask("ls-remote", "--", self.remote, self._ref).splitlines()
         tip = next((line.split()[0] for line in lines if line.split()[1] == self._ref), "")
         if tip and not self._commit_of(tip):
-            self._git("fetch", "--quiet", "--no-tags", "--", self.remote, self._ref, **problem)
+            ask("fetch", "--quiet", "--no-tags", "--", self.remote, self._ref)
         return tip
 
     def _tracked(self) -> str:

@@ -60,12 +60,14 @@ class FsspecUploader(Uploader):
     def read(self, path: str) -> bytes | None:
         whole = f"{self._root}/{path}"
         try:
-            # FTP, for one, gives the same error for a missing file as for a forbidden one.
             if not self._objects and self._storage.info(whole)["type"] != "file":
                 return None
             return bytes(self._storage.cat_file(whole))
         except (FileNotFoundError, NotADirectoryError):
             return None
+
+    def obstacles(self, path: str) -> list[str]:
+        return [path] if not self._objects and self._storage.isdir(f"{self._root}/{path}") else []
 
     def write(self, path: str, content: bytes) -> None:
         whole = f"{self._root}/{path}"

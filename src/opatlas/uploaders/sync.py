@@ -152,14 +152,14 @@ class _Upload:
         """Where letter case is ignored, a stale `Abs.md` also answers to the new `abs.md`."""
         twins = {path.casefold(): path for path in removed}
         for path in self.wanted:
-            if (twin := twins.get(path.casefold())) and (found := self.found.get(path)):  # noqa: SIM102
-                if found.digest == self.found[twin].digest:
-                    self.in_the_way.add(twin)
-                    del self.found[path]
+            twin, found = twins.get(path.casefold()), self.found.get(path)
+            if twin and found and found.digest == self.found[twin].digest:
+                self.in_the_way.add(twin)
+                del self.found[path]
 
     def _check_room(self, written: list[str], removed: set[str]) -> None:
         target = self.uploader.target
-        for path in (self.record_path, *written):
+        for path in written if self.recorded else (self.record_path, *written):
             obstacles = () if path in self.found else sorted(self.uploader.obstacles(path))
             if foreign := [obstacle for obstacle in obstacles if obstacle not in removed]:
                 raise OpatlasError(

@@ -1,0 +1,32 @@
+"""`opatlas show`"""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from opatlas.cli.console import page, terminal_size, uses_color
+from opatlas.cli.options import with_project
+
+if TYPE_CHECKING:
+    from opatlas.project import Project
+
+
+@click.command("show")
+@click.argument("name")
+@with_project
+def command(project: "Project", name: str) -> None:
+    """Print an operator's page.
+
+    NAME is bare or DOMAIN:NAME, in any letter case.
+
+    \b
+    Example:
+      opatlas show -s onnx ai.onnx:Conv
+    """
+    from opatlas.formatters.terminal import TerminalWriter
+    from opatlas.pages.operator import operator_page
+
+    reference = project.reference()
+    writer = TerminalWriter(reference, min(terminal_size().columns, 120), uses_color(sys.stdout))
+    page(writer.blocks(operator_page(reference.find(name), reference).blocks))

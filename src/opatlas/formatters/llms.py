@@ -1,0 +1,64 @@
+"""`llms.txt` (https://llmstxt.org), with a compact page per operator."""
+
+from collections.abc import Iterator
+
+from opatlas.catalog.reference import Entry, Reference
+from opatlas.formatters import Formatter
+from opatlas.formatters.links import relative_href
+from opatlas.formatters.markdown import MarkdownWriter
+from opatlas.model import replace
+from opatlas.pages.blocks import Bullets, Heading, Inline, Link
+from opatlas.pages.indexes import front_page
+from opatlas.pages.operator import operator_page
+from opatlas.pages.summary import summaries
+
+FOLDER = "llms/"  # apart from the `markdown` format's pages, so that both fit in one destination
+COMPACT_SECTIONS = ("overview", "interface", "implementations", "description", "notes", "code")
+
+
+class LlmsFormatter(Formatter):
+    def format(self, reference: Reference) -> Iterator[tuple[str, str]]:
+        compact = Reference(
+            reference.catalog,
+            replace(reference.settings, sections=reference.settings.sections or COMPACT_SECTIONS),
+            base=reference.base,
+            baseline=reference.baseline,
+            report=reference.report,
+        )
+        yield "llms.txt", _index(compact)
+        pages = {entry.page for entry in compact.entries}
+        for entry in compact.entries:
+            writer = _CompactWriter(pages, compact, entry.page)
+            yield FOLDER + entry.page, writer.blocks(operator_page(entry, compact).blocks)
+
+
+class _CompactWriter(MarkdownWriter):
+    """Without anchors, and without links to pages that this format does not have."""
+
+    def __init__(self, pages: set[str], reference: Reference, origin: str) -> None:
+        href = relative_href(origin)
+        super().__init__(lambda page: href(page) if page in pages else None, reference, origin)
+
+    def heading(self, heading: Heading) -> str:
+        return super().heading(replace(heading, anchor=""))
+
+    def inline(self, content: Inline) -> str:
+        return super().inline(replace(content, anchor="") if isinstance(content, Link) else content)
+
+
+def _index(reference: Reference) -> str:
+    writer = MarkdownWriter(lambda page: FOLDER + page)
+    front = front_page(reference, ())
+    sentences = reference.derived(summaries)
+
+    def item(entry: Entry) -> Inline:
+        operator = entry.operator
+        is_shared = len(reference.candidates(operator.name)) > 1
+        link = Link(operator.qualified_name if is_shared else operator.name, entry.page)
+        return (link, f": {sentences[operator.key]}") if sentences[operator.key] else link
+
+    parts = [writer.heading(Heading(1, front.title, "")), f"> {writer.inline(front.summary)}"]
+    for tier, entries in reference.by_tier.items():
+        parts.append(writer.heading(Heading(2, tier, "")))
+        parts.append(writer.block(Bullets(tuple(map(item, entries)))))
+    return "\n\n".join(parts) + "\n"

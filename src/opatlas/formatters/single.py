@@ -1,0 +1,62 @@
+"""The whole catalogue as one Markdown file."""
+
+import re
+from collections.abc import Iterator
+
+from opatlas.catalog.paths import FRONT_PAGE
+from opatlas.catalog.reference import Reference
+from opatlas.formatters import Formatter
+from opatlas.formatters.markdown import MarkdownWriter
+from opatlas.model import replace
+from opatlas.pages.blocks import Block, Heading, Inline, Link
+from opatlas.pages.indexes import front_page
+from opatlas.pages.operator import TITLE_ANCHOR, operator_page
+from opatlas.prose import Prose
+
+
+class SingleFormatter(Formatter):
+    """The front page as a table of contents, then every operator in rank order."""
+
+    def format(self, reference: Reference) -> Iterator[tuple[str, str]]:
+        # Pages differ in more than letter case, and no operator's file name has a dot.
+        anchors = {
+            entry.page: f"op.{entry.page.removesuffix('.md').replace('/', '.').lower()}"
+            for entry in reference.entries
+        }
+        front = _PartWriter(anchors, reference, FRONT_PAGE)
+        parts = [front.blocks(front_page(reference, ()).blocks)]
+        for entry in reference.entries:
+            writer = _PartWriter(anchors, reference, entry.page)
+            parts.append(writer.blocks(operator_page(entry, reference).blocks))
+        yield "catalog.md", "\n".join(parts)
+
+
+class _PartWriter(MarkdownWriter):
+    """Sets an operator's page one level down, with anchors that no other page has."""
+
+    def __init__(self, anchors: dict[str, str], reference: Reference, origin: str) -> None:
+        super().__init__(self._href, reference, origin)
+        self.anchors = anchors
+
+    def _href(self, page: str) -> str | None:
+        return f"#{self.anchors[page]}" if page in self.anchors else None
+
+    def _anchor(self, page: str, anchor: str) -> str:
+        return self.anchors[page] + (f":{anchor}" if anchor not in ("", TITLE_ANCHOR) else "")
+
+    def block(self, block: Block) -> str:
+        if self.origin in self.anchors and isinstance(block, Heading | Prose):
+            block = replace(block, level=min(block.level + 1, 6))
+            if isinstance(block, Heading) and block.anchor:
+                block = replace(block, anchor=self._anchor(self.origin, block.anchor))
+        return super().block(block)
+
+    def inline(self, content: Inline) -> str:
+        if isinstance(content, Link) and content.anchor:
+            page = content.page or self.origin
+            if page in self.anchors:
+                content = replace(content, page="", anchor=self._anchor(page, content.anchor))
+        return super().inline(content)
+
+    def owner_markdown(self, text: str) -> str:
+        return re.sub(r"(\]\(#op\.[\w.-]+)#", r"\1:", super().owner_markdown(text))
