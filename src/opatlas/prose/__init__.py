@@ -1,15 +1,20 @@
 """Upstream text, rendered as its author meant it and with nothing in it acting."""
 
 import re
-import textwrap
-from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal
 
-import nh3
-import pyromark
 from msgspec import Struct
 
 from opatlas.prose.highlighting import highlight
+from opatlas.prose.lines import cleaned
+from opatlas.prose.links import Links, OperatorLink
+from opatlas.prose.read_markdown import read_markdown
+from opatlas.prose.read_rst import read_rst
+from opatlas.prose.tree import Node, elements
+from opatlas.prose.write_html import HtmlWriter
+from opatlas.prose.write_markdown import MarkdownWriter
+from opatlas.prose.write_text import first_sentence, plain_text
 
 __all__ = [
     "DOC_LIMIT",
@@ -24,10 +29,17 @@ __all__ = [
 ]
 
 DOC_LIMIT = 200_000
-"""The most characters that one doc may have."""
+"""The most characters that one doc may have. A longer one is not parsed, but shown as typed."""
 
-OperatorLink = Callable[[str], str | None]
-"""Given a name, the address of that operator's page from the current one, if there is one."""
+_PLACEHOLDER = re.compile(
+    r"[\W_]*+(?:(?:(?:todo|tbd|fixme|xxx)\b(?:\([^()]*\))?\W*+"
+    r"(?:(?:add|write|fill|document|doc)\w*(?: \w+){0,3})?"
+    r"|n/a|undocumented|no (?:doc\w*|description)(?: \w+)?)\W*+)?",
+    re.IGNORECASE,
+)
+_PLAIN = re.compile(
+    r"[A-Za-z](?:[A-Za-z0-9 ,.;()'\"/=%?-]++|:(?= )|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))*+(?<! )"
+)
 
 
 class Prose(Struct, frozen=True, gc=False):
@@ -35,32 +47,53 @@ class Prose(Struct, frozen=True, gc=False):
     syntax: Literal["markdown", "rst"] = "markdown"
     base: str = ""  # the URL of the upstream file that relative links start from
     level: int = 3  # the highest level that a heading in the text may take
-    omit: tuple[str, ...] = ()  # arguments whose docstring entries the page shows elsewhere
+    omit: tuple[str, ...] = ()  # docstring entries shown elsewhere: argument names, or "return"
 
 
 def is_documented(text: str) -> bool:
     """False for no text, and for placeholders such as "TODO"."""
-    return not re.fullmatch(r"\W*((todo|tbd|fixme)\W*(add doc\w*)?\W*)?", text, re.IGNORECASE)
+    return not _PLACEHOLDER.fullmatch(text)
 
 
 def to_html(prose: Prose, link: OperatorLink, *, cell: bool = False) -> str:
     """With `cell`, for a table cell or a line: a lone paragraph has no `<p>` around it."""
-    html = nh3.clean(pyromark.html(textwrap.dedent(prose.text))).strip()
-    return html[3:-4] if cell and html.startswith("<p>") and html.count("<p>") == 1 else html
+    if cell and _PLAIN.fullmatch(prose.text):
+        return prose.text
+    writer = HtmlWriter(Links(prose.base, link), None if cell else prose.level)
+    return (writer.compact if cell else writer.blocks)(_parse(prose.text, prose.syntax, prose.omit))
 
 
 def to_markdown(prose: Prose, link: OperatorLink, *, cell: bool = False) -> str:
     """Markdown that GitHub and Python-Markdown read alike. With `cell`, one line."""
-    html = to_html(prose, link, cell=cell)
-    return html.replace("\n", " ").replace("|", "&#124;") if cell else html
+    writer = MarkdownWriter(Links(prose.base, link), prose.level)
+    root = _parse(prose.text, prose.syntax, prose.omit)
+    return writer.cell(root) if cell else writer.blocks(elements(root))
 
 
 def to_text(prose: Prose) -> str:
     """Plain text for a terminal, with paragraphs, lists and code kept apart."""
-    return textwrap.dedent(prose.text).strip()
+    return plain_text(_parse(prose.text, prose.syntax, prose.omit))
 
 
 def summary(prose: Prose) -> str:
     """The first sentence, as plain text; empty if there is none."""
-    paragraph = " ".join(to_text(prose).partition("\n\n")[0].split())
-    return re.split(r"(?<=\.)\s", paragraph)[0] if is_documented(paragraph) else ""
+    return _summary(prose.text, prose.syntax)
+
+
+@lru_cache(maxsize=16384)
+def _summary(text: str, syntax: str) -> str:
+    first = text.lstrip().partition("\n\n")[0]
+    # The first paragraph will do if it ends a sentence and refers to no link defined later.
+    alone = first.endswith(".") and "]:" not in text and ".. _" not in text
+    sentence = first_sentence(_parse(first, syntax, ())) if alone else ""
+    sentence = sentence or first_sentence(_parse(text, syntax, ()))
+    return sentence if is_documented(sentence) else ""
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str, syntax: str, omit: tuple[str, ...]) -> Node:
+    if len(text) > DOC_LIMIT:
+        return Node("root", [Node("pre", [cleaned(text)])])
+    if _PLAIN.fullmatch(text):
+        return Node("root", [Node("p", [text])])
+    return read_rst(text, omit) if syntax == "rst" else read_markdown(text)

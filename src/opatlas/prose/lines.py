@@ -1,13 +1,16 @@
 """Indentation. Lines have no trailing space here, so a blank one is empty."""
 
 import re
+from typing import NamedTuple
 
 _CONTROL = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
 )
+_FENCE = re.compile(r"( *+(?:[-*+] +|\d+[.)] +|\w[^`~]*: *)?)(`{3,}+|~{3,}+) *+([^`~]*)")
+_LANGUAGE = re.compile(r"(?:\{?\.?([\w+#-]++)\}?(?: +\w+=\S.*)?)?")
 
 
-def printable(text: str) -> str:
+def cleaned(text: str) -> str:
     """Without the characters that a terminal acts on, and with one kind of line end."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -16,7 +19,7 @@ def printable(text: str) -> str:
 
 def doc_lines(text: str) -> list[str]:
     """The lines of a docstring, whose first line stands beside the quotes and has no margin."""
-    lines = [line.rstrip() for line in printable(text).expandtabs(4).split("\n")]
+    lines = [line.rstrip() for line in cleaned(text).expandtabs(4).split("\n")]
     first, rest = lines[0], lines[1:]
     if first.startswith(" "):
         return dedent(lines)
@@ -49,3 +52,30 @@ def block_end(lines: list[str], start: int, margin: int) -> int:
                 break
             end = at + 1
     return end
+
+
+class Fence(NamedTuple):
+    before: str  # what stands before it on its first line
+    language: str
+    code: list[str]
+    end: int
+
+
+def fence_at(lines: list[str], at: int) -> Fence | None:
+    """Fenced code or a doctest that starts at a line, however it is indented."""
+    line = lines[at]
+    if line.lstrip().startswith(">>> "):
+        end = next((n for n in range(at, len(lines)) if not lines[n]), len(lines))
+        return Fence(line[: indent(line)], "python", lines[at:end], end)
+    match = _FENCE.fullmatch(line) if "```" in line or "~~~" in line else None
+    if not match:
+        return None
+    before, fence, info = match.groups()
+    named = _LANGUAGE.fullmatch(info)
+    language = (named[1] or "") if named else ""
+    code = [] if named else [" " * len(before) + info]
+    for end in range(at + 1, len(lines)):
+        if lines[end].endswith(fence) and not lines[end].rstrip(fence[0]).count(fence):
+            return Fence(before, language, [*code, lines[end].rstrip(fence[0]).rstrip()], end + 1)
+        code.append(lines[end])
+    return Fence(before, language, code, len(lines))

@@ -1,0 +1,147 @@
+"""Read GitHub's Markdown, as framework authors write it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pyromark
+
+from opatlas.prose.html_tags import Tag, apply_tag
+from opatlas.prose.layout import keep_layout, reads_as_prose
+from opatlas.prose.lines import cleaned, doc_lines, indent
+from opatlas.prose.shielding import MARK, Shield, shown
+from opatlas.prose.tree import Builder, Node
+
+_PARSER = pyromark.Markdown(
+    options=pyromark.Options.ENABLE_TABLES
+    | pyromark.Options.ENABLE_STRIKETHROUGH
+    | pyromark.Options.ENABLE_GFM
+)
+_TAGS = {
+    "Emphasis": "em",
+    "Strong": "strong",
+    "Strikethrough": "del",
+    "Item": "li",
+    "Link": "a",
+    "Heading": "h",
+    "Table": "table",
+    "TableHead": "tr",
+    "TableRow": "tr",
+    "TableCell": "td",
+}
+_COMPATIBILITY = re.compile(r"^( *)@(?:compatibility\((\w+)\)|end_compatibility)$", re.MULTILINE)
+_REREAD_LIMIT = 3
+
+
+def read_markdown(text: str) -> Node:
+    reader = _Reader(text)
+    hidden = reader.shield.hide(_without_margin(doc_lines(text)))
+    if "@compatibility" in hidden:
+        hidden = _COMPATIBILITY.sub(
+            lambda match: f"\n{match[1]}**{match[2]} compatibility**\n" if match[2] else "", hidden
+        )
+    reader.read(hidden, 0)
+    return reader.out.finish()
+
+
+def _without_margin(lines: list[str]) -> list[str]:
+    """The first line sets the margin: generators append text of their own that has none."""
+    margin = next((indent(line) for line in lines if line), 0)
+    return [line[min(margin, indent(line)) :] for line in lines] if margin else lines
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.shield = Shield(text)
+        self.out = Builder()
+
+    def read(self, hidden: str, depth: int) -> None:
+        out = self.out
+        events: Iterator[Any] = iter(_PARSER.events(keep_layout(hidden, self.shield)))
+        for event in events:
+            if isinstance(event, str):
+                if event == "SoftBreak":
+                    out.text(" ")
+                elif event == "HardBreak":
+                    out.span(Node("br", []))
+                else:
+                    out.block(Node("hr", []))
+                continue
+            ((kind, value),) = event.items()
+            if kind == "Code":
+                out.span(Node("code", [self.shield.restore(value).replace("\n", " ")]))
+            elif value == "Paragraph" and kind != "Text":
+                out.end_line()
+            elif kind == "Start":
+                self._start(value, events, depth)
+            elif kind == "End":
+                self._end(value)
+            else:
+                self._text(value)
+
+    def _text(self, text: str) -> None:
+        if text.isprintable():
+            self.out.text(text)
+            return
+        for index, part in enumerate(MARK.split(text)):
+            if not index % 2:
+                if part:
+                    self.out.text(cleaned(shown(part)).replace("\n", " "))
+            elif isinstance(piece := self.shield.piece(part), Tag):
+                apply_tag(piece, self.out)
+            elif piece and piece.tag in ("pre", "formula"):
+                self.out.block(piece)
+            elif piece:
+                self.out.span(piece)
+
+    def _start(self, value: Any, events: Iterator[Any], depth: int) -> None:
+        name, detail = (value, None) if isinstance(value, str) else next(iter(value.items()))
+        match name, detail:
+            case "List", None:
+                self.out.open("ul")
+            case "List", first:
+                self.out.open("ol", str(first))
+            case "Heading", {"level": level}:
+                self.out.heading(int(level[1]))
+            case "Link", {"dest_url": url, "link_type": link_type}:
+                scheme = "mailto:" if link_type == "Email" else ""
+                self.out.open("a", scheme + self.shield.restore(url))
+            case "Image", {"dest_url": url}:
+                alt = self.shield.restore(_text_until(events, "Image"))
+                self.out.span(Node("img", [alt], self.shield.restore(url)))
+            case "BlockQuote", None:
+                self.out.open("blockquote")
+            case "BlockQuote", kind:
+                self.out.open("note", kind.lower())
+            case "CodeBlock", _:
+                self._code(_text_until(events, "CodeBlock"), detail, depth)
+            case _ if name in _TAGS:
+                self.out.open(_TAGS[name])
+
+    def _end(self, value: Any) -> None:
+        name, detail = (value, None) if isinstance(value, str) else next(iter(value.items()))
+        if name == "List":
+            self.out.close("ol" if detail else "ul")
+        elif name == "BlockQuote":
+            self.out.close("note" if detail else "blockquote")
+        elif name in _TAGS:
+            self.out.close(_TAGS[name])
+
+    def _code(self, text: str, style: Any, depth: int) -> None:
+        fenced = style != "Indented"
+        if not fenced and depth < _REREAD_LIMIT:
+            if self.shield.holds_block(text) or reads_as_prose(text):
+                self.out.end_line()
+                self.read("\n".join(_without_margin(text.split("\n"))), depth + 1)
+                return
+        language = style["Fenced"].partition(" ")[0] if fenced else ""
+        self.out.block(Node("pre", [self.shield.restore(text)], language))
+
+
+def _text_until(events: Iterator[Any], end: str) -> str:
+    parts = []
+    for event in events:
+        if event == {"End": end}:
+            break
+        parts.append(" " if isinstance(event, str) else event.get("Text") or event.get("Code", ""))
+    return "".join(parts)

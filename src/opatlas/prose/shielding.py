@@ -1,0 +1,148 @@
+"""Hide from the Markdown parser what it would misread.
+
+Formulas, fenced code and HTML tags become numbered marks, and punctuation that is not markup
+becomes a stand-in. Both are control characters, which prose no longer has by now. Whatever turns
+out to stand in code is put back as typed, so the patterns need not know where code is.
+"""
+
+import re
+from collections import Counter
+from functools import cached_property
+from html import unescape
+
+from opatlas.prose.html_tags import TAG, Tag, read_tag
+from opatlas.prose.lines import dedent, fence_at
+from opatlas.prose.tree import Node
+
+MARK = re.compile("\x01([0-9]+)\x02")
+_PUNCTUATION, _STAND_INS = "*_[<>~|+&", "\x03\x04\x05\x06\x07\x08\x0e\x0f\x10"
+HIDE = str.maketrans(_PUNCTUATION, _STAND_INS)
+_SHOW = str.maketrans(_STAND_INS, _PUNCTUATION)
+
+_NO_GAP = r"\n(?!\n)"
+# Each branch starts with a plain character, which lets the search skip ahead quickly.
+_PIECE = re.compile(
+    rf"""
+      `(?<!``)(?P<ticks>`{{0,3}}+)(?!`)(?:[^`\n]++|{_NO_GAP}|(?!`(?P=ticks)(?!`))`++){{1,60}}+
+        `(?P=ticks)(?P<code>)
+    | \$\$(?P<formula>(?:[^$`]|\$(?!\$)){{1,4000}}+)\$\$
+    | \$(?<![\w$]\$)`(?P<quoted>[^`\n]++)`\$
+    | \$(?<![\w$]\$)(?![\s$])(?P<dollar>(?:[^$`\n]|{_NO_GAP}){{1,500}}+)(?<![\s\\])\$(?![\d$])
+    | \\\\?\((?P<round>(?:[^\\`\n]++|{_NO_GAP}|\\(?!\\?[()])){{1,200}}+)\\\\?\)
+    | \\\\?\[(?P<square>(?:[^\\`\n]++|{_NO_GAP}|\\(?!\\?[\[\]])){{1,200}}+)\\\\?\]
+    | \\[\\`*_\[<$~](?P<escape>)
+    | <(?:https?://[^\s<>]++|[\w.+-]++@[\w.-]++)>(?P<autolink>)
+    | <!--(?:[^<-]++|-(?!->)|<(?!!--))*+-->(?P<comment>)
+    | <pre\b[^<>]*+>(?P<pre>(?:[^<]++|<(?!/?pre\b))*+)</pre>
+    | <code>(?P<tagged>[^<`\n]++)</code>
+    | {TAG}(?P<tag>)
+    | <(?<!\]\(<)
+    | \*(?<!\S\*)\*?\w++\*\*?(?=(?:th|s)\b)(?P<suffixed>)
+    | \*(?<=[\w)\]}}]\*)\*?(?=[\w(\[{{]|-\w|\.\d)
+    | \*(?<=[(\[,]\*)(?=[,)\]])
+    | _(?<!\w_)_[a-z][a-z0-9_]*__\b
+    | _(?=\{{) | _(?<=[)\]}}]_)(?=[\w(])
+    | ~(?<!~~)(?!~)
+    | \[(?<=[\w\]]\[)(?=[^\[\]]*+\]\((?!https?:))
+    | \[(?P<label>[^\[\]]++)\]:(?=(?P<address>\s*+<?(?:https?:|[\w./-]{{1,200}}\.\w|\#))?)
+    """,
+    re.VERBOSE,
+)
+_SHELL_OR_PRICE = re.compile(r"[\d.,]+[kKM]?(?:[-–/]| [A-Za-z]{2,}\b.*)|.*[/:;,=\"(-]|\{\w+\}.*")
+# Markdown would turn these into control characters, which could then pass for marks.
+_CONTROL_REFERENCE = re.compile(r"&(?=#(?:0*+(?:[12]?\d|3[01])?|[xX]0*+1?[0-9a-fA-F]?);)")
+_BLOCKS = ("pre", "formula")
+
+
+def shown(text: str) -> str:
+    return text if text.isprintable() else text.translate(_SHOW)
+
+
+class Shield:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._pieces: list[Node | Tag | None] = []
+        self._sources: list[str] = []
+
+    def mark(self, source: str, piece: Node | Tag | None) -> str:
+        self._pieces.append(piece)
+        self._sources.append(source)
+        return f"\x01{len(self._pieces) - 1}\x02"
+
+    def piece(self, number: str) -> Node | Tag | None:
+        return self._pieces[int(number)]
+
+    def restore(self, text: str) -> str:
+        if text.isprintable():
+            return text
+        return MARK.sub(lambda match: self._sources[int(match[1])], text).translate(_SHOW)
+
+    def holds_block(self, text: str) -> bool:
+        pieces = map(self.piece, MARK.findall(text))
+        return any(
+            (isinstance(piece, Node) and piece.tag in _BLOCKS)
+            or (isinstance(piece, Tag) and piece.is_block)
+            for piece in pieces
+        )
+
+    def hide(self, lines: list[str]) -> str:
+        if "```" in self._text or "~~~" in self._text or ">>>" in self._text:
+            lines = self._hide_code(lines)
+        text = _PIECE.sub(self._replace, "\n".join(lines))
+        return _CONTROL_REFERENCE.sub("&".translate(HIDE), text)
+
+    def _hide_code(self, lines: list[str]) -> list[str]:
+        kept, at = [], 0
+        while at < len(lines):
+            if fence := fence_at(lines, at):
+                code = Node("pre", ["\n".join(dedent(fence.code))], fence.language)
+                mark = self.mark("\n".join(lines[at : fence.end]), code)
+                gap = [] if fence.before.strip() else [""]
+                kept += [*gap, fence.before + mark, ""]
+                at = fence.end
+            else:
+                kept.append(lines[at])
+                at += 1
+        return kept
+
+    @cached_property
+    def _labels(self) -> Counter[str]:
+        return Counter(re.findall(r"\[([^\[\]]++)\]", self._text.lower()))
+
+    @cached_property
+    def _closed_tags(self) -> set[str]:
+        return set(re.findall(r"</(\w+)", self._text.lower()))
+
+    def _replace(self, match: re.Match[str]) -> str:
+        source, kind = match[0], match.lastgroup
+        match kind:
+            case None:
+                return source.translate(HIDE)
+            case "code":
+                return source.replace("|", "|".translate(HIDE))
+            case "escape" | "autolink" | "suffixed":
+                return source
+            case "comment":
+                return self.mark(source, None)
+            case "pre":
+                code = unescape(re.sub(r"</?code\b[^<>]*+>", "", self.restore(match[kind])))
+                return self.mark(self.restore(source), Node("pre", [code]))
+            case "tagged":
+                return self.mark(source, Node("code", [unescape(match[kind])]))
+            case "tag":
+                tag = read_tag(source, self._closed_tags)
+                return self.mark(source, tag) if tag else "<".translate(HIDE) + source[1:]
+            case "label" | "address":  # a definition that nothing uses would just vanish
+                used = kind == "address" and self._labels[match["label"].lower()] > 1
+                return source if used else source.translate(HIDE)
+        return self._math(source, kind, match[kind])
+
+    def _math(self, source: str, kind: str, tex: str) -> str:
+        if "\x01" in tex or not tex.strip():
+            return source
+        if kind == "dollar" and _SHELL_OR_PRICE.fullmatch(tex) and "\\" not in tex:
+            return source.translate(HIDE)
+        if kind == "square" and not re.search(r"[\\^=]", tex):  # escaped brackets
+            return source
+        tag = "formula" if kind in ("formula", "square") else "math"
+        return self.mark(source, Node(tag, [tex.strip()]))
