@@ -36,6 +36,7 @@ _ALIASES = {
 }
 _CANONICAL = {alias: name for name, text in _ALIASES.items() for alias in (name, *text.split())}
 _ORDER = {name: position for position, name in enumerate(_ALIASES)}
+ELEMENT_TYPES = tuple(_ALIASES)
 
 
 @cache

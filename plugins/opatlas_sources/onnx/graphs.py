@@ -1,0 +1,278 @@
+"""Walking a model's graphs and functions, and giving every value a type."""
+
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import onnx
+from msgspec import Struct
+
+from opatlas.catalog.support import Node, Support, Use
+from opatlas.catalog.support.signature import output_types, schema_at
+from opatlas.errors import OpatlasError
+from opatlas.model import UNKNOWN_TYPE, Call, Schema, replace
+from opatlas_sources.onnx.convert import domain_name
+from opatlas_sources.onnx.inference import (
+    declared_type,
+    element_name,
+    infer,
+    standard_body,
+    standard_schema,
+    type_proto,
+)
+
+DEPTH_LIMIT = 100
+EXPANSION_LIMIT = 100_000
+_GRAPH, _TENSOR = onnx.AttributeProto.GRAPH, onnx.AttributeProto.TENSOR
+
+
+class Scope(Struct, frozen=True):
+    opsets: Mapping[str, int]
+    types: MutableMapping[str, str]
+    declared: Mapping[str, onnx.TypeProto]
+    found: list[Node]
+    attributes: Mapping[str, onnx.AttributeProto] = {}  # those of the function's caller
+    within: str = ""
+    callers: tuple[object, ...] = ()  # the functions and subgraphs around it
+
+
+def opsets_of(owner: onnx.ModelProto | onnx.FunctionProto) -> dict[str, int]:
+    return {domain_name(str(opset.domain)): opset.version for opset in owner.opset_import}
+
+
+class GraphWalker:
+    def __init__(self, model: onnx.ModelProto, support: Support, file: str) -> None:
+        self._model, self._support, self._file = model, support, file
+        self._functions = {
+            (domain_name(function.domain), function.name, function.overload): function
+            for function in model.functions
+        }
+        self._uses: dict[object, Use] = {}
+        self._results: dict[object, list[str]] = {}
+        self._expanded = 0
+
+    def nodes(self) -> list[Node]:
+        scope = Scope(opsets_of(self._model), {"": ""}, {}, [])
+        self._graph(self._model.graph, (), scope)
+        return scope.found
+
+    def _graph(self, graph: onnx.GraphProto, passed: Sequence[str], outer: Scope) -> list[str]:
+        types = {"": ""} | {
+            value.name: kind for value, kind in zip(graph.input, passed, strict=False)
+        }
+        for tensor in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer)):
+            types[tensor.name] = element_name(tensor.data_type)
+        for value in graph.input:
+            types[value.name] = _first_known(declared_type(value.type), types.get(value.name))
+        values = (*graph.input, *graph.value_info, *graph.output)
+        scope = replace(
+            outer,
+            types=ChainMap(types, outer.types) if outer.callers else types,
+            declared={value.name: value.type for value in values},
+        )
+        self._walk(graph.node, scope)
+        return [scope.types.get(value.name, UNKNOWN_TYPE) for value in graph.output]
+
+    def _walk(self, nodes: Sequence[onnx.NodeProto], scope: Scope) -> None:
+        if len(scope.callers) > DEPTH_LIMIT:
+            raise OpatlasError(
+                f"{self._file} nests functions and subgraphs deeper than the limit of "
+                f"{DEPTH_LIMIT}. Inline its functions with onnx.inliner."
+            )
+        for position in _in_order(nodes):
+            node = _with_attributes(nodes[position], scope.attributes)
+            name = str(node.name) or f"#{position} -> {', '.join(map(str, node.output))}"
+            outputs = self._node(node, name, scope)
+            scope.types.update(pair for pair in zip(node.output, outputs, strict=False) if pair[0])
+
+    def _node(self, node: onnx.NodeProto, name: str, scope: Scope) -> Sequence[str]:
+        domain, operator = domain_name(str(node.domain)), str(node.op_type)
+        version = scope.opsets.get(domain)
+        inputs = tuple(scope.types.get(value, UNKNOWN_TYPE) for value in node.input)
+        declared = tuple(
+            declared_type(scope.declared[value]) if value in scope.declared else UNKNOWN_TYPE
+            for value in node.output
+        )
+        known = self._support.operators.get((domain, operator))
+        schema = schema_at(known, version) if known else None
+        function = None if schema else self._functions.get((domain, operator, node.overload))
+        call = Call(operator, domain, inputs, declared)
+        if function:
+            return self._local_call(function, node, name, call, scope)
+        graphs = [attribute for attribute in node.attribute if attribute.type == _GRAPH]
+        if graphs:
+            inferred = self._subgraphs(graphs, name, call, scope)
+            use = self._use(node, call, schema, scope, inferred)
+        else:
+            key = (call, version, tuple(map(bool, node.output)), _attributes_key(node))
+            use = self._uses.get(key) or self._uses.setdefault(
+                key, self._use(node, call, schema, scope)
+            )
+        scope.found.append(Node(name, use, scope.within))
+        return use.call.outputs
+
+    def _use(
+        self,
+        node: onnx.NodeProto,
+        call: Call,
+        schema: Schema | None,
+        scope: Scope,
+        inferred: Sequence[str] = (),
+    ) -> Use:
+        version = scope.opsets.get(call.domain)
+        standard = standard_schema(call.domain, call.name, version) if version else None
+        problem = ""
+        if standard and not inferred and UNKNOWN_TYPE not in call.inputs:
+            inferred, problem = infer(standard, node, call.inputs)
+            if not (schema and schema.version == standard.since_version):
+                problem = ""  # the installed package is of another age than the catalogue
+        count = len(node.output)
+        inferred = [*inferred, *[UNKNOWN_TYPE] * count]
+        implied = output_types(schema or Schema(), call.inputs, count)
+        outputs = []
+        for value, *kinds in zip(node.output, call.outputs, inferred, implied, strict=False):
+            if kinds[0] != kinds[1] and UNKNOWN_TYPE not in kinds[:2]:
+                problem = problem or f"an output is declared as {kinds[0]}, but is {kinds[1]}"
+            outputs.append(_first_known(*kinds) if value else "")
+        given = {attribute.name for attribute in node.attribute}
+        for attribute in schema.attributes if schema else ():
+            if attribute.required and attribute.name not in given:
+                problem = f"its attribute {attribute.name} is missing"
+        body = None
+        if standard and schema and schema.expansions:
+            body = partial(self._standard_body, standard, node, call, scope)
+        return Use(replace(call, outputs=tuple(outputs)), version, body, problem)
+
+    def _subgraphs(
+        self, graphs: list[onnx.AttributeProto], name: str, call: Call, scope: Scope
+    ) -> list[str]:
+        """Walks them, and gives the types of their node's outputs."""
+        passed = {
+            "Loop": ("int64", "bool", *call.inputs[2:]),
+            "Scan": call.inputs[-len(graphs[0].g.input) :],
+            "SequenceMap": [k[4:-1] if k.startswith("seq(") else k for k in call.inputs],
+        }.get(call.name, ())
+        results = []
+        for attribute in graphs:
+            within = f"{attribute.name} of {call.name} {name}"
+            inner = replace(scope, within=within, callers=(*scope.callers, None))
+            results.append(self._graph(attribute.g, passed, inner))
+        outputs = [_first_known(*kinds) for kinds in zip(*results, strict=False)]
+        return {
+            "If": outputs,
+            "Loop": outputs[1:],
+            "Scan": outputs,
+            "SequenceMap": [kind if kind == UNKNOWN_TYPE else f"seq({kind})" for kind in outputs],
+        }.get(call.name) or [UNKNOWN_TYPE]
+
+    def _local_call(
+        self,
+        function: onnx.FunctionProto,
+        node: onnx.NodeProto,
+        name: str,
+        call: Call,
+        scope: Scope,
+    ) -> Sequence[str]:
+        """A function's nodes are reported once for each distinct way of calling it."""
+        identity = (function.domain, function.name, function.overload)
+        if identity in scope.callers:
+            use = Use(call, problem="the function calls itself")
+            scope.found.append(Node(name, use, scope.within))
+            return call.outputs
+        key = (identity, call.inputs, _attributes_key(node))
+        if key not in self._results:
+            attributes = {item.name: item for item in (*function.attribute_proto, *node.attribute)}
+            inner = replace(
+                scope,
+                opsets={**scope.opsets, **opsets_of(function)},
+                attributes=attributes,
+                within=f"function {function.name}, called by {name}",
+                callers=(*scope.callers, identity),
+            )
+            self._results[key] = self._function(function, call.inputs, inner)
+        return list(map(_first_known, self._results[key], call.outputs))
+
+    def _standard_body(
+        self, standard: Any, node: onnx.NodeProto, call: Call, scope: Scope
+    ) -> list[Use] | None:
+        # Some bodies depend on shapes, which a model may declare.
+        inputs = [
+            scope.declared[value]
+            if value in scope.declared and declared_type(scope.declared[value]) == kind
+            else type_proto(kind)
+            for value, kind in zip(node.input, call.inputs, strict=True)
+        ]
+        function, attributes = standard_body(standard, scope.opsets[call.domain], node, inputs)
+        if not function:
+            return None
+        inner = replace(scope, found=[], attributes=attributes)
+        self._function(function, call.inputs, inner)
+        return [found.use for found in inner.found]
+
+    def _function(
+        self, function: onnx.FunctionProto, inputs: Sequence[str], outer: Scope
+    ) -> list[str]:
+        self._expanded += len(function.node)
+        if self._expanded > EXPANSION_LIMIT:
+            raise OpatlasError(
+                f"The functions of {self._file} expand to more than the limit of "
+                f"{EXPANSION_LIMIT} nodes. Check its parts as separate models."
+            )
+        types = dict.fromkeys(("", *function.input), "")
+        types.update(zip(function.input, inputs, strict=False))
+        # A body may hold a graph from its caller's attributes, which sees the caller's values.
+        has_graph = any(attribute.type == _GRAPH for attribute in outer.attributes.values())
+        declared = {value.name: value.type for value in function.value_info}
+        visible = ChainMap(types, outer.types) if has_graph else types
+        self._walk(function.node, replace(outer, types=visible, declared=declared))
+        return [types.get(name, UNKNOWN_TYPE) for name in function.output]
+
+
+def _first_known(*types: str | None) -> str:
+    return next((kind for kind in types if kind and kind != UNKNOWN_TYPE), UNKNOWN_TYPE)
+
+
+def _attributes_key(node: onnx.NodeProto) -> tuple[object, ...]:
+    return tuple(
+        (item.name, item.t.data_type) if item.type == _TENSOR else item.SerializeToString()
+        for item in node.attribute
+    )
+
+
+def _with_attributes(
+    node: onnx.NodeProto, given: Mapping[str, onnx.AttributeProto]
+) -> onnx.NodeProto:
+    """A function's node, with its references to the caller's attributes filled in."""
+    if not any(attribute.ref_attr_name for attribute in node.attribute):
+        return node
+    bound = onnx.NodeProto()
+    bound.CopyFrom(node)
+    del bound.attribute[:]
+    for attribute in node.attribute:
+        if value := given.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute:
+            bound.attribute.append(value)
+            bound.attribute[-1].name = attribute.name
+    return bound
+
+
+def _in_order(nodes: Sequence[onnx.NodeProto]) -> Sequence[int]:
+    """Producers first. The format asks for that, but runtimes do not, and some tools neglect it."""
+    producers = {value: position for position, node in enumerate(nodes) for value in node.output}
+    producers.pop("", None)
+    needs = [{producers[value] for value in _reads(node) if value in producers} for node in nodes]
+    if all(earlier < position for position, need in enumerate(needs) for earlier in need):
+        return range(len(nodes))
+    try:
+        return list(TopologicalSorter(dict(enumerate(needs))).static_order())
+    except CycleError:
+        return range(len(nodes))
+
+
+def _reads(node: onnx.NodeProto) -> Iterator[str]:
+    yield from node.input
+    for attribute in node.attribute:
+        if attribute.type == _GRAPH:
+            for inner in attribute.g.node:
+                yield from _reads(inner)

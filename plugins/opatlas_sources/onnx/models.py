@@ -1,0 +1,41 @@
+"""Reading ONNX model files, without their external weights."""
+
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+
+from opatlas.catalog.support import Model, ModelReader, Support
+from opatlas.errors import OpatlasError
+from opatlas.files import MEGABYTE, read_bytes, shown
+from opatlas.model import Opset
+
+SIZE_LIMIT = 2048 * MEGABYTE  # that of the format
+
+
+class OnnxModelReader(ModelReader):
+    suffixes = (".onnx",)
+
+    def read(self, path: Path, support: Support) -> Model:
+        try:
+            import onnx
+        except ImportError:
+            raise OpatlasError(
+                f"Reading {shown(path)} needs the onnx package. Run `pip install 'opatlas[onnx]'`."
+            ) from None
+        from opatlas_sources.onnx.graphs import GraphWalker, opsets_of
+
+        content = read_bytes(path, SIZE_LIMIT)
+        if content.startswith(b"version https://git-lfs"):
+            raise OpatlasError(f"{shown(path)} is a Git LFS pointer. Fetch it with `git lfs pull`.")
+        try:
+            model = onnx.ModelProto.FromString(content)
+        except DecodeError:
+            model = onnx.ModelProto()
+        del content
+        if not (model.HasField("graph") and model.opset_import):
+            raise OpatlasError(
+                f"{shown(path)} is not an ONNX model, or is cut short. "
+                "Give a binary .onnx file, with a graph and its opset imports."
+            )
+        opsets = tuple(Opset(*pair) for pair in opsets_of(model).items())
+        return Model(GraphWalker(model, support, shown(path)).nodes(), opsets, model.ir_version)

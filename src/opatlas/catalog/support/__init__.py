@@ -1,0 +1,7 @@
+"""Whether an operator runs on a device, in given types, at a version."""
+
+from opatlas.catalog.support.models import Model, ModelReader, Node
+from opatlas.catalog.support.rule import Support, Use
+from opatlas.catalog.support.verdict import RuntimeRules, Status, Verdict
+
+__all__ = ["Model", "ModelReader", "Node", "RuntimeRules", "Status", "Support", "Use", "Verdict"]

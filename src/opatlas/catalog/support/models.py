@@ -1,0 +1,138 @@
+"""Checking a whole model, whatever its format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec import Struct
+
+from opatlas.catalog.support.nearest import alternatives
+from opatlas.catalog.support.rule import Support, Target, Use
+from opatlas.catalog.support.signature import Forbidden, bind, schema_at
+from opatlas.catalog.support.verdict import Status
+from opatlas.errors import Report
+from opatlas.extensions import installed, load_extension
+from opatlas.files import shown
+from opatlas.model import Opset
+
+
+class Node(Struct, frozen=True):
+    name: str
+    use: Use
+    within: str = ""  # the subgraph or function that holds it
+
+
+class Model(Struct, frozen=True):
+    nodes: Sequence[Node]
+    opsets: tuple[Opset, ...] = ()
+    format: int | None = None
+
+
+class ModelReader(ABC):
+    """Reads one model format. Register subclasses as entry points in `opatlas.model_readers`."""
+
+    suffixes: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def read(self, path: Path, support: Support) -> Model:
+        """Every node with its types, nested ones too. `support` has the catalogue's schemas."""
+
+
+class Blocker(Struct, frozen=True):
+    node: str
+    operator: str
+    status: Status
+    reason: str
+    domain: str = ""
+    within: str = ""
+    alternatives: Sequence[str] = ()
+
+
+class Outcome(Struct, frozen=True):
+    model: str
+    supported: bool | None
+    blockers: list[Blocker]
+    nodes: dict[Status, int]
+
+
+def check_model(name: str, support: Support, device: str, report: Report) -> Outcome:
+    path = Path(name)
+    model = _reader(path).read(path, support)
+    counts: dict[Status, int] = {}
+    blockers = []
+    advice: dict[Use, list[str]] = {}
+    for node in model.nodes:
+        use, verdict = node.use, support.judge(node.use, device)
+        counts[verdict.status] = counts.get(verdict.status, 0) + 1
+        if verdict.runs:
+            continue
+        plain = Use(use.call, use.version)
+        if plain not in advice:
+            advice[plain] = _advice(plain, support, device)
+        reason = f"{verdict.reason} (in {node.within})" if node.within else verdict.reason
+        if advice[plain]:
+            reason += f"; it would run with {' or '.join(advice[plain])}"
+        call = use.call
+        blockers.append(
+            Blocker(
+                node.name,
+                call.name,
+                verdict.status,
+                reason,
+                call.domain,
+                node.within,
+                advice[plain],
+            )
+        )
+    blockers += _unused_opsets(model, support, device)
+    _check_format(model, path, support, device, report)
+    is_refused = any(blocker.status != "unknown" for blocker in blockers)
+    return Outcome(name, False if is_refused else None if blockers else True, blockers, counts)
+
+
+def _reader(path: Path) -> ModelReader:
+    """By the file's suffix. The first reader gets any other file, and says if it is no model."""
+    names = sorted(installed("model_reader"))
+    kinds = [load_extension("model_reader", name, Path()) for name in names]
+    fitting = [kind for kind in kinds if path.name.lower().endswith(kind.suffixes)]
+    reader: ModelReader = (fitting or kinds)[0]()
+    return reader
+
+
+def _advice(use: Use, support: Support, device: str) -> list[str]:
+    operator = support.operators.get((use.call.domain, use.call.name))
+    if not (operator and operator.schemas):
+        return []
+    verdict = support.judge(use, device)
+    if verdict.runs or verdict.status == "unknown":
+        return []
+    with suppress(Forbidden):
+        types = bind(schema_at(operator, use.version) or operator.schemas[0], use.call)
+        return alternatives(Target(support, operator, device, use.version), types)
+    return []
+
+
+def _unused_opsets(model: Model, support: Support, device: str) -> list[Blocker]:
+    """An import that is too new stops a model from loading, even if no node uses it."""
+    used = {node.use.call.domain for node in model.nodes}
+    blockers = []
+    for opset in model.opsets:
+        ceiling = support.ceiling(opset.domain, device)
+        if ceiling and opset.newest > ceiling and opset.domain not in used:
+            reason = (
+                f"the model imports opset {opset.newest} of {opset.domain}, and the runtime loads "
+                f"up to {ceiling}; no node uses it, so remove the import"
+            )
+            blockers.append(Blocker("(model)", "", "no-kernel", reason, opset.domain))
+    return blockers
+
+
+def _check_format(model: Model, path: Path, support: Support, device: str, report: Report) -> None:
+    for seen in support.catalog.inspected:
+        if device in seen.devices and 0 < (seen.model_format or 0) < (model.format or 0):
+            report.warn(
+                f"{shown(path)} has format (IR) version {model.format}, and {seen.framework} "
+                f"{seen.version} loads up to {seen.model_format}. Save it with that version."
+            )

@@ -1,0 +1,67 @@
+"""What would work instead: the nearest types, versions and devices."""
+
+from collections.abc import Mapping
+
+from opatlas.catalog.support.coverage import OTHER_TYPES, cover, turning_points, type_axes
+from opatlas.catalog.support.rule import Target
+from opatlas.catalog.support.verdict import describe
+from opatlas.dtypes import type_order
+from opatlas.model import Version, version_key
+
+_SHOWN = 3
+
+
+def alternatives(target: Target, types: Mapping[str, str]) -> list[str]:
+    """Changes to one of types, version and device, each of which makes the operator run."""
+    support, operator = target.support, target.operator
+    overload = target.schema.overload if target.schema else ""
+
+    def runs(device: str, version: Version | None) -> bool:
+        other = Target(support, operator, device, version, overload)
+        axes = type_axes(operator, other.schema)
+        # A version that names its type parameters differently cannot be asked the same question.
+        asked = {name: (kind,) for name, kind in types.items()}
+        return asked.keys() <= axes.keys() and cover(other, axes | asked).best.runs
+
+    ceiling = support.ceiling(operator.domain, target.device)
+    here = version_key(target.version)
+    points = turning_points(support, operator)
+    later = [point for point in points if version_key(point) > here]
+    # The end of each earlier stretch is nearer than its start.
+    ends = [point - 1 if isinstance(point, int) else point for point in points]
+    earlier = [end for end in reversed(ends) if version_key(end) < here]
+    word = "version" if ceiling is None else "opset"
+    found = _nearest_types(target, types)
+    for versions in (later, earlier):
+        version = next((version for version in versions if runs(target.device, version)), None)
+        found += [] if version is None else [f"{word} {version}"]
+    devices = (device for device in support.devices_of(operator) if device != target.device)
+    return found + [f"device {device}" for device in devices if runs(device, target.version)]
+
+
+def _nearest_types(target: Target, types: Mapping[str, str]) -> list[str]:
+    axes = type_axes(target.operator, target.schema)
+    changes: dict[str, tuple[int, int, list[tuple[str, int, str]]]] = {}
+    for region in cover(target, axes).regions:
+        if not region.verdict.runs:
+            break
+        change = {
+            name: min(of, key=lambda kind: (_distance(types[name], kind), type_order(kind)))
+            for name, of in zip(axes, region.box, strict=True)
+            if name in types and types[name] not in of
+        }
+        if change and OTHER_TYPES not in change.values():
+            distance = sum(_distance(types[name], kind) for name, kind in change.items())
+            changes[describe(change)] = len(change), distance, [*map(type_order, change.values())]
+    return sorted(changes, key=changes.__getitem__)[:_SHOWN]
+
+
+def _distance(asked: str, offered: str) -> int:
+    """The same family is nearer than another; within it, wider is nearer than narrower."""
+    families = [
+        next((word for word in ("(", "float", "int") if word in kind), kind)
+        for kind in (asked, offered)
+    ]
+    (asked_bits, *_), (offered_bits, *_) = version_key(f"{asked} 0"), version_key(f"{offered} 0")
+    narrowing = 64 * (offered_bits < asked_bits) + (asked[:1] != offered[:1])
+    return 1000 * (families[0] != families[1]) + narrowing + abs(asked_bits - offered_bits)

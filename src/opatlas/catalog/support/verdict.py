@@ -1,0 +1,56 @@
+"""The answer, and what a runtime may add to the rule that gives it."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal, get_args
+
+from msgspec import Struct
+
+from opatlas.model import Schema
+
+Status = Literal["native", "cast", "function", "unknown", "no-kernel", "invalid"]
+BEST_FIRST: tuple[Status, ...] = get_args(Status)
+RUNS = BEST_FIRST[:3]
+
+NOT_INSPECTED = "not inspected"
+TYPES_UNKNOWN = "types unknown"
+COMPOSITE = "composite"
+CONDITIONAL = "conditional"
+
+
+class Verdict(Struct, frozen=True, gc=False):
+    status: Status
+    reason: str
+    caveat: str = ""  # the part of the reason that a table's cell must not leave out
+
+    @property
+    def runs(self) -> bool:
+        return self.status in RUNS
+
+    @property
+    def label(self) -> str:
+        """For a table's cell."""
+        if self.status == "unknown":
+            return self.caveat or self.status
+        return f"{self.status}, {self.caveat}" if self.caveat else self.status
+
+
+class RuntimeRules:
+    """What a runtime does besides looking up a kernel.
+
+    Register a subclass in `opatlas.runtimes`, under the name in its `Inspection.framework`.
+    """
+
+    devices: ClassVar[tuple[str, ...]] = ()  # those that some build of it has
+    refuses_deprecated: ClassVar[bool] = False
+
+    def casts(self, device: str) -> Mapping[str, str]:
+        """Input types that it converts for want of a kernel, and what it converts them to."""
+        return {}
+
+    def without_kernel(self, domain: str, name: str, schema: Schema) -> Verdict | None:
+        """The verdict on an operator that no kernel serves, where the catalogue cannot tell."""
+        return None
+
+
+def describe(types: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={kind}" for name, kind in types.items())
