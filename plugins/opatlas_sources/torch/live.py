@@ -8,8 +8,9 @@ from opatlas.collect import Repository, Request, Source
 from opatlas.model import INTERNAL, TIERS, Catalog, Inspection, Operator, replace
 from opatlas_sources.torch.convert import Converter, Dump, Overload
 from opatlas_sources.torch.dispatch import implementations
-from opatlas_sources.torch.operators import REPOSITORY, builtin_tier, custom_tier, join_overloads
+from opatlas_sources.torch.operators import builtin_tier, custom_tier, join_overloads
 from opatlas_sources.torch.places import BuiltinPlaces, ProjectPlaces
+from opatlas_sources.torch.release import release_of, upstream
 
 _FILE_SUFFIXES = (".py", ".so", ".dylib", ".dll", ".pyd")
 
@@ -22,9 +23,14 @@ class TorchSource(Source):
         script = Path(__file__).with_name("probe.py")
         answer = request.probe(script, *arguments, package="it" if arguments else "torch")
         dump = msgspec.convert(answer, Dump)
-        repository = request.repository(REPOSITORY, dump.revision)
+        repository = upstream(request, dump.version, dump.revision)
         builtin = BuiltinPlaces(dump.folder, repository)
         package = arguments[0].partition(".")[0] if arguments else "torch"
+        if arguments:
+            own = (
+                seen if package == "torch" else _own_part(seen, builtin) for seen in dump.overloads
+            )
+            dump.overloads = [o for o in own if o.place or any(map(implementations, o.kernels))]
         if package == "torch":
             slot, key = ("torch", str(request.spec)), (dump, repository)
             if not (operators := request.cache.get(slot, key, tuple[Operator, ...])):
@@ -32,7 +38,6 @@ class TorchSource(Source):
                 operators = join_overloads(parts, builtin_tier)
                 request.cache.put(slot, key, operators)
         else:
-            dump.overloads = [own for seen in dump.overloads if (own := _own_part(seen, builtin))]
             places = ProjectPlaces(request, package, [p for o in dump.overloads for p in o.places])
             parts = Converter(dump, places, request.report).overloads()
             operators, repository = join_overloads(parts, custom_tier), places.repository
@@ -52,24 +57,22 @@ def _probe_arguments(request: Request) -> tuple[str, ...]:
     return module, str(root)
 
 
-def _own_part(overload: Overload, builtin: BuiltinPlaces) -> Overload | None:
+def _own_part(overload: Overload, builtin: BuiltinPlaces) -> Overload:
     """Without what PyTorch's own modules registered when the target imported them."""
     place = None if overload.place and builtin.holds(overload.place) else overload.place
     kernels = {key: where for key, where in overload.kernels.items() if not builtin.holds(where)}
-    if place or any(map(implementations, kernels)):
-        return replace(overload, place=place, kernels=kernels)
-    return None
+    return replace(overload, place=place, kernels=kernels)
 
 
 def _inspection(dump: Dump, repository: Repository) -> Inspection:
     # Where the target only adds kernels to another's operators, it shows no device in full.
     defined = {seen.namespace for seen in dump.overloads if seen.place}
     defined -= {seen.namespace for seen in dump.overloads if seen.schema and not seen.place}
-    version, _, build = dump.version.partition("+")
+    version = release_of(dump.version)
     return Inspection(
         "torch",
         version,
-        build,
+        dump.version.removeprefix(version).lstrip("+."),
         dump.devices if defined else (),
         tuple(sorted(defined)),
         repository.url,

@@ -28,10 +28,13 @@ from opatlas.validation import convert
 from opatlas_sources.torch import syntax
 from opatlas_sources.torch.autogen import derived_schema
 from opatlas_sources.torch.dispatch import EXPLICIT, IMPLICIT, NON_FUNCTIONAL, implementations
-from opatlas_sources.torch.operators import REPOSITORY, builtin_tier, custom_tier, join_overloads
+from opatlas_sources.torch.operators import builtin_tier, custom_tier, join_overloads
+from opatlas_sources.torch.release import REPOSITORY, release_of, upstream
 from opatlas_sources.torch.schema import parse_schema
 
 UPSTREAM_PATH = "aten/src/ATen/native/native_functions.yaml"
+KEY_LIMIT = 100
+AUTOGEN_LIMIT = 4
 # Other backends register some or all of their kernels outside this file.
 _IN_TREE_DEVICES = ("CPU", "CUDA", "MPS")
 _NO_DEVICE = re.compile(r"\w*Meta|ZeroTensor|Autograd\w*")
@@ -84,15 +87,14 @@ def _origin(path: Path, request: Request) -> tuple[str, Repository, str]:
     """The PyTorch release that the file belongs to, where its links go, and its path there."""
     if wheel := re.fullmatch(r"(.*)/torchgen/packaged/ATen/native/[^/]+", path.as_posix()):
         text = _text_if_present(Path(wheel[1], "torch", "version.py"))
-        commit = re.search(r"^git_version\b.*['\"]([0-9a-f]{40})['\"]", text, re.MULTILINE)
-        repository = request.repository(REPOSITORY, commit[1] if commit else "")
-        # At any other revision the lines would be wrong.
-        return _release(text), repository if repository.revision else Repository(), UPSTREAM_PATH
+        values = dict(re.findall(r"^(\w+) = ['\"](.*)['\"]", text, re.MULTILINE))
+        version, commit = values.get("__version__", ""), values.get("git_version", "")
+        return release_of(version), upstream(request, version, commit), UPSTREAM_PATH
     checkout = request.checkout(path.parent)
     inside = checkout.path(path) or path.name
     repository = checkout.repository([inside])
     if tree := re.fullmatch(f"(.*)/{UPSTREAM_PATH}", path.as_posix()):
-        version = _release(_text_if_present(Path(tree[1], "version.txt")))
+        version = release_of(_text_if_present(Path(tree[1], "version.txt")))
     else:
         version = ""
     is_copy = repository.url == REPOSITORY or (tree and not checkout.in_git)
@@ -101,11 +103,6 @@ def _origin(path: Path, request: Request) -> tuple[str, Repository, str]:
 
 def _text_if_present(path: Path) -> str:
     return read_text(path, MEGABYTE) if path.is_file() else ""
-
-
-def _release(text: str) -> str:
-    match = re.search(r"^(?:__version__ = .)?(\d+\.\d+\.\d+)", text, re.MULTILINE)
-    return match[1] if match else ""
 
 
 def _is_set(flag: bool | str) -> bool:
@@ -147,6 +144,12 @@ class _Reader:
 
     def _entry(self, item: object, position: int) -> Entry:
         entry = convert(item, Entry, self._where(position))
+        keys = sum(text.count(",") + 1 for text in entry.dispatch or ())
+        if keys > KEY_LIMIT or entry.autogen.count(",") >= AUTOGEN_LIMIT:
+            raise OpatlasError(
+                f"{self._where(position)}: an entry has a limit of {KEY_LIMIT} dispatch keys and "
+                f"{AUTOGEN_LIMIT} `autogen` names. Remove those that PyTorch does not use."
+            )
         for key in item if isinstance(item, dict) else ():
             # PyTorch adds keys now and then; only a slip in one of ours would change the result.
             if _is_slip(key):

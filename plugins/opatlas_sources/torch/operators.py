@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 
 from opatlas.model import CORE, EXTENDED, INTERNAL, Operator, Schema
 
-REPOSITORY = "https://github.com/pytorch/pytorch"
 _PRIVATE_NAME = re.compile(r"_(?!_\w+__$)")
 _INTERNAL_NAMESPACE = re.compile(r"_|test|debug|inductor|static_runtime|profiler|rngprims")
-_SPECIALIZED = re.compile(r"(cudnn|miopen|mkldnn|mps|fbgemm|thnn|slow)_|.*_backward")
+_SPECIALIZED = re.compile(r"(_|cudnn|miopen|mkldnn|mps|fbgemm|thnn|slow)_|.*_backward")
 
 
 def join_overloads(

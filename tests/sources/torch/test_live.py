@@ -5,11 +5,13 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from opatlas.errors import Report
 from opatlas.model import replace
 from opatlas_sources.torch.schema import parse_schema
-from tests.helpers import project, run
+from tests.helpers import project, run, write
 
 pytestmark = pytest.mark.frameworks
 
@@ -84,6 +86,31 @@ def test_the_parser_agrees_with_pytorchs_on_every_schema():
                 is_float = mine.type.startswith("float") and value is not None
                 assert mine.default == str(float(value) if is_float else value), theirs
         assert [o.name for o in ours.outputs if o.name != "..."] == [r.name for r in theirs.returns]
+
+
+DECLARATIONS = [
+    "Tensor {}", "Tensor! {}", "Tensor!? {}=None", "Tensor(a!)[] {}", "Tensor(b -> *) {}",
+    "Tensor?[] {}", "int[2] {}=3", "SymInt[3] {}=[1, 1, 1]", "SymInt[] {}=[]", "float {}=1e-7",
+    "float[] {}=[0.1, 2.]", "float? {}=-2", "Scalar {}=0.1", "bool[2] {}=[True, False]",
+    "str {}='a\\n\\'b'", "ScalarType {}=float", "Layout? {}=strided", 'Device {}="cpu"',
+    "Dict(str, Tensor) {}", "(int, float)[] {}", "SymBool {}", "Generator? {}=None",
+]  # fmt: skip
+
+
+@given(st.lists(st.sampled_from(DECLARATIONS), max_size=4), st.integers(0, 4))
+def test_a_schema_reads_the_same_after_pytorch_has_printed_it(declarations, star):
+    import torch
+
+    texts = [text.format(f"x{n}") for n, text in enumerate(declarations)]
+    texts.sort(key=lambda text: "=" in text)
+    if star < len(texts):
+        texts.insert(star, "*")
+    written = f"lib::f({', '.join(texts)}) -> (Tensor y, int[] z)"
+    ours, theirs = (
+        replace(parse_schema(text).schemas[0], signature="")
+        for text in (written, str(torch._C.parse_schema(written)))
+    )
+    assert ours == theirs
 
 
 def test_enumerations_are_numbered_as_in_pytorch():
@@ -196,3 +223,16 @@ def test_a_docstring_is_attached_only_to_its_own_operator(collect, name, api):
     schema = collect("torch")[f"aten::{name}"].schemas[0]
     assert schema.facts.get("Documentation of") == (api and (api,))
     assert bool(schema.doc) == bool(api)
+
+
+def test_the_site_builds_strictly(tmp_path, yaml_file):
+    plugin = {"opatlas": {"sources": ["torch", f"native-functions:{yaml_file}"]}}
+    config = {"site_name": "PyTorch", "theme": "material", "plugins": ["search", plugin]}
+    write(tmp_path, {"mkdocs.yml": msgspec.json.encode(config), "docs/index.md": "# Home"})
+    done = run("mkdocs", "build", "--strict", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    page = (tmp_path / "site/operators/aten/add/index.html").read_text("utf-8")
+    for text in ("keyword-only", "mutated", "pointwise", "MPS", "native_functions.yaml#L"):
+        assert text in page
+    for text in ("Tracer", "RegisterCPU"):
+        assert text not in page

@@ -109,6 +109,13 @@ def test_the_file_in_a_wheel_links_to_the_wheels_commit(tmp_path):
     )
 
 
+@pytest.mark.parametrize("version", ["2.5.1", "2.5.1.post100"])
+def test_a_repackaged_release_links_to_its_tag(tmp_path, version):
+    write(tmp_path, {"torch/version.py": f"__version__ = '{version}'\ngit_version = '{'c' * 40}'"})
+    found = read(tmp_path, name="torchgen/packaged/ATen/native/native_functions.yaml")
+    assert f"/blob/v2.5.1/{UPSTREAM}#" in found["aten:twice"].schemas[0].location.url
+
+
 def test_the_file_in_a_checkout_links_to_that_checkout(tmp_path):
     write(tmp_path, {"yaml/ops.yaml": YAML})
     git(tmp_path, "init")
@@ -162,6 +169,7 @@ def test_a_slip_is_reported_on_every_run(tmp_path, slip, message):
         ),
         ("- func: f() -> ()\n  structured_delegate: g\n", r"ops.yaml:2: the delegate g is not"),
         ("- func: f() -> ()\n  dispatch: {CPU: f}\n  autogen: a b\n", r"ops.yaml:3: not a valid"),
+        ("- func: f() -> ()\n  autogen: a, b, c, d, e\n", r"ops.yaml:1: an entry has a limit"),
         pytest.param("[" * 100_000, "ops.yaml:1: .*nest", id="deep"),
     ],
 )

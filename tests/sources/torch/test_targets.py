@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from opatlas.errors import OpatlasError
-from tests.helpers import git, operators, project, write
+from tests.helpers import git, operators, project, run, write
 
 pytestmark = pytest.mark.frameworks
 
@@ -178,6 +178,21 @@ def test_compiled_library(base):
     assert kernels(found["acme_cpp:clip"]) == [("CPU", "", 15)]
     assert kernels(found["acme_cpp:rank"]) == [("CompositeImplicitAutograd", "", 11)]
     assert [p.traits for p in found["acme_cpp:wipe"].schemas[0].inputs] == [("mutated",)] * 2
+
+
+def test_the_pages_of_custom_operators(base):
+    config = "site_name: Acme\nplugins:\n  - opatlas:\n      sources: [torch:acme, torch:ops.so]\n"
+    write(base, {"mkdocs.yml": config, "docs/index.md": "# Home"})
+    done = run("mkdocs", "build", "--strict", cwd=base)
+    assert done.returncode == 0, done.stderr
+    pages = {
+        "acme_cpp/clip": ("limit", "0.1", "keyword-only", "CPU", "/csrc/ops.cpp#L8"),
+        "acme/scale": ("Scales a tensor.", "mutated", "CUDA", "/acme/__init__.py#L4"),
+    }
+    for name, texts in pages.items():
+        page = (base / "site/operators" / name / "index.html").read_text("utf-8")
+        assert [text for text in texts if text not in page] == []
+        assert str(base.parent) not in page
 
 
 @pytest.mark.parametrize(
