@@ -102,6 +102,20 @@ def test_a_range_that_shrinks_is_a_loss():
     assert lines(old, new) == ["! Add [CPU, versions 7, 9] The kernel was removed."]
 
 
+def test_an_open_range_does_not_cover_a_later_schema():
+    old = op(kernel(versions=(11, None)), versions=[11, 12])
+    new = op(kernel(versions=(11, 12)), versions=[11, 12])
+    assert lines(old, new) == ["Add [CPU, version 12] New kernel."]
+
+
+def test_ranges_of_an_operator_without_a_schema():
+    old, new = (op(kernel(versions=span), versions=[]) for span in ((3, None), (1, 8)))
+    assert lines(old, new) == [
+        "! Add [CPU, version 9] The kernel was removed.",
+        "Add [CPU, version 1] New kernel.",
+    ]
+
+
 def test_versions_that_go():
     assert lines(op(versions=[1, 2]), op(versions=[2])) == [
         "! Add [version 1] The version was removed."

@@ -120,6 +120,11 @@ def test_an_error_gives_file_line_and_key_path(tmp_path, line):
         ),
         ('{"operators": [{"new": 1}],\n"format": 2}', ":2: format: 2 is newer .* Upgrade"),
         ("[]", "a mapping with the key `operators`"),
+        pytest.param(
+            '{"operators": {"name": "A", "inputs": {"default": ' + "[" * 600 + "]" * 600 + "}}}",
+            "deeper than the limit of 64",
+            id="nesting",
+        ),
         ("{}", "found no operators"),
         ('{"operators": [{"name": " "}]}', "the name is empty"),
         ('{"operators": [{"name": "A", "location": "../a.cc"}]}', "outside the repository"),

@@ -85,6 +85,12 @@ def test_only_numbered_versions_make_opsets():
     ]
 
 
+def test_small_domains_do_not_take_a_large_ones_pages(onnx):
+    small = (Operator("A", f"small{n}", schemas=(Schema(1),)) for n in range(20))
+    index = opset_pages(reference_of(*onnx.catalog.operators, *small))[0]
+    assert "no page" not in markdown(index.blocks)
+
+
 def test_a_version_for_each_operator_does_not_make_the_site_quadratic():
     operators = (Operator(f"Op{n}", schemas=(Schema(n),)) for n in range(2000))
     index, *pages = opset_pages(reference_of(*operators))

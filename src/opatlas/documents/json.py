@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,30 +13,29 @@ from opatlas.errors import OpatlasError
 from opatlas.files import MEGABYTE, read_text, shown
 
 SIZE_LIMIT = 192 * MEGABYTE
-VALUE_LIMIT = 12_000_000
+VALUE_LIMIT = 10_000_000  # a list or an object counts twice
 
 _BETWEEN = re.compile(r"[\s,:]*")
-_STEPPER = json.JSONDecoder()
+_UP_TO_BRACE = re.compile(r'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+([{}])')
+_STEPPER = json.JSONDecoder(object_pairs_hook=len, parse_int=len)  # keeps next to nothing
 
 
 class _Member(NamedTuple):
     key: str | int
-    value: Any
     start: int  # of its key, if it has one
     value_start: int
-    end: int
 
 
 def read_json(path: Path) -> Document:
     text = read_text(path, SIZE_LIMIT)
-    if sum(map(text.count, ",[{")) > VALUE_LIMIT:
+    if text.count(",") + 2 * (text.count("[") + text.count("{")) > VALUE_LIMIT:
         raise OpatlasError(
             f"{shown(path)} passes the limit of {VALUE_LIMIT:,} values. Split it into several."
         )
     start = len(text) - len(text.lstrip())
     try:
         data = msgspec.json.Decoder(float_hook=str).decode(text)
-        repeated = _repeated_key(text, _Member("", data, start, start, len(text)), 0)
+        repeated = _repeated_key(text) if _lost_a_key(text, data) else None
     except RecursionError:
         raise OpatlasError(
             f"{shown(path)}: values are nested deeper than the limit of {DEPTH_LIMIT}. "
@@ -81,24 +80,35 @@ def _members(text: str, offset: int) -> Iterator[_Member]:
     while text[start] not in "]}":
         key, end = _STEPPER.raw_decode(text, start) if text[offset] == "{" else (position, start)
         value_start = after(end)
-        value, end = _STEPPER.raw_decode(text, value_start)
-        yield _Member(key, value, start, value_start, end)
+        yield _Member(key, start, value_start)
+        end = _STEPPER.raw_decode(text, value_start)[1]
         position, start = position + 1, after(end)
 
 
-def _repeated_key(text: str, parent: _Member, depth: int) -> tuple[_Member, _Member] | None:
+def _lost_a_key(text: str, data: object) -> bool:
     """The decoder keeps only the last of two equal keys, which shows as a colon gone missing."""
-    if depth > DEPTH_LIMIT:
-        raise RecursionError
-    spellings = (":", "\\u003a", "\\u003A")
-    written = sum(text.count(colon, parent.value_start, parent.end) for colon in spellings)
-    if not written or written == msgspec.json.encode(parent.value).count(b":"):
+    written = sum(map(text.count, (":", "\\u003a", "\\u003A")))
+    return written != msgspec.json.encode(data).count(b":")
+
+
+def _repeated_key(text: str) -> tuple[_Member, _Member] | None:
+    repeats = bytearray()  # for each object, in the order of their ends
+    json.loads(
+        text,
+        object_pairs_hook=lambda pairs: repeats.append(len(dict(pairs)) < len(pairs)),
+        parse_int=len,
+    )
+    if (remaining := repeats.find(True)) < 0:
         return None
+    starts = []
+    for brace in _UP_TO_BRACE.finditer(text):
+        if brace[1] == "{":
+            starts.append(brace.start(1))
+        elif remaining:
+            starts.pop()
+            remaining -= 1
+        else:
+            break
     seen: dict[str | int, _Member] = {}
-    for member in _members(text, parent.value_start):
-        if member.key in seen:
-            return seen[member.key], member
-        if repeated := _repeated_key(text, member, depth + 1):
-            return repeated
-        seen[member.key] = member._replace(value=None)
-    return None
+    members = _members(text, starts[-1])
+    return next((seen[m.key], m) for m in members if seen.setdefault(m.key, m) is not m)

@@ -12,7 +12,7 @@ from opatlas.errors import OpatlasError
 from opatlas.files import MEGABYTE, read_text, shown
 
 SIZE_LIMIT = 32 * MEGABYTE
-VALUE_LIMIT = 3_000_000  # keys count, and an alias counts as all that it stands for
+VALUE_LIMIT = 3_000_000  # keys count, a list or a mapping twice, an alias as what it stands for
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -113,14 +113,15 @@ class _Builder:
                 _check_depth(len(around))
                 empty: Any = {} if kind is yaml.MappingStartEvent else []
                 top = _Open(empty, line, event.anchor, values, characters)
-                values += 1
+                values += 2
                 continue
             elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
                 closed, top = top, around.pop()
                 value, line = closed.value, closed.line
                 if type(value) is dict and "<<" in value:
                     self._merge(closed)
-                self.lines[id(value)] = closed.lines
+                if value:
+                    self.lines[id(value)] = closed.lines
                 top.depth = max(top.depth, closed.depth + 1)
                 if closed.anchor:
                     size = values - closed.values_before, characters - closed.characters_before
@@ -169,7 +170,9 @@ class _Builder:
         for other in merged if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):
                 raise _Refusal("`<<` takes a mapping or a list of them. Correct the value.")
-            for (key, value), line in zip(other.items(), self.lines[id(other)], strict=True):
+            for (key, value), line in zip(
+                other.items(), self.lines.get(id(other), ()), strict=False
+            ):
                 if key not in mapping.value:
                     mapping.value[key] = value
                     mapping.lines.append(line)

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 from msgspec import Struct
 from msgspec.structs import fields
 
+from opatlas.documents import DEPTH_LIMIT
 from opatlas.dtypes import canonical_type
 from opatlas.manifest import shapes
 from opatlas.manifest.shapes import BOOLEAN, INTEGER, TEXT, JsonSchema, Misfit, Shape
@@ -67,9 +68,12 @@ def _versions(value: Any) -> tuple[Version, Version | None]:
     return first, last
 
 
-def _default(value: Any) -> str:
+def _default(value: Any, depth: int = 0) -> str:
+    if depth > DEPTH_LIMIT:
+        raise Misfit(f"lists are nested deeper than the limit of {DEPTH_LIMIT}. Flatten them.")
     if type(value) is list:
-        return f"[{', '.join('null' if each is None else _default(each) for each in value)}]"
+        items = ("null" if each is None else _default(each, depth + 1) for each in value)
+        return f"[{', '.join(items)}]"
     text: str = TEXT.read(value)
     return text
 

@@ -32,9 +32,11 @@ def opset_pages(reference: Reference) -> list[Page]:
     index: list[Block] = [Heading(1, "Opsets", "opsets"), Paragraph(intro)]
     pages: list[Page] = []
     names = slugs(filter(None, domains), ["opset"], dots=True)
-    spare = _SPARE_ROWS // len(domains)
+    sizes = {domain: sum(map(len, arrivals.values())) for domain, arrivals in domains.items()}
+    rows_per_schema = _ROWS_PER_SCHEMA + _SPARE_ROWS / sum(sizes.values())
     for number, domain in enumerate(sorted(domains)):
-        opsets = list(_opsets(domain, domains[domain], names.get(domain, "opset"), spare))[::-1]
+        budget = round(rows_per_schema * sizes[domain])
+        opsets = list(_opsets(domain, domains[domain], names.get(domain, "opset"), budget))[::-1]
         if len(domains) > 1 or domain:
             index.append(Heading(2, domain or "Default domain", f"domain-{number + 1}"))
         header = ("Opset", "Operators", "New", "Changed")
@@ -46,11 +48,11 @@ def opset_pages(reference: Reference) -> list[Page]:
 
 
 def _opsets(
-    domain: str, arrivals: Arrivals, slug: str, spare: int
+    domain: str, arrivals: Arrivals, slug: str, budget: int
 ) -> Iterator[tuple[Page, tuple[Inline, ...]]]:
     """The page and the index row of each opset that the budget allows, oldest first."""
     versions = sorted(arrivals)
-    listed = _affordable(arrivals, versions, spare)
+    listed = _affordable(arrivals, versions, budget)
     members: dict[str, tuple[Inline, ...]] = {}
     for version in versions:
         new: list[Link] = []
@@ -82,13 +84,12 @@ def _opsets(
         yield Page(path, title, blocks, summary), (Link(str(version), path), *counts)
 
 
-def _affordable(arrivals: Arrivals, versions: list[int], spare: int) -> set[int]:
+def _affordable(arrivals: Arrivals, versions: list[int], budget: int) -> set[int]:
     seen: set[str] = set()
     sizes = {}
     for version in versions:
         seen.update(entry.operator.name for entry, _ in arrivals[version])
         sizes[version] = len(seen)
-    budget = spare + _ROWS_PER_SCHEMA * sum(map(len, arrivals.values()))
     listed = set()
     for version in versions[::-1][:PAGE_LIMIT]:
         if (budget := budget - sizes[version]) < 0:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opatlas.catalog.diff.change import Change, Combination, Kind, Value
 from opatlas.catalog.diff.combinations import Box, TooIntricate, subtract
+from opatlas.catalog.support.kernels import serving
 from opatlas.dtypes import type_order
 from opatlas.model import Implementation, Operator, Schema, Version, replace, version_key
 
@@ -38,24 +39,18 @@ class _Side(NamedTuple):
         if point is None:
             return self
         schemas = [s for s in self.schemas if version_key(s.version) <= version_key(point)]
-        since = schemas[-1].version if schemas else None
-        since = point if since is None else since
-        return _Side([kernel for kernel in self.kernels if _serves(kernel, since)], schemas)
+        if not self.kernels or (self.schemas and not schemas):
+            return _Side((), schemas)
+        operator = Operator("", schemas=tuple(self.schemas), implementations=tuple(self.kernels))
+        if not schemas:
+            operator = replace(operator, schemas=(Schema(overload=self.kernels[0].overload),))
+        return _Side(serving(operator, (schemas or operator.schemas)[-1], point), schemas)
 
     def ends_before(self, point: Point, other: "_Side") -> bool:
         """Whether only the other side has heard of this version of the operator."""
         versions = self.versions
         is_later = bool(versions) and version_key(point) > version_key(versions[-1])
         return is_later and point in other.versions
-
-
-def _serves(kernel: Implementation, since: Version) -> bool:
-    if not kernel.versions:
-        return True
-    first, last = kernel.versions
-    if last is None:
-        return first == since
-    return version_key(first) <= version_key(since) <= version_key(last)
 
 
 def compare_kernels(old: Operator, new: Operator) -> Iterator[Change]:
@@ -139,9 +134,10 @@ def _points(old: _Side, new: _Side) -> list[Point]:
     if not ranges:
         return [None]
     points = {*old.versions, *new.versions}
-    if not points:
-        points = {first for first, _ in ranges}
-        points.update(last + 1 if isinstance(last, int) else last for _, last in ranges if last)
+    for first, last in [span for span in ranges if span[0] not in points]:
+        points.add(first)
+        if last is not None:
+            points.add(last + 1 if isinstance(last, int) else last)
     return sorted(points, key=lambda point: (version_key(point), str(point)))
 
 
