@@ -112,7 +112,7 @@ def _parse(file: Path) -> object:
                     f"{shown(file)} is nested deeper than the limit of {DEPTH_LIMIT}. Flatten it."
                 )
         return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError, KeyError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{shown(file)}:{mark.line + 1}" if mark else shown(file)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]

@@ -7,7 +7,7 @@ from opatlas.formatters import Formatter
 from opatlas.formatters.links import relative_href
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import replace
-from opatlas.pages.blocks import Bullets, Heading, Inline, Link
+from opatlas.pages.blocks import Heading, Inline, Link
 from opatlas.pages.indexes import front_page
 from opatlas.pages.operator import operator_page
 from opatlas.pages.summary import summaries
@@ -51,14 +51,14 @@ def _index(reference: Reference) -> str:
     front = front_page(reference, ())
     sentences = reference.derived(summaries)
 
-    def item(entry: Entry) -> Inline:
+    def item(entry: Entry) -> str:
         operator = entry.operator
         is_shared = len(reference.candidates(operator.name)) > 1
         link = Link(operator.qualified_name if is_shared else operator.name, entry.page)
-        return (link, f": {sentences[operator.key]}") if sentences[operator.key] else link
+        return "- " + ": ".join(map(writer.inline, filter(None, (link, sentences[operator.key]))))
 
     parts = [writer.heading(Heading(1, front.title, "")), f"> {writer.inline(front.summary)}"]
     for tier, entries in reference.by_tier.items():
         parts.append(writer.heading(Heading(2, tier, "")))
-        parts.append(writer.block(Bullets(tuple(map(item, entries)))))
+        parts.append("\n".join(map(item, entries)))
     return "\n\n".join(parts) + "\n"

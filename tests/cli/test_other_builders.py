@@ -1,0 +1,70 @@
+"""Exported pages, built without the plugin, read like the plugin's own."""
+
+import json
+import os
+import re
+from html.parser import HTMLParser
+
+import pytest
+
+from tests.helpers import ROOT, run, write
+
+
+class Article(HTMLParser):
+    """The letters and digits that a page shows once everything is unfolded."""
+
+    def __init__(self, file):
+        super().__init__()
+        self.text, self.hidden = "", []
+        html = file.read_text()
+        self.feed(html[html.index("<article") : html.index("</article>")])
+
+    def handle_starttag(self, tag, attributes):
+        is_control = "headerlink" in (dict(attributes).get("class") or "")
+        if is_control or tag in ("script", "annotation") or tag in self.hidden[-1:]:
+            self.hidden.append(tag)
+
+    def handle_endtag(self, tag):
+        if tag in self.hidden[-1:]:
+            self.hidden.pop()
+
+    def handle_data(self, data):
+        self.text += "" if self.hidden else re.sub(r"[\W_]", "", data)
+
+
+def compare_builders(source, folder):
+    manual = (ROOT / "docs/zensical.md").read_text()
+    config = re.search(r'```yaml title="mkdocs.yml"\n(.*?)```', manual, re.DOTALL)[1]
+    config = config.replace("[onnx]", json.dumps([source]))
+    commands = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines()
+    builds = {
+        "plugin": (config, ["mkdocs build --strict", "opatlas export --format json --to ."]),
+        "zensical": (config, commands),
+        "mkdocs": (f"{config}      enabled: false\n", [commands[0], "mkdocs build --strict"]),
+    }
+    for name, (text, lines) in builds.items():
+        write(folder / name, {"mkdocs.yml": text, "docs/index.md": "# Kernels\n"})
+        for line in lines:
+            result = run(*line.split(), cwd=folder / name)
+            assert result.returncode == 0, result.stdout + result.stderr
+
+    operators = json.loads((folder / "plugin/catalog.json").read_text())["operators"]
+    for operator in operators:
+        page = f"site/operators/{operator['page'].removesuffix('.md')}/index.html"
+        expected = Article(folder / "plugin" / page).text
+        assert re.sub(r"[\W_]", "", operator["name"]) in expected
+        for builder in ("zensical", "mkdocs"):
+            assert Article(folder / builder / page).text == expected, (builder, page)
+
+
+@pytest.mark.integration
+def test_onnx(tmp_path):
+    compare_builders("onnx", tmp_path)
+
+
+@pytest.mark.corpus
+def test_a_snapshot(tmp_path):
+    """OPATLAS_SNAPSHOT names it. This needs Zensical too."""
+    if not (snapshot := os.environ.get("OPATLAS_SNAPSHOT")):
+        pytest.skip("OPATLAS_SNAPSHOT is not set")
+    compare_builders(os.path.abspath(snapshot), tmp_path)
