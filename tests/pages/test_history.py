@@ -85,6 +85,13 @@ def test_only_numbered_versions_make_opsets():
     ]
 
 
+@pytest.mark.parametrize(("sections", "shown"), [((), True), (("overview",), False)])
+def test_opsets_link_to_an_old_version_only_where_it_is_shown(sections, shown):
+    catalog = Catalog((Operator("A", schemas=(Schema(1), Schema(2))),))
+    oldest = opset_pages(Reference(catalog, Settings((), sections=sections)))[-1]
+    assert ("(A.md#version-1)" in markdown(oldest.blocks)) == shown
+
+
 def test_small_domains_do_not_take_a_large_ones_pages(onnx):
     small = (Operator("A", f"small{n}", schemas=(Schema(1),)) for n in range(20))
     index = opset_pages(reference_of(*onnx.catalog.operators, *small))[0]

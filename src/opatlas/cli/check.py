@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -21,9 +22,10 @@ Level = Literal["error", "warning", "notice"]
 
 
 def _percent(text: str) -> float:
-    if not 0 <= (percent := float(text.removesuffix("%"))) <= 100:
-        raise ValueError(f"{text} is not between 0 and 100.")
-    return percent
+    with suppress(ValueError):
+        if 0 <= (percent := float(text.removesuffix("%"))) <= 100:
+            return percent
+    raise ValueError(f"{text} is not a number from 0 to 100.")
 
 
 @click.command("check")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opatlas.catalog.paths import VERSIONS_FOLDER, slugs
-from opatlas.catalog.reference import Entry, Reference
+from opatlas.catalog.reference import Reference
 from opatlas.model import Schema
 from opatlas.pages.blocks import Badge, Block, Heading, Inline, Link, Page, Paragraph, Span, table
 from opatlas.pages.interface import version_anchor
@@ -13,16 +13,21 @@ PAGE_LIMIT = 100  # for each domain
 # Each page repeats the unchanged operators, which would be quadratic without a budget of rows.
 _SPARE_ROWS, _ROWS_PER_SCHEMA = 10_000, 4
 
-Arrivals = dict[int, list[tuple[Entry, Schema]]]
+Arrivals = dict[int, list[tuple[Link, Schema]]]
 
 
 def opset_pages(reference: Reference) -> list[Page]:
     domains: dict[str, Arrivals] = {}
+    has_history = "history" in (reference.settings.sections or ["history"])
     for entry in reference.entries:
+        newest = {schema.overload: schema for schema in entry.operator.schemas}
         for version, schema in {s.version: s for s in reversed(entry.operator.schemas)}.items():
             if isinstance(version, int):
                 arrivals = domains.setdefault(entry.operator.domain, {})
-                arrivals.setdefault(version, []).append((entry, schema))
+                is_old = has_history and schema is not newest[schema.overload]
+                anchor = version_anchor(schema) if is_old else ""
+                link = Link(entry.operator.name, entry.page, anchor, code=True)
+                arrivals.setdefault(version, []).append((link, schema))
     if not domains:
         return []
     intro = (
@@ -57,10 +62,8 @@ def _opsets(
     for version in versions:
         new: list[Link] = []
         changed: list[Link] = []
-        for entry, schema in arrivals[version]:
-            name = entry.operator.name
-            is_current = schema in entry.operator.current
-            link = Link(name, entry.page, "" if is_current else version_anchor(schema), code=True)
+        for link, schema in arrivals[version]:
+            name = link.text
             (changed if name in members else new).append(link)
             members[name] = (
                 link,
@@ -88,7 +91,7 @@ def _affordable(arrivals: Arrivals, versions: list[int], budget: int) -> set[int
     seen: set[str] = set()
     sizes = {}
     for version in versions:
-        seen.update(entry.operator.name for entry, _ in arrivals[version])
+        seen.update(link.text for link, _ in arrivals[version])
         sizes[version] = len(seen)
     listed = set()
     for version in versions[::-1][:PAGE_LIMIT]:
