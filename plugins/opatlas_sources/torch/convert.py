@@ -15,6 +15,8 @@ from opatlas_sources.torch.schema import parse_schema
 
 # Of the keys that are no device, these tell a caller something. The rest are plumbing.
 _NOTABLE_KEY = re.compile(r"Meta|Autograd|Autocast\w+|FuncTorchBatched")
+# PyTorch prints the bytes of a letter such as é in octal, with negative digits if `char` is signed.
+_HIGH_BYTES = re.compile(r"\\\\|((?:\\(?:[23][0-7]{2}|(?!000)[./0][)-0]{2}))+)")
 
 
 class Overload(msgspec.Struct):
@@ -102,7 +104,7 @@ class Converter:
 
     def _schema(self, overload: Overload) -> Schema:
         try:
-            schema = parse_schema(overload.schema).schemas[0]
+            schema = parse_schema(_readable(overload.schema)).schemas[0]
         except ValueError as error:
             self._report.note(f"{overload.name} is shown by its schema string alone: {error}.")
             schema = Schema(overload=overload.variant, doc_syntax="rst", signature=overload.schema)
@@ -129,3 +131,13 @@ class Converter:
         """The Python functions that implement this operator and no other."""
         places = (overload.kernels[key] for key in overload.keys if implementations(key))
         return (place for place in places if place.symbol and place not in self._shared)
+
+
+def _readable(schema: str) -> str:
+    def decode(match: re.Match[str]) -> str:
+        if not match[1]:
+            return match[0]
+        escapes = ([ord(digit) - ord("0") for digit in text] for text in match[1].split("\\")[1:])
+        return bytes((a * 64 + b * 8 + c) % 256 for a, b, c in escapes).decode(errors="replace")
+
+    return _HIGH_BYTES.sub(decode, schema)

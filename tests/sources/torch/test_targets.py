@@ -42,7 +42,7 @@ def edge(x):
     """Finds edges."""
     return torch.ops.acme.edge(x)
 
-library.define("_fold(Tensor x) -> Tensor")
+library.define('_fold(Tensor x, str mark="é日") -> Tensor')
 
 @torch.library.register_kernel("acme::_fold", "cpu")
 def fold_cpu(x): ...
@@ -152,6 +152,7 @@ def test_library(found):
     assert (edge.doc, edge.location.line) == ("Finds edges.", 25)
     assert kernels(found["edge"]) == [("CompositeExplicitAutograd", "", 27), ("CPU", "", 26)]
     assert kernels(found["_fold"]) == [("CPU", "acme.fold_cpu", 35)]
+    assert found["_fold"].schemas[0].attributes[0].default == "é日"
 
 
 def test_a_registering_helper_is_not_an_operators_place(found):
