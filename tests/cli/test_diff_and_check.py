@@ -71,6 +71,19 @@ def test_what_counts_as_stale(edit, old, new, status):
     assert call(*CHECK)[0] == status
 
 
+def test_a_source_tree_that_loses_its_last_kernel_for_a_device(tmp_path):
+    cpu = "OPERATOR_SCHEMA(Add);\nREGISTER_CPU_OPERATOR(Add, AddOp);\n"
+    write(tmp_path, {"src/add.cc": cpu + "REGISTER_CUDA_OPERATOR(Add, CudaAddOp);\n"})
+    call("collect", "-s", "cpp:src", "-o", "tree.opatlas")
+    check = "check", "-s", "cpp:src", "--against", "tree.opatlas"
+    assert call(*check)[0] == 0
+    write(tmp_path, {"src/add.cc": cpu})
+    status, text = call(*check)
+    assert status == 1
+    assert "Add: CUDA: The kernel was removed." in text
+    assert call("diff", "tree.opatlas", "cpp:src", "--fail-on", "breaking")[0] == 1
+
+
 def test_a_snapshot_is_not_checked_against_itself(tmp_path):
     write(tmp_path, {"mkdocs.yml": "site_name: x\nplugins: [{opatlas: {sources: [ops.opatlas]}}]"})
     with pytest.raises(OpatlasError, match="itself one of the sources"):

@@ -66,7 +66,7 @@ def command(
     published = [entry.operator for entry in Reference(catalog, project.settings).entries]
     passed = _check_documentation(published, min_documented, min_documented_arguments)
     if against and snapshot:
-        passed &= _check_snapshot(snapshot, against, catalog, project)
+        passed &= _check_snapshot(snapshot, against, catalog)
     if not passed:
         sys.exit(1)
 
@@ -120,20 +120,14 @@ def _snapshot(path: Path, project: "Project") -> "Catalog":
     return read_snapshot(path)
 
 
-def _check_snapshot(
-    snapshot: "Catalog", path: Path, catalog: "Catalog", project: "Project"
-) -> bool:
+def _check_snapshot(snapshot: "Catalog", path: Path, catalog: "Catalog") -> bool:
     from opatlas.catalog.diff import compare
     from opatlas.catalog.diff.reports import described
 
     diff = compare(snapshot, catalog)
     changes = list(diff.changes)
-    # A build may lack a device that the snapshot's build had, but a source tree shows them all.
-    sees_all = len(snapshot.inspected) <= len(catalog.inspected) and any(
-        map(os.path.isdir, _targets(project))
-    )
     for gap in diff.uncompared:
-        if gap.inspected_in == "new" or sees_all:
+        if gap.inspected_in == "new":
             changes += gap.differences
         else:
             _tell("notice", f"{gap.device} was not checked: the sources here do not inspect it.")

@@ -16,6 +16,7 @@ Side = Literal["old", "new"]
 Unseen = dict[Side, set[tuple[str, str]]]
 _SECTIONS = ("Breaking changes", "Added", "Changed", "Documentation")
 _EXAMPLES = 5
+_SOURCE_TREE = "source tree"  # the `build` of an inspection that read code
 
 
 class Uncompared(NamedTuple):
@@ -104,7 +105,14 @@ def _unseen(ours: Catalog, theirs: Catalog) -> set[tuple[str, str]]:
     stated = {domain for domain, _ in in_full(theirs)}
     absent = {pair for pair in listed(ours) - listed(theirs) if pair[0] in stated and pair[1]}
     domains = stated.union(operator.domain for operator in theirs.operators)
+    domains -= _from_trees(ours) & _from_trees(theirs)
     return {pair for pair in (in_full(ours) | absent) - in_full(theirs) if pair[0] in domains}
+
+
+def _from_trees(catalog: Catalog) -> set[str]:
+    """Domains read from source alone. A build may lack a device, but a tree shows all it has."""
+    trees = {d for seen in catalog.inspected if seen.build == _SOURCE_TREE for d in seen.domains}
+    return trees.difference(*(s.domains for s in catalog.inspected if s.build != _SOURCE_TREE))
 
 
 def _doubts(change: Change, operator: Operator | None, unseen: Unseen) -> set[tuple[str, Side]]:
