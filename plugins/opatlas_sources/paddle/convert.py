@@ -20,25 +20,31 @@ _ATTRIBUTE_TYPES = {
 }
 # What Paddle's generator writes for a member that nobody described.
 _GENERATED = re.compile(r"\(\S+\), (?:(?:in|out)put \d+ of|attribute \d+ for) \w+ op\.")
+_STAND_IN = re.compile(r"attribute (\d+) for \w+ op from (list )?.*")
+# A proto does not say whether the tensors of a list share a type, so none is marked variadic.
+_TRAITS = {"duplicable": "list", "intermediate": "intermediate"}
 
 
 def schema(proto: dict[str, Any]) -> Schema:
     attrs = [attr for attr in proto["attrs"] if not attr.get("extra")]
     return Schema(
         doc=proto["comment"],
-        inputs=tuple(_parameter(variable) for variable in proto["inputs"]),
-        outputs=tuple(_parameter(variable) for variable in proto["outputs"]),
+        inputs=tuple(_parameter(variable, attrs) for variable in proto["inputs"]),
+        outputs=tuple(_parameter(variable, attrs) for variable in proto["outputs"]),
         attributes=tuple(_attribute(attr, proto["defaults"].get(attr["name"])) for attr in attrs),
     )
 
 
-def _parameter(variable: dict[str, Any]) -> Parameter:
+def _parameter(variable: dict[str, Any], attrs: list[dict[str, Any]]) -> Parameter:
+    description = _description(variable)
+    if (stand_in := _STAND_IN.fullmatch(description)) and int(stand_in[1]) < len(attrs):
+        form = "a list of 0-D tensors" if stand_in[2] else "a tensor"
+        description = f"The attribute `{attrs[int(stand_in[1])]['name']}`, given as {form}."
     return Parameter(
         variable["name"],
-        description=_description(variable),
+        description=description,
         optional=variable.get("dispensable", False),
-        variadic="uniform" if variable.get("duplicable") else "",
-        traits=("intermediate",) if variable.get("intermediate") else (),
+        traits=tuple(trait for flag, trait in _TRAITS.items() if variable.get(flag)),
     )
 
 

@@ -46,7 +46,9 @@ def python_type(number: int) -> str:
     name = _spelling(number)
     if name not in NUMBERS:
         return name
-    return f"tf.{canonical_type(name) if name in ('float', 'double', 'half') else name}"
+    if NUMBERS[name] > NUMBERS["uint64"]:  # the newer types have no `tf.NAME`
+        return f'tf.as_dtype("{name}")'
+    return f"tf.{canonical_type(name)}"
 
 
 def _spelling(number: int) -> str:

@@ -10,12 +10,14 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, te
 from opatlas_sources.tensorflow.data_types import constant_number
 
 NESTING_LIMIT = 50
+STRING_LIMIT = 1_000_000
 QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
 
-# Strings and comments are matched only so that nothing inside them is.
+# Comments are matched so that nothing inside them is.
 _SPECIAL = re.compile(
-    rf"""(?=["'\#<>{{}}DT])(?:{QUOTED}|\#.*
-    | <<(?P<end>\S++)[ \t]*+\n(?:(?P<block>(?:.*+\n)*?)[ \t]*+(?P=end)(?=[ \t]*+(?:[,;\#}}]|$)))?
+    rf"""(?=["'\#<>{{}}DT\s])(?: (?P<string>{QUOTED}) | \#.* | (?P<gap>[^\S\n]{{200,}})
+    | <<(?P<end>\S{{1,64}}+) [ \t]*+\n
+      (?: (?P<block>(?s:.*?)) ^[ \t]*+(?P=end) (?=[ \t]*+(?:[,;\#}}]|$)) )?
     | (?P<open>[<{{]) | (?P<close>[>}}]) | \b(?P<type>DT_\w+) | \b(?P<full_type>TFT_\w+))""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -57,6 +59,12 @@ def standard_text(text: str) -> tuple[str, list[int]]:
         counted_to = match.start()
         return line
 
+    def string(literal: str, match: re.Match[str]) -> str:
+        if len(literal) > STRING_LIMIT:
+            cause = f"a string is longer than the limit of {STRING_LIMIT:,} characters"
+            raise TextError(cause, line_of(match))
+        return literal.replace("\\\\", "\\134")  # protobuf is quadratic in a run of backslashes
+
     def rewrite(match: re.Match[str]) -> str:
         nonlocal depth
         match match.lastgroup:
@@ -68,15 +76,19 @@ def standard_text(text: str) -> tuple[str, list[int]]:
                     raise TextError(cause, line_of(match))
             case "close":
                 depth -= 1
+            case "string":
+                return string(match[0], match)
+            case "gap":  # protobuf takes memory for each blank
+                return " "
             case "type":
                 return str(constant_number(match[0]))
             case "full_type":
                 return "0"
             case "block":
                 quoted = match["block"].removesuffix("\n").translate(_ESCAPES)
-                return f'"{quoted}"' + "\n" * match[0].count("\n")
+                return string(f'"{quoted}"', match) + "\n" * match[0].count("\n")
             case "end":
-                raise TextError(f"the block <<{match['end'][:40]} has no end", line_of(match))
+                raise TextError(f"the block <<{match['end']} has no end", line_of(match))
         return match[0]
 
     return _SPECIAL.sub(rewrite, text), starts

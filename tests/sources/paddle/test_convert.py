@@ -9,6 +9,7 @@ def test_schema_has_no_boilerplate():
             "inputs": [
                 {"name": "X", "comment": "(Tensor[]), input 0 of s op.", "duplicable": True},
                 {"name": "By", "comment": "(Tensor) The factor.", "dispensable": True},
+                {"name": "Axes", "comment": "attribute 1 for s op from 0D Tensor."},
             ],
             "outputs": [{"name": "XShape", "intermediate": True, "extra": True}],
             "attrs": [
@@ -21,9 +22,10 @@ def test_schema_has_no_boilerplate():
             "defaults": {"eps": "0.009999999776482582", "names": ["a"], "op_role": "4096"},
         }
     )
-    assert [(p.name, p.description, p.optional, p.variadic) for p in found.inputs] == [
-        ("X", "", False, "uniform"),
-        ("By", "(Tensor) The factor.", True, ""),
+    assert [(p.name, p.description, p.optional, p.traits) for p in found.inputs] == [
+        ("X", "", False, ("list",)),
+        ("By", "(Tensor) The factor.", True, ()),
+        ("Axes", "The attribute `axes`, given as a tensor.", False, ()),
     ]
     assert found.outputs[0].traits == ("intermediate",)
     assert [(a.name, a.type, a.default, a.required, a.description) for a in found.attributes] == [

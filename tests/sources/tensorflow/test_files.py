@@ -174,6 +174,7 @@ def test_binary_and_untidy_text_give_the_same(tmp_path):
         ('op { name: "A" input_arg { name: "x" } }', "needs exactly one of"),
         ('kernel { op: "A" }', "needs both an op and a device_type"),
         ("op {" + "args {" * 9999, "deeper than the limit of 50"),
+        ('op { name: "' + "a" * 1_000_001 + '" }', "longer than the limit of 1,000,000"),
         (b"op {\n\xe9 }", "ops.pbtxt:2 is not UTF-8"),
         (b"\n\x20\n\x01A", "ops.pbtxt is cut short"),
         ("", "found no operators"),
@@ -183,6 +184,12 @@ def test_binary_and_untidy_text_give_the_same(tmp_path):
 def test_bad_file(tmp_path, content, message):
     with pytest.raises(OpatlasError, match=message):
         load(tmp_path, {"ops.pbtxt": content}, "ops.pbtxt")
+
+
+@given(st.text("\\\"'#<>{} \tx1é"))
+def test_a_block_keeps_its_text(text):
+    standard, _ = standard_text(f"summary: <<END\n{text}\nEND\n")
+    assert parse_text(standard, "ApiDef").summary == text
 
 
 def test_file_over_the_limit_and_folder_without_files(tmp_path):
