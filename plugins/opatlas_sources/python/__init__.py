@@ -1,0 +1,1 @@
+"""Python registries, read from source or from the live objects."""

@@ -1,0 +1,158 @@
+"""Registries that map a name to a class or a function."""
+
+import re
+
+from opatlas.model import replace
+from opatlas.registry import snake_case
+from opatlas.scanning.python.values import Value
+from opatlas_sources.python.uses import Answer, Registration, UnresolvedError, Use
+
+DEFAULT_TAG = "default"
+TIMM_DOMAIN = "models"
+
+_MODALITIES = ("audio", "class_label", "generic", "image", "real", "symbol")
+_TENSOR2TENSOR = {
+    "register_model": "models",
+    "register_hparams": "hparams",
+    "register_ranged_hparams": "ranged_hparams",
+    "register_problem": "problems",
+    **{f"register_{kind}_modality": f"{kind}_modality" for kind in _MODALITIES},
+}
+# For a tree that imports them. The others are the lower-case singular: MODELS is "model".
+_MMENGINE_NAMES = {
+    "MODEL_WRAPPERS": "model_wrapper",
+    "OPTIM_WRAPPERS": "optim_wrapper",
+    "OPTIM_WRAPPER_CONSTRUCTORS": "optimizer wrapper constructor",
+    "PARAM_SCHEDULERS": "parameter scheduler",
+    "STRATEGIES": "strategy",
+    "VISBACKENDS": "vis_backend",
+    "LOG_PROCESSORS": "log_processor",
+}
+_FVCORE = ("fvcore.common.registry.Registry", "detectron2.utils.registry.Registry")
+CATALOGUE = ("catalogue.create", "catalogue.Registry")
+_THINC = ("datasets", "initializers", "layers", "losses", "ops", "optimizers", "schedules")
+_LOOK_UPS = ("create", "fill", "find", "get", "has", "resolve")
+
+PATTERNS = (
+    rf"register_(module|{'|'.join(name[9:] for name in _TENSOR2TENSOR)})\b",
+    r"\.register\b",
+    r"\.implement\b",
+    r"catalogue\b",
+    r"registry\.\w+\(",
+)
+"""A file that uses one of these conventions matches one of these, or imports from one that does."""
+
+
+def opatlas_registry(use: Use) -> Answer:
+    registry, method = use.callee.owner, use.callee.attribute
+    if method not in ("register", "implement") or not registry:
+        return None
+    if not _is_instance(use, registry, "opatlas.Registry", "opatlas.registry.Registry"):
+        return None
+    domain = _domain(use, registry)
+    if method == "implement":
+        kernel = use.kernel(
+            use.text("device", 1, "device"),
+            use.text("engine", 2, "engine", default=""),
+            use.subject,
+        )
+        if not use.subject:
+            return use.entries(domain, str)
+        return [Registration(domain, use.text("name", 0, "name"), None, (kernel,), 0, True, True)]
+    made = use.values.call(registry)
+    default = made and made.get("default")
+    found = []
+    for entry in use.with_subject(0).entries(domain, snake_case, 0, "name"):
+        if entry.schema and default and default.text == entry.name:
+            entry = replace(entry, schema=replace(entry.schema, tags=(DEFAULT_TAG,)))
+        found.append(replace(entry, strict=True))
+    return found
+
+
+def mmengine(use: Use) -> Answer:
+    registry = use.callee.owner
+    if use.callee.attribute != "register_module" or not registry:
+        return None
+    # `torch.nn.Module` has a method of the same name.
+    named_so = registry.short_name.isupper() or _is_instance(use, registry, "Registry")
+    if not (named_so or use.site.subject):
+        return None
+    domain = _domain(use, registry)
+    if registry.is_external and registry.name.startswith("mm"):
+        domain = _MMENGINE_NAMES.get(domain) or domain.lower().removesuffix("s").replace("_", " ")
+    force = use.call.get(1, "force")
+    first = use.call.get(0)
+    use = use.with_subject("module", 2, 0 if first and first.definition else None)
+    precedence = int(bool(force and force.node.text == "True"))
+    return [replace(e, precedence=precedence) for e in use.entries(domain, str, 0, "name")]
+
+
+def fvcore(use: Use) -> Answer:
+    registry = use.callee.owner
+    if use.callee.attribute != "register" or not registry:
+        return None
+    made = use.values.call(registry)
+    if registry.is_external and registry.name.endswith("_REGISTRY"):
+        domain = registry.short_name.removesuffix("_REGISTRY")
+    elif _is_instance(use, registry, *_FVCORE) or (
+        made and use.values.member(made.callee, "_do_register")
+    ):
+        domain = _domain(use, registry)
+    else:
+        return None
+    if unknown := sorted(use.call.keywords.keys() - {"obj", "name"}):  # a copy with more to it
+        raise UnresolvedError(f"`{unknown[0]}` may change its name")
+    return use.with_subject("obj", 1, 0).entries(domain, str, 0, "name")
+
+
+def catalogue(use: Use) -> Answer:
+    registry = use.callee
+    if registry.attribute == "register" and registry.owner:
+        registry = registry.owner
+    if (made := use.values.call(registry)) and made.callee.is_named(*CATALOGUE):
+        parts = [use.values.texts(argument) for argument in made.arguments]
+        if None in parts:
+            raise UnresolvedError("its registry's name is computed")
+        domain = ".".join(word for part in parts for word in part or ())
+    elif registry.is_external and (held := _held_by(registry, is_decorator=bool(use.site.subject))):
+        domain = held
+    else:
+        return None
+    return use.with_subject("func", 1).entries(domain, str, 0, "name")
+
+
+def timm(use: Use) -> Answer:
+    own = re.compile(r"(timm\.(.*\.)?|(.*\.)?(models\.|_)registry\.)register_model")
+    if not any(map(own.fullmatch, use.callee.names)):
+        return None
+    return use.with_subject(0, "fn").entries(TIMM_DOMAIN, str, 0)
+
+
+def tensor2tensor(use: Use) -> Answer:
+    for function, domain in _TENSOR2TENSOR.items():
+        if use.callee.is_named(f"registry.{function}"):
+            return use.with_subject(0).entries(domain, snake_case, 0, "name")
+    return None
+
+
+def _is_instance(use: Use, value: Value, *classes: str) -> bool:
+    made = use.values.call(value)
+    return bool(made and any(c.is_named(*classes) for c in use.values.lineage(made.callee)))
+
+
+def _domain(use: Use, registry: Value) -> str:
+    """The name that a registry was made with, or else that of its variable."""
+    made = use.values.call(registry)
+    given = made and made.get(0, "name")
+    if domain := (given and given.text) or registry.short_name:
+        return domain
+    raise UnresolvedError("its registry is not known")
+
+
+def _held_by(registry: Value, *, is_decorator: bool) -> str:
+    """The namespace of another package's `registry.x`, as in `spacy.registry.architectures`."""
+    path = re.fullmatch(r"(\w+)\.(?:.*\.)?registry\.(?!register)(\w+)", registry.name)
+    if not path or path[2] in _LOOK_UPS:
+        return ""
+    package = "thinc" if path[1] == "spacy" and path[2] in _THINC else path[1]
+    return f"{package}.{path[2]}" if is_decorator or package in ("spacy", "thinc") else ""

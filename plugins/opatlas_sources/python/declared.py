@@ -1,0 +1,57 @@
+"""A project's own decorators, from the `decorators` option."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from opatlas.model import replace
+from opatlas.registry import snake_case
+from opatlas.scanning.python.values import Value
+from opatlas_sources.python.uses import Answer, Place, Registration, Use
+
+DottedName = Annotated[str, Meta(pattern=r"^@?\w+(\.\w+)*$")]
+
+
+class Decorator(Struct, frozen=True, forbid_unknown_fields=True):
+    name: DottedName  # in full, or only its last parts
+    domain: str = ""
+    snake_case: bool = False
+    name_argument: int | str | None = None
+    device_argument: int | str | None = None
+    engine_argument: int | str | None = None
+
+    @property
+    def dotted(self) -> str:
+        return self.name.removeprefix("@")
+
+    @property
+    def word(self) -> str:
+        return self.dotted.rpartition(".")[2]
+
+    def __call__(self, use: Use) -> Answer:
+        return self._registrations(use) if use.callee.is_named(self.dotted) else None
+
+    def _registrations(self, use: Use) -> Iterator[Registration]:
+        given: list[tuple[Place, Value]] = [
+            *enumerate(use.call.arguments),
+            *use.call.keywords.items(),
+        ]
+        name_at: tuple[Place, ...] = (
+            (0, "name") if self.name_argument is None else (self.name_argument,)
+        )
+        defined = (place for place, value in given if value.definition or value.is_external)
+        if (subject := use.call.get(next(defined, None))) and not use.subject:
+            name_at = tuple(place for place in name_at if use.call.get(place) is not subject)
+            use = replace(use, subject=subject)
+        elif not use.subject and len(given) > 1:
+            use = replace(use, subject=given[-1][1])
+        domain = self.domain or use.callee.name.partition(".")[0]
+        for entry in use.entries(domain, snake_case if self.snake_case else str, *name_at):
+            if not (devices := use.call.get(self.device_argument)):
+                yield entry
+                continue
+            engine = use.text("engine", self.engine_argument, default="")
+            names = use.values.texts(devices) or [use.text("device", self.device_argument)]
+            kernels = tuple(use.kernel(device, engine, use.subject) for device in names)
+            yield replace(entry, kernels=kernels, precedence=-1)

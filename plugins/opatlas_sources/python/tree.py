@@ -1,0 +1,156 @@
+"""The `python` source."""
+
+import os
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from opatlas.catalog.tiers import tier_of_path
+from opatlas.collect import Request, Source
+from opatlas.errors import OpatlasError
+from opatlas.files import shown
+from opatlas.model import Catalog, Inspection, Operator, Schema, replace
+from opatlas.scanning.python.files import FileFacts, Files
+from opatlas.scanning.tree import is_test, source_files
+from opatlas_sources.python.declared import Decorator, DottedName
+from opatlas_sources.python.links import Links
+from opatlas_sources.python.scan import Scan, patterns
+from opatlas_sources.python.uses import Registration, Use
+
+Group = list[tuple[Use, Registration]]
+
+
+class PythonSource(Source):
+    target = "required"
+    options = ("decorators", "tolerate")
+
+    def collect(self, request: Request) -> Catalog:
+        entries = request.option("decorators", list[DottedName | Decorator], [])
+        declared = [Decorator(entry) if isinstance(entry, str) else entry for entry in entries]
+        target = request.path.resolve()
+        root = target if target.is_dir() else target.parent
+        listed = source_files(target, (".py",), request.report)
+        paths = [str(p) for p in listed if p == target or not is_test(_relative(str(p), root))]
+
+        slot, wanted = ("python", target), "|".join(patterns(declared))
+        files = Files(root, paths, wanted, request.cache.get(slot, wanted, dict[bytes, FileFacts]))
+        scan = Scan(files, paths, declared)
+        if files.changed:
+            request.cache.put(slot, wanted, files.facts)
+        request.watched.update(map(Path, files.outlined.difference(paths)))
+
+        problems = [*files.problems.items(), *_unresolved(scan)]
+        groups: dict[tuple[str, str], Group] = {}
+        for use, registration in scan.found:
+            groups.setdefault((registration.domain, registration.name), []).append(
+                (use, registration)
+            )
+        problems += [problem for group in groups.values() for problem in _refused(group, scan)]
+        _report(request, root, problems, scan, declared)
+
+        links = Links(request.checkout(root), files.outlined)
+        operators = tuple(_operator(group, links) for group in groups.values())
+        whole = [] if problems else [entry for _, entry in scan.found if entry.complete]
+        return Catalog(operators, tuple(_inspections(whole, operators, links)))
+
+
+def _relative(path: str, root: Path) -> str:
+    return path.removeprefix(os.path.join(root, "")).replace(os.sep, "/")
+
+
+def _place(use: Use) -> str:
+    return f"{shown(Path(use.path))}:{use.site.line}"
+
+
+def _unresolved(scan: Scan) -> Iterator[tuple[str, str]]:
+    for path, line, clause in scan.unresolved:
+        remedy = (
+            "Correct it."
+            if "not valid" in clause or "no namespace" in clause
+            else "Write it out, or add a source that imports it: `registry:MODULE:OBJECT` "
+            "(for PyTorch, `torch:MODULE`)."
+        )
+        yield path, f"{shown(Path(path))}:{line}: a registration is left out: {clause}. {remedy}"
+
+
+def _refused(group: Group, scan: Scan) -> Iterator[tuple[str, str]]:
+    """What the registry itself would refuse on import."""
+    first: dict[object, Use] = {}
+    for use, entry in group:
+        if not entry.strict or use.site.conditions or use.site.scope:
+            continue
+        earlier = first.setdefault(tuple((k.device, k.engine) for k in entry.kernels), use)
+        if earlier is not use:
+            places = f"at {_place(earlier)} and at {_place(use)}"
+            yield use.path, f"`{entry.name}` is registered twice: {places}. Rename or remove one."
+    use, entry = group[0]
+    if entry.strict and not scan.unresolved and not any(other.schema for _, other in group):
+        what = f"`{entry.name}`, which is not in the registry `{entry.domain}`"
+        yield use.path, f"{_place(use)} implements {what}. Register it, or correct the name."
+
+
+def _report(
+    request: Request,
+    root: Path,
+    problems: list[tuple[str, str]],
+    scan: Scan,
+    declared: list[Decorator],
+) -> None:
+    tolerated = request.option("tolerate", list[str], [])
+    for path, message in sorted(problems, key=lambda problem: problem[0]):
+        quiet = any(fnmatchcase(_relative(path, root), pattern) for pattern in tolerated)
+        (request.report.note if quiet else request.report.warn)(message)
+    for decorator in declared:
+        if decorator not in scan.matched:
+            request.report.warn(
+                f"Nothing in `{request.spec}` uses the decorator `{decorator.name}`. "
+                "Correct its name under `decorators`, or remove it."
+            )
+    if scan.unknown:
+        names = ", ".join(f"{name} ({count})" for name, count in scan.unknown.most_common(5))
+        hint = (
+            f"The source `{request.spec}` does not know these decorators: {names}"
+            f"{' and more' * (len(scan.unknown) > 5)}. To list what they register, declare them "
+            "under `decorators`."
+        )
+        if not scan.found:
+            raise OpatlasError(hint)
+        request.report.note(hint)
+
+
+def _operator(group: Group, links: Links) -> Operator:
+    """Of two schemas under one name, the one nearer to the root is taken for the main one."""
+    ranked = sorted(group, key=lambda pair: (-pair[1].precedence, pair[0].path.count(os.sep)))
+    schemas: dict[str, Schema] = {}
+    conflicts = []
+    for _, entry in ranked:
+        if not entry.schema:
+            continue
+        schema = links.link(entry.schema)
+        kept = schemas.setdefault(schema.overload, schema)
+        if schema.location and schema.location != kept.location and entry.precedence >= 0:
+            place = f"{schema.location.path}:{schema.location.line}"
+            conflicts.append(f"The same name is also registered for the definition at {place}.")
+    kernels = tuple(links.link(kernel) for _, entry in ranked for kernel in entry.kernels)
+    places = [schema.location for schema in schemas.values()] + [k.location for k in kernels]
+    return Operator(
+        group[0][1].name,
+        group[0][1].domain,
+        next((tier_of_path(place.path) for place in places if place), ""),
+        tuple(schemas.values()),
+        kernels,
+        conflicts=tuple(dict.fromkeys(conflicts)),
+    )
+
+
+def _inspections(
+    whole: Iterable[Registration], operators: Iterable[Operator], links: Links
+) -> Iterator[Inspection]:
+    """One for each registry whose kernels were all seen, and one for the rest."""
+    devices: dict[str, set[str]] = {}
+    for entry in whole:
+        devices.setdefault(entry.domain, set()).update(kernel.device for kernel in entry.kernels)
+    for domain, seen in sorted(devices.items()):
+        yield replace(links.inspection, devices=tuple(sorted(seen)), domains=(domain,))
+    if rest := {operator.domain for operator in operators} - devices.keys():
+        yield replace(links.inspection, domains=tuple(sorted(rest)))

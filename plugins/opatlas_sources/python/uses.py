@@ -1,0 +1,163 @@
+"""What a convention is asked, and what it answers."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from opatlas.model import Implementation, Location, Schema, replace
+from opatlas.scanning.python.outline import Site
+from opatlas.scanning.python.syntax import Function
+from opatlas.scanning.python.values import Call, Value, Values
+from opatlas_sources.python.interface import (
+    CALL_METHODS,
+    NEUTRAL_BASES,
+    Interface,
+    schema_of,
+    unbound,
+)
+
+Place = int | str | None
+"""An argument's position or keyword."""
+
+
+class UnresolvedError(Exception):
+    """A registration that the source alone does not settle. The message is a clause."""
+
+
+class Registration(Struct, frozen=True):
+    """Its locations have absolute paths and no link yet."""
+
+    domain: str
+    name: str
+    schema: Schema | None = None
+    kernels: tuple[Implementation, ...] = ()
+    precedence: int = 0  # among schemas under one name; below 0, it only stands in for one
+    strict: bool = False  # its registry refuses duplicates, and kernels for unknown names
+    complete: bool = False  # its registry is the only home of its kernels
+
+
+Answer = Iterable[Registration] | None
+"""What a convention makes of a use: `None` if it is not that convention's."""
+
+
+class Use(Struct, frozen=True):
+    """`@f`, `@f(...)`, `f(...)(subject)` or `f(...)`, in one form."""
+
+    values: Values
+    path: str
+    site: Site
+    call: Call
+    subject: Value | None = None
+
+    @property
+    def callee(self) -> Value:
+        return self.call.callee
+
+    @property
+    def location(self) -> Location:
+        return Location(self.path, self.site.line)
+
+    @property
+    def condition(self) -> str:
+        return " and ".join(self.site.conditions)
+
+    def with_subject(self, *places: Place) -> "Use":
+        """In a plain call, what is registered is one of the arguments."""
+        found = self.subject or self.call.get(*places)
+        if not found or found.node.kind in ("text", "list"):
+            return self
+        rest = tuple(argument for argument in self.call.arguments if argument is not found)
+        return replace(self, subject=found, call=replace(self.call, arguments=rest))
+
+    def text(self, what: str, *places: Place, default: str | None = None) -> str:
+        value = self.call.get(*places)
+        text = value.text if value else default
+        if text is None:
+            raise UnresolvedError(f"its {what} is computed")
+        return text
+
+    def names(self, spell: Callable[[str], str], *places: Place) -> list[str]:
+        """The name or names given; else `spell` of the subject's own."""
+        given = self.call.get(*places)
+        if given and given.text != "":
+            names = self.values.texts(given)
+        elif self.subject and (self.subject.definition or self.subject.is_external):
+            names = [spell(self.subject.short_name)]
+        else:
+            names = None
+        if names is None:
+            raise UnresolvedError("its name is computed")
+        return names
+
+    def place_of(self, value: Value | None) -> Location:
+        """Where a value is defined, or failing that, where it is registered."""
+        known = value and value.definition
+        return Location(value.path, known.line) if value and known else self.location
+
+    def schema(self, name: str, methods: Sequence[str] = CALL_METHODS) -> Schema:
+        subject = self.subject or Value()
+        if not subject.definition:
+            interface = Interface(subject.name if subject.is_external else name)
+        elif function := subject.definition.function:
+            interface = Interface(subject.definition.name, function.doc, function)
+        else:
+            interface = _class_interface(self.values, subject, methods)
+        return schema_of(interface, self.place_of(subject))
+
+    def kernel(self, device: str, engine: str, value: Value | None) -> Implementation:
+        symbol = value.name if value else ""
+        location = self.place_of(value)
+        return Implementation(device, engine, symbol, condition=self.condition, location=location)
+
+    def entries(
+        self, domain: str, spell: Callable[[str], str], *places: Place
+    ) -> Iterator[Registration]:
+        """The subject, under each of its names. Without one, the call only made a decorator."""
+        if self.subject:
+            for name in self.names(spell, *places):
+                yield Registration(domain, name, self.schema(name))
+        elif self.site.returned or self.site.looped:
+            raise UnresolvedError("what it registers is not known")
+
+
+def _class_interface(values: Values, cls: Value, methods: Sequence[str]) -> Interface:
+    assert cls.definition
+    constructor, owner = _method(values, cls, "__init__")
+    calls = (_method(values, cls, name)[0] for name in methods)
+    inherited = owner.definition if owner and owner.node is not cls.node else None
+    return Interface(
+        cls.definition.name,
+        cls.definition.doc,
+        constructor if owner else Function(),
+        is_class=True,
+        call=next(filter(None, calls), None),
+        inherited_doc=inherited.doc if inherited else None,
+    )
+
+
+def _method(values: Values, cls: Value, name: str) -> tuple[Function | None, Value | None]:
+    """A method and the class that has it, or may: the search ends at one outside the tree."""
+    lineage = [base for base in values.lineage(cls) if not _is_neutral(base)]
+    for owner in lineage:
+        if not owner.definition:
+            return None, owner
+        if name in owner.definition.members:
+            found = values.at(owner.path, owner.definition.members[name]).definition
+            if not (found and found.function):
+                return None, owner
+            return found.function if found.static else unbound(found.function), owner
+        if name == "__init__" and owner.definition.fields is not None:
+            return _dataclass_constructor(values, owner), owner
+    return None, None
+
+
+def _dataclass_constructor(values: Values, cls: Value) -> Function | None:
+    bases = [base.definition for base in values.lineage(cls) if not _is_neutral(base)]
+    if not all(bases):
+        return None
+    fields = {field.name: field for base in bases[::-1] if base for field in base.fields or ()}
+    return Function(tuple(sorted(fields.values(), key=lambda field: field.kind)))
+
+
+def _is_neutral(base: Value) -> bool:
+    return base.is_external and bool(NEUTRAL_BASES.fullmatch(base.name))

@@ -1,0 +1,36 @@
+"""vLLM's `CustomOp` classes, whose `forward_*` methods are their kernels."""
+
+from collections.abc import Iterator
+
+from opatlas.model import Implementation, replace
+from opatlas_sources.python.interface import CALL_METHODS
+from opatlas_sources.python.uses import Answer, Registration, Use
+
+_BASES = ("CustomOp", "PluggableLayer")
+_DEVICES = ("cpu", "cuda", "hip", "hpu", "mps", "musa", "neuron", "npu", "tpu", "xpu")
+
+
+def custom_op(use: Use) -> Answer:
+    base = next((base for base in _BASES if use.callee.is_named(f"{base}.register")), None)
+    if base is None:
+        return None
+    if base != "CustomOp" or not use.subject:
+        return use.entries(base, str, 0, "name")
+    name, kernels = use.text("name", 0, "name"), tuple(_kernels(use))
+    methods = [kernel.symbol.rpartition(".")[2] for kernel in kernels]
+    return [Registration(base, name, use.schema(name, (*methods, *CALL_METHODS)), kernels)]
+
+
+def _kernels(use: Use) -> Iterator[Implementation]:
+    """The base class's methods only hand on to others, which may not run on that device."""
+    assert use.subject
+    for suffix in ("native", *_DEVICES):
+        if not (member := use.values.member(use.subject, f"forward_{suffix}")):
+            continue
+        method, owner = member
+        if owner.short_name == "CustomOp" or (method.definition and method.definition.stub):
+            continue
+        if suffix == "native":
+            yield replace(use.kernel("", "native", method), composite=True)
+        else:
+            yield use.kernel(suffix.upper(), "", method)

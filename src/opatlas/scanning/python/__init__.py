@@ -1,0 +1,1 @@
+"""Reading Python source without running it. Nothing here knows a framework."""

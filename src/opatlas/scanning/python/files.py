@@ -1,0 +1,130 @@
+"""The Python files of a tree: their module names, and their outlines, each read at most once."""
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from msgspec import Struct
+
+from opatlas.cache import Stamp, digest, stamp
+from opatlas.errors import OpatlasError
+from opatlas.files import read_bytes, shown
+from opatlas.scanning.python.outline import Outline
+from opatlas.scanning.python.reader import read_outline
+from opatlas.scanning.python.syntax import UnreadableError, encodable
+from opatlas.scanning.tree import SOURCE_SIZE_LIMIT
+
+
+class FileFacts(Struct, array_like=True):
+    """What is known of a file so far. It holds while the stamp and the module's name do."""
+
+    stamp: Stamp
+    module: str
+    matches: dict[str, bool] = {}  # by the digest of the patterns
+    outline: Outline | None = None
+    problem: str = ""  # what follows the file's name in a warning
+
+
+class Files:
+    def __init__(
+        self, root: Path, paths: Collection[str], wanted: str, known: dict[bytes, FileFacts] | None
+    ) -> None:
+        """`known` is `facts` of an earlier run with the same `wanted` (see `read_outline`)."""
+        self.facts: dict[bytes, FileFacts] = {}
+        self.changed = False
+        self.problems: dict[str, str] = {}  # by path, for the files whose outlines were asked for
+        self.outlined: set[str] = set()
+        self._root = str(root)
+        self._wanted = re.compile(wanted)
+        self._known = known or {}
+        self._starts: dict[str, str | None] = {}
+        starts = {self._start(os.path.dirname(path)) for path in paths}
+        self._search = sorted(starts | {self._start(self._root)})
+        self._found: dict[tuple[str, str], str | None] = {}
+
+    def module(self, path: str) -> str:
+        """The dotted name under which a file or a folder is imported."""
+        stem = path.removesuffix(".py").removesuffix(os.sep + "__init__")
+        start = self._start(os.path.dirname(path) if path.endswith(".py") else path)
+        return encodable(stem[len(start) :].strip(os.sep).replace(os.sep, "."))
+
+    def find(self, module: str, importer: str) -> str | None:
+        """The file, or the folder without `__init__.py`, that an absolute import names."""
+        folder = os.path.dirname(importer)
+        if (module, folder) not in self._found:
+            parts = module.split(".")
+            stems = [os.path.join(start, *parts) for start in (self._start(folder), *self._search)]
+            if self._package_start(folder) is None:  # a script, or a package without `__init__`
+                stems.append(os.path.join(folder, *parts))
+            if parts[0] == os.path.basename(self._root):
+                stems.append(os.path.join(self._root, *parts[1:]))
+            stems = [stem for stem in stems if self._is_own(stem)]
+            files = (f for stem in stems for f in (os.path.join(stem, "__init__.py"), f"{stem}.py"))
+            found = next(filter(os.path.isfile, files), None)
+            found = found or next(filter(os.path.isdir, stems), None)
+            inside = found and self._is_own(os.path.realpath(found))
+            self._found[module, folder] = found if inside else None
+        return self._found[module, folder]
+
+    def matches(self, path: str, patterns: Collection[str]) -> bool:
+        """Whether a file's text matches any pattern. One that cannot be read might."""
+        facts, pattern = self._facts(path), digest(patterns)[:16]
+        if pattern not in facts.matches:
+            self.changed = True
+            try:
+                # Without its zeros, UTF-16 is searched too.
+                content = read_bytes(Path(path), SOURCE_SIZE_LIMIT).replace(b"\0", b"")
+            except OpatlasError:
+                return True
+            # One by one, each search can skip ahead to the pattern's first letters.
+            facts.matches[pattern] = any(re.search(each.encode(), content) for each in patterns)
+        return facts.matches[pattern]
+
+    def outline(self, path: str) -> Outline | None:
+        facts = self._facts(path)
+        self.outlined.add(path)
+        if not (facts.outline or facts.problem):
+            self.changed = True
+            is_package = os.path.basename(path) == "__init__.py"
+            package = facts.module if is_package else facts.module.rpartition(".")[0]
+            try:
+                content = read_bytes(Path(path), SOURCE_SIZE_LIMIT)
+                facts.outline = read_outline(content, package, self._wanted)
+            except UnreadableError as error:
+                facts.problem = str(error)
+            except OpatlasError as error:
+                self.problems[path] = str(error)
+        if facts.problem:
+            self.problems[path] = shown(Path(path)) + facts.problem
+        return facts.outline
+
+    def _facts(self, path: str) -> FileFacts:
+        key = os.fsencode(path)
+        if key not in self.facts:
+            fresh, known = FileFacts(stamp(path), self.module(path)), self._known.get(key)
+            same = known and (known.stamp, known.module) == (fresh.stamp, fresh.module)
+            self.facts[key] = known if known and same else fresh
+        return self.facts[key]
+
+    def _is_own(self, path: str) -> bool:
+        """Imports lead to the tree and to the rest of its package, and no further."""
+        start = self._start(self._root)
+        top = os.path.join(start, *self._root[len(start) :].split(os.sep)[1:2])
+        return (path + os.sep).startswith(os.path.join(top, ""))
+
+    def _start(self, folder: str) -> str:
+        """The folder that would be on `sys.path` for the files of this one."""
+        if start := self._package_start(folder):
+            return start
+        source = os.path.join(self._root, "src")
+        return source if (folder + os.sep).startswith(source + os.sep) else self._root
+
+    def _package_start(self, folder: str) -> str | None:
+        if folder not in self._starts:
+            parent = os.path.dirname(folder)
+            is_package = os.path.isfile(os.path.join(folder, "__init__.py"))
+            climbs = parent != folder and (is_package or len(folder) > len(self._root))
+            above = self._package_start(parent) if climbs else None
+            self._starts[folder] = above or (parent if is_package else None)
+        return self._starts[folder]
