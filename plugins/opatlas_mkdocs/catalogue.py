@@ -114,8 +114,9 @@ class Catalogue:
         """Notes that are kept among the docs are no pages of their own."""
         if self.reference.settings.notes:
             notes = (self.reference.base / self.reference.settings.notes).resolve()
-            for file in files.documentation_pages():
-                if file.abs_src_path and Path(file.abs_src_path).resolve().is_relative_to(notes):
+            for file in list(files):
+                path = Path(file.abs_src_path or "")
+                if path.suffix.lower() == ".md" and path.resolve().is_relative_to(notes):
                     files.remove(file)
 
     def _is_excluded(self, path: str) -> bool:

@@ -48,4 +48,4 @@ def _short_form(page: GeneratedPage) -> str:
         text.append(f"({' '.join(words).lower()} · {place})" if len(words) > 1 else f"({place})")
     elif page.source is None:
         text.append(page.markdown or "")
-    return f"<h1>{escape(body.title)}</h1>{escape(' '.join(text))}"
+    return escape(" ".join(text).strip() or body.title)

@@ -10,6 +10,8 @@ from mkdocs.livereload import LiveReloadServer
 from opatlas.extensions import own_file
 from opatlas.project import Project
 
+_MOST_WATCHES = 100  # each is a thread, and a framework in development has thousands of modules
+
 
 class Watcher:
     def __init__(self) -> None:
@@ -22,6 +24,8 @@ class Watcher:
             return
         settings = project.settings
         wanted = {*project.watched}
+        if len(wanted) > _MOST_WATCHES:
+            wanted = {path if path.is_dir() else path.parent for path in wanted}
         wanted |= {project.base / settings.notes} if settings.notes else set()
         modules = (section.rpartition(":")[0] for section in settings.sections if ":" in section)
         wanted |= {own_file(module, project.base) for module in modules}

@@ -102,8 +102,10 @@ def _run(
 ) -> ProbeResult:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as noise:
         output = Path(folder, "result.json")
+        # -B: bytecode would litter the user's tree, and hides an edit made within the same second.
+        command = [python, "-B", str(_HOST), str(output), str(script), *arguments]
         try:
-            status = _wait([python, str(_HOST), str(output), str(script), *arguments], base, noise)
+            status = _wait(command, base, noise)
         except subprocess.TimeoutExpired:
             raise OpatlasError(
                 f"The source `{spec}` gave no answer within {TIME_LIMIT} s and was stopped. "

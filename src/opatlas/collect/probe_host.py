@@ -91,8 +91,8 @@ def main(result_file: str, script: str, *arguments: str) -> None:
     _die_with_parent()
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
         del sys.path[0]  # our modules must not shadow the framework's
-    paths = sysconfig.get_paths()
-    installed = tuple(paths[name] for name in ("stdlib", "platstdlib", "purelib", "platlib"))
+    packages = (path for path in sys.path if path.endswith(("site-packages", "dist-packages")))
+    installed = (sysconfig.get_path("stdlib"), *packages)
     files: set[str] = set()
     variables: set[str] = set()
     _record_reads(files, variables)
@@ -101,7 +101,7 @@ def main(result_file: str, script: str, *arguments: str) -> None:
         result["value"] = runpy.run_path(script)["probe"](*arguments)
     except BaseException as error:
         result["failure"] = _failure(error, installed, script)
-    modules = _module_files()
+    modules = _module_files() - {__file__}
     result["files"] = sorted(files | modules | _mapped_libraries() | set(sys.path))
     result["own_files"] = sorted(file for file in modules if not file.startswith(installed))
     result["variables"] = sorted(variables)

@@ -38,7 +38,10 @@ def _named(reference: Reference, path: Path, relative: Path) -> Entry | None:
     try:
         return reference.find(name)
     except OpatlasError as error:
-        unpublished = any(name in (o.name, o.qualified_name) for o in reference.catalog.operators)
+        unpublished = not reference.candidates(name) and any(
+            name in (operator.name, operator.qualified_name)
+            for operator in reference.catalog.operators
+        )
         if name.lower() != "readme" and not unpublished:
             reference.report.warn(
                 f"The note {shown(path)} is not shown. {error} "

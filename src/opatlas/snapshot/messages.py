@@ -1,5 +1,6 @@
 """Model values as protobuf messages, paired by the names of their types and fields."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -86,4 +87,4 @@ def _converter(owner: str, field: FieldDescriptor) -> Callable[[Any], Any] | Non
 
 
 def _version(text: str) -> model.Version:
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else text
+    return int(text) if re.fullmatch(r"0|[1-9][0-9]{0,17}", text) else text

@@ -1,0 +1,50 @@
+# Each target makes the virtual environment that it needs, and remakes it when its inputs change.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: serve site lint test test-frameworks test-browser test-integration bench proto
+
+serve: .venv/ready
+	$(BIN)/mkdocs serve
+
+site: .venv/ready
+	$(BIN)/mkdocs build --strict
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: .venv/ready
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+test-frameworks: .venv-frameworks/ready
+	.venv-frameworks/bin/pytest -q -n 2 --dist loadfile -m frameworks
+
+test-browser: .venv-browser/ready
+	.venv-browser/bin/pytest -q -m browser
+
+test-integration: .venv-integration/ready
+	.venv-integration/bin/pytest -q -n 2 --dist loadfile -m integration
+
+bench: .venv-benchmarks/ready .venv-frameworks/ready
+	.venv-benchmarks/bin/python -m tests.benchmarks --frameworks .venv-frameworks/bin/python $(ARGS)
+
+proto: .venv/ready
+	$(BIN)/pip install -q grpcio-tools
+	for proto in $$(find src plugins -name '*.proto'); do \
+	  $(BIN)/python -m grpc_tools.protoc -I$$(dirname $$proto) \
+	    --descriptor_set_out=$${proto%.proto}.desc $$(basename $$proto) || exit 1; \
+	done
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+.PRECIOUS: .venv-%/ready
+.venv-%/ready: pyproject.toml tests/%/requirements.txt
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install -q -e '.[test]' -r tests/$*/requirements.txt
+	touch $@

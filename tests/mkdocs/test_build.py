@@ -1,0 +1,170 @@
+import zlib
+
+import pytest
+from mkdocs.exceptions import Abort
+
+from tests.helpers import write
+from tests.sites import Html, build, contents, dead_links, make_site, op
+
+OPERATORS = [op("Add", path="ops/add.cc"), op("Mul", path="contrib/mul.cc"), {"name": "Bare"}]
+PRIORITY = [{"label": "Gifts", "paths": ["contrib/*"]}, {"label": "Ours"}]
+OUR_NAV = ["Overview", "Gifts", "Ours", "No schema"]
+
+
+def test_priority_orders_the_nav_and_the_front_page(tmp_path):
+    site = build(make_site(tmp_path, OPERATORS, options={"priority": PRIORITY}))
+    front = Html(site / "operators/index.html")
+    assert front.nav == ["Home", *OUR_NAV]
+    assert front.text.index("Mul") < front.text.index("Add") < front.text.index("Bare")
+    assert list(contents(tmp_path / "docs")) == ["index.md"]
+
+
+@pytest.mark.parametrize(
+    ("nav", "expected"),
+    [
+        (["index.md", "z.md"], ["Home", "Z", *OUR_NAV]),
+        (["index.md", {"Ops": "operators/"}, "z.md"], ["Home", *OUR_NAV, "Z"]),
+        (["operators/index.md", "index.md", "z.md"], [*OUR_NAV, "Home", "Z"]),
+        (["index.md", {"Deep": [{"Ops": "operators"}, "z.md"]}], ["Home", *OUR_NAV, "Z"]),
+        ([{"Ops": ["operators/index.md"]}, "index.md", "z.md"], [*OUR_NAV, "Home", "Z"]),
+    ],
+)
+def test_our_section_stands_where_the_user_puts_it(tmp_path, nav, expected):
+    options, files = {"priority": PRIORITY}, {"docs/z.md": "# Z"}
+    site = build(make_site(tmp_path, OPERATORS, options=options, files=files, nav=nav))
+    assert Html(site / "index.html").nav == expected
+    assert dead_links(site) == []
+
+
+def test_a_page_shows_its_neighbours_and_does_not_grow_with_the_catalogue(tmp_path):
+    sizes = []
+    for count in (100, 3000):
+        operators = [op(f"Op{number:04}", f"Case {number}.") for number in range(count)]
+        page = Html(
+            build(make_site(tmp_path / str(count), operators)) / "operators/Op0050/index.html"
+        )
+        assert [title for title in page.nav if title.startswith("Op0")] == [
+            f"Op{number:04}" for number in range(46, 55)
+        ]
+        sizes.append(len(page.source))
+    assert sizes[1] < sizes[0] * 1.1
+
+
+NAMES = ["Abs", "abs", "index", "README", "__and__", "CON", "A>B", "../x", "</title><script>x"]
+
+
+@pytest.mark.parametrize("theme", ["material", "mkdocs", "readthedocs"])
+@pytest.mark.parametrize("directory_urls", [True, False])
+def test_awkward_names_get_their_own_pages_and_no_link_is_dead(tmp_path, theme, directory_urls):
+    operators = [op(name, domain=domain) for name in NAMES for domain in ("", "com.acme")]
+    config = {
+        "theme": theme,
+        "use_directory_urls": directory_urls,
+        "site_url": "https://a.test/1.2/",
+    }
+    site = build(make_site(tmp_path, operators, **config))
+    pages = [Html(path) for path in site.glob("operators/**/*.html")]
+    for name in NAMES:
+        heading = name.replace("<", "&lt;").replace(">", "&gt;")
+        assert sum(f'<h1 id="top">{heading}</h1>' in page.source for page in pages) == 2
+    assert not any("<script>x" in page.source for page in pages)
+    assert "18 operators" in Html(site / "operators/index.html").source
+    assert [link for link in dead_links(site) if link[0].startswith("operators")] == []
+
+
+def test_an_operator_without_a_known_file_has_no_code_link_and_no_edit_button(tmp_path):
+    theme = {"name": "material", "font": False, "features": ["content.action.edit"]}
+    site = build(make_site(tmp_path, [op("A")], theme=theme, repo_url="https://github.com/a/b"))
+    assert 'rel="edit"' in Html(site / "index.html").source
+    page = Html(site / "operators/A/index.html")
+    assert 'rel="edit"' not in page.source
+    assert "code" not in page.ids
+
+
+@pytest.mark.parametrize("name", ["Add.md", "add.md", "Add/index.md", "Add/index.html"])
+def test_a_page_of_the_users_is_never_replaced_and_the_earlier_site_stays(tmp_path, caplog, name):
+    site = build(make_site(tmp_path, OPERATORS))
+    before = contents(site)
+    write(tmp_path, {f"docs/operators/{name}": "Mine"})
+    with pytest.raises(Abort):
+        build(tmp_path)
+    assert f"would replace operators/{name} from your docs" in caplog.text
+    assert contents(site) == before
+
+
+@pytest.mark.parametrize("broken", [{"ops.json": "{"}, {"ops.json": '{"operators": []}'}])
+def test_a_broken_source_leaves_the_earlier_site(tmp_path, caplog, broken):
+    site = build(make_site(tmp_path, OPERATORS))
+    before = contents(site)
+    with pytest.raises(Abort):
+        build(write(tmp_path, broken))
+    assert "ops.json" in caplog.records[-1].message
+    assert contents(site) == before
+
+
+@pytest.mark.parametrize("introduction", ["Welcome, [home](../index.md).", "# Ours\n\nWelcome."])
+def test_the_users_own_front_page_introduces_ours(tmp_path, introduction):
+    site = build(make_site(tmp_path, OPERATORS, files={"docs/operators/index.md": introduction}))
+    front = Html(site / "operators/index.html")
+    assert front.text.index("Welcome") < front.text.index("3 operators") < front.text.index("Add")
+    assert front.tags.count("h1") == 1
+    assert dead_links(site) == []
+
+
+def test_exclude_docs_unpublishes_operators(tmp_path):
+    site = build(make_site(tmp_path, OPERATORS, exclude_docs="/operators/Mul.md\ntiers/"))
+    assert not (site / "operators/Mul").exists()
+    assert not (site / "operators/tiers").exists()
+    assert "Mul" not in Html(site / "operators/index.html").text
+    assert dead_links(site) == []
+
+
+def test_two_catalogues_in_one_site(tmp_path):
+    second = {"opatlas": {"sources": ["manifest:ops.json"], "path": "v1/ops", "title": "Old"}}
+    files = {"docs/index.md": "[](op:v1/ops/Add) [](op:operators/Add)"}
+    site = build(make_site(tmp_path, OPERATORS, plugins=["search", second], files=files))
+    home = Html(site / "index.html")
+    assert {"v1/ops/Add/", "operators/Add/"} <= set(home.links)
+    assert home.links.count("assets/opatlas.js") == 1
+    assert dead_links(site) == []
+
+
+def test_two_catalogues_cannot_share_a_path(tmp_path, caplog):
+    with pytest.raises(Abort):
+        build(
+            make_site(
+                tmp_path, OPERATORS, plugins=[{"opatlas": {"sources": ["manifest:ops.json"]}}]
+            )
+        )
+    assert "Give each its own `path`" in caplog.text
+
+
+def test_the_inventory_and_the_sitemap_list_operators(tmp_path):
+    site = build(make_site(tmp_path, [op("Add", domain="acme")], site_url="https://a.test/"))
+    packed = (site / "operators/objects.inv").read_bytes().split(b"\n", 4)[4]
+    assert zlib.decompress(packed) == b"acme.Add py:function 1 acme/Add/ -\n"
+    assert "https://a.test/operators/acme/Add/" in (site / "sitemap.xml").read_text()
+
+
+def test_links_into_our_pages_are_validated(tmp_path, caplog):
+    files = {"docs/index.md": "[a](operators/Add.md#inputs) [b](operators/Add.md#nowhere)"}
+    with pytest.raises(Abort):
+        build(make_site(tmp_path, OPERATORS, files=files))
+    (warning,) = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    assert "#nowhere" in warning
+
+
+@pytest.mark.parametrize(
+    ("hook", "expected"),
+    [
+        ("def on_page_markdown(text, **_): return 'Banner\\n\\n' + text", "Banner Add"),
+        ("def on_page_markdown(text, **_): return text.replace('thing', 'deed')", "Does a deed"),
+        ("def on_page_content(html, **_): return html.replace('thing', 'deed')", "Does a deed"),
+        ("def on_page_context(context, page, **_): page.content += page.content", "Add Core Does"),
+        ("def on_post_page(html, **_): return html.replace('thing', 'deed')", "Does a deed"),
+    ],
+)
+def test_page_events_work_on_our_pages(tmp_path, hook, expected):
+    site = build(make_site(tmp_path, [op("Add")], files={"hook.py": hook}, hooks=["hook.py"]))
+    text = Html(site / "operators/Add/index.html").text
+    assert text.count(expected) == (2 if "context" in hook else 1)
