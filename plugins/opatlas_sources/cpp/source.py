@@ -1,0 +1,165 @@
+"""The `cpp` source."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from opatlas.catalog.tiers import tier_of_path
+from opatlas.collect import Repository, Request, Source
+from opatlas.errors import OpatlasError, Report
+from opatlas.files import shown
+from opatlas.model import Catalog, Inspection, Location, Operator, replace
+from opatlas.scanning.cpp.dialect import Finding
+from opatlas.scanning.cpp.scan import Scan, scan_tree
+from opatlas.scanning.cpp.unit import Defines
+from opatlas.scanning.tree import is_test
+from opatlas_sources.cpp.caffe2 import Caffe2
+from opatlas_sources.cpp.tensorflow import TensorFlow
+from opatlas_sources.cpp.torch import Torch
+
+DIALECTS = (Caffe2(), Torch(), TensorFlow())
+_DEFAULT_REMEDY = "Write it as a literal, or give what the build supplies under `defines`."
+_DEFINES: Any = dict[str, str | int | bool | None] | list[str]
+
+
+class CppSource(Source):
+    target = "required"
+    options = ("defines", "ignore")
+
+    def collect(self, request: Request) -> Catalog:
+        target, report = request.path, request.report
+        folder = target if target.is_dir() else target.parent
+        warned = len(report.warnings)
+        scan = scan_tree(
+            target, DIALECTS, _defines(request), _skipped(request), request.cache, report
+        )
+        findings = list({msgspec.msgpack.encode(f): f for f in scan.findings}.values())
+        _report(scan, findings, folder, report, str(request.spec))
+        checkout = request.checkout(folder)
+        prefix = f"{checkout.path(folder)}/".removeprefix("./")
+        repository = checkout.repository(prefix + path for path in scan.paths)
+        core = _core_folder(folder, findings)
+        parts: dict[str, list[Operator]] = {}
+        for finding in findings:
+            if finding.operator:
+                own_core = core if finding.dialect == Caffe2.name else None
+                operator = _placed(finding.operator, repository, prefix, own_core)
+                parts.setdefault(finding.dialect, []).append(operator)
+        complete = len(report.warnings) == warned
+        inspected = (
+            _inspection(name, operators, repository, complete, "OPERATOR_SCHEMA" in scan.macros)
+            for name, operators in sorted(parts.items())
+        )
+        return Catalog(tuple(part for of in parts.values() for part in of), tuple(inspected))
+
+
+def _defines(request: Request) -> Defines:
+    given: dict[str, Any] | list[str] = request.option("defines", _DEFINES, {})
+    if isinstance(given, list):
+        entries = (entry.removeprefix("-D").partition("=") for entry in given)
+        given = {name: text if sign else True for name, sign, text in entries}
+    for name in given:
+        if not re.fullmatch(r"[^\W\d]\w*(\([\w\s,.]*\))?", name):
+            raise OpatlasError(
+                f"`defines` of the source `{request.spec}` has `{name}`, which is not the name "
+                "of a macro. Write `NAME: text`, `NAME: true`, `NAME: false` or `NAME(x): text`."
+            )
+    spelled = {True: "1", False: None, None: ""}
+    return {
+        name: spelled[value] if value is None or isinstance(value, bool) else str(value)
+        for name, value in given.items()
+    }
+
+
+def _skipped(request: Request) -> Callable[[str], bool]:
+    if not (patterns := request.option("ignore", list[str], [])):
+        return is_test
+    from pathspec import GitIgnoreSpec
+
+    try:
+        ignored = GitIgnoreSpec.from_lines(patterns)
+    except ValueError as error:
+        raise OpatlasError(
+            f"`ignore` of the source `{request.spec}`: {error}. Write it as in .gitignore."
+        ) from None
+
+    def skipped(path: str) -> bool:
+        verdict = ignored.check_file(path).include
+        return is_test(path) if verdict is None else verdict
+
+    return skipped
+
+
+def _report(scan: Scan, findings: list[Finding], folder: Path, report: Report, spec: str) -> None:
+    for path, fault in scan.faults.items():
+        place = shown(folder / path) + (f":{fault.line}" if fault.line else "")
+        report.warn(
+            f"{place}: registrations may be missing or wrong, because {fault.problem}. "
+            f"{fault.remedy} `ignore` leaves a file out."
+        )
+    problems = dict.fromkeys((f.path, f.line, f.problem, f.remedy) for f in findings if f.problem)
+    for path, line, problem, remedy in problems:
+        report.warn(
+            f"{shown(folder / path)}:{line}: unresolved registration: {problem}. "
+            f"{remedy or _DEFAULT_REMEDY}"
+        )
+    parts = [finding.operator for finding in findings if finding.operator]
+    counts = {
+        "operator": len({part.key for part in parts}),
+        "schema": sum(len(part.schemas) for part in parts),
+        "implementation": sum(len(part.implementations) for part in parts),
+        "file": len(scan.paths),
+        "unresolved registration": len(problems),
+        **({"damaged file": len(scan.faults)} if scan.faults else {}),
+    }
+    report.note(
+        f"{spec}: " + ", ".join(f"{n} {w}{'s' * (n != 1)}" for w, n in counts.items()) + "."
+    )
+
+
+def _core_folder(folder: Path, findings: Iterable[Finding]) -> str | None:
+    """Where Caffe2's own `caffe2/operators` is, from the scanned folder, if that holds it."""
+    root = folder.resolve().as_posix()
+    folders = sorted({finding.path.rpartition("/")[0] for finding in findings})
+    return next(
+        (f for f in folders if f"{root}/{f}".rstrip("/").endswith("/caffe2/operators")), None
+    )
+
+
+def _placed(operator: Operator, repository: Repository, prefix: str, core: str | None) -> Operator:
+    """With its tier, and with locations that start at the repository's root."""
+
+    def moved(location: Location | None) -> Location | None:
+        return location and repository.location(prefix + location.path, location.line)
+
+    schemas = tuple(replace(s, location=moved(s.location)) for s in operator.schemas)
+    kernels = tuple(replace(k, location=moved(k.location)) for k in operator.implementations)
+    tier = ""
+    if schemas and (declared := schemas[0].location):
+        tier = tier_of_path(declared.path, None if core is None else (prefix + core).rstrip("/"))
+    return replace(operator, tier=tier, schemas=schemas, implementations=kernels)
+
+
+def _inspection(
+    framework: str, parts: list[Operator], repository: Repository, complete: bool, is_caffe2: bool
+) -> Inspection:
+    """A kernel whose operator is declared elsewhere shows that the tree is not all there is."""
+    declared = {part.key for part in parts if part.schemas}
+    domains = {part.domain for part in parts}
+    own = domains - {part.domain for part in parts if part.key not in declared}
+    if is_caffe2 and framework == Caffe2.name:
+        own = domains
+    devices = {k.device for part in parts if part.domain in own for k in part.implementations}
+    # Builds for AMD make most HIP kernels out of the CUDA ones.
+    seen = tuple(sorted(devices - {"", "HIP", "DEFAULT"})) if complete else ()
+    return Inspection(
+        framework,
+        build="source tree",
+        devices=seen,
+        domains=tuple(sorted(own if seen else domains)),
+        repository=repository.url,
+        revision=repository.revision,
+    )

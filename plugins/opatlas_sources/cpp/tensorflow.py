@@ -1,0 +1,155 @@
+"""TensorFlow's `REGISTER_OP` and `REGISTER_KERNEL_BUILDER`."""
+
+import re
+
+from opatlas.model import Operator, replace
+from opatlas.scanning.cpp.dialect import (
+    Argument,
+    Call,
+    Dialect,
+    Findings,
+    Registration,
+    call_chain,
+    found,
+    location,
+    unresolved,
+)
+from opatlas.scanning.cpp.limits import Unresolved
+from opatlas.scanning.cpp.operators import not_constant
+from opatlas.scanning.cpp.tokens import Tokens, nest_templates, spell, split, texts
+
+_OPS = ("REGISTER_OP", "REGISTER_SYSTEM_OP")
+_SPECS = ("Attr", "Input", "Output", "ControlOutput")
+_ONE_TYPE = re.compile(r"TF_CALL_([a-z][a-z0-9_]*)")
+_TYPE = re.compile(
+    r"DT_[A-Z0-9_]+|(q?u?int|QU?Int)\d+(_t)?|b?float(\d\w*)?|double|half|bool|t?string|complex.+"
+    r"|[vV]ariant|resource|ResourceHandle|(un)?signed( char| short| int| long long)?"
+    r"|short|int|long long"
+)
+_TYPE_LIST = re.compile(r"TF_CALL_[A-Z][A-Z0-9_]*")
+
+
+class TensorFlow(Dialect):
+    name = "tensorflow"
+    words = frozenset((*_OPS, "REGISTER_KERNEL_BUILDER", "REGISTER_SYSTEM_KERNEL_BUILDER"))
+    lookalikes = re.compile(r"REGISTER_(?<!\wREGISTER_)[A-Z_]{0,40}KERNEL\w*(?=\()")
+
+    def macro(self, name: str) -> str | None:
+        if one := _ONE_TYPE.fullmatch(name):
+            return f"(m) m({one[1]})"
+        # What such a list holds differs between releases, so its name stands in for the type.
+        return f"(m) m({name})" if _TYPE_LIST.fullmatch(name) else None
+
+    def read(self, registration: Registration) -> Findings:
+        call = registration.call
+        return _op(registration) if call.name.text in _OPS else _kernel(call)
+
+
+def _op(registration: Registration) -> Findings:
+    from opatlas_sources.tensorflow.registration import op_from_calls  # brings protobuf along
+
+    at, name = registration.call.name, registration.call.argument(0).text()
+    calls: list[tuple[str, list[str]]] = []
+    for call in registration.chain():
+        method = call.name.text
+        if method in _SPECS:
+            calls.append((method, [argument.text() for argument in call.arguments]))
+        elif method not in ("Doc", "Deprecated"):
+            calls.append((method, [a.code for a in call.arguments if len(a.nodes) == 1]))
+        else:
+            try:
+                version = [str(call.argument(0).integer())] if method == "Deprecated" else []
+                calls.append((method, [*version, call.argument(len(version)).text()]))
+            except Unresolved as error:
+                yield unresolved(at, f"the `{method}` of {name} is missing: {error}")
+    try:
+        yield found(at, op_from_calls(name, calls, location(at)))
+    except ValueError as error:
+        yield unresolved(at, str(error).rstrip("."), "Correct it: TensorFlow would refuse it too.")
+
+
+def _kernel(call: Call) -> Findings:
+    from opatlas_sources.tensorflow.registration import kernel_operator
+
+    builder, at = call.argument(0), call.name
+    words = texts(builder.nodes)
+    start = words.index("Name") if "Name" in words else 0
+    methods, end = call_chain(builder.nodes, start, builder.branch, builder.scope)
+    if "Name" not in words or end != len(words):
+        raise not_constant(builder.nodes)
+    name, device, label = methods[0].argument(0).text(), "", ""
+    types: list[tuple[str, str]] = []
+    values: dict[str, tuple[str, ...]] = {}
+    unknown: list[str] = []
+    for method in methods[1:]:
+        match method.name.text:
+            case "Device":
+                device = _device(method.argument(0))
+            case "Label":
+                label = method.argument(0).text()
+            case "TypeConstraint":
+                attr = method.argument(0).text()
+                for spelling in _types(method):
+                    if _is_type(spelling):
+                        types.append((attr, spelling))
+                    else:
+                        unknown.append(spelling)
+            case "AttrConstraint":
+                values[method.argument(0).text()] = _values(method.argument(1))
+    symbol = ", ".join(argument.code for argument in call.arguments[1:])
+    operator = kernel_operator(name, device, label, types, symbol, location(at))
+    yield found(at, _with(operator, values, not unknown))
+    for spelling in unknown[:1]:
+        remedy = (
+            f"Give `{spelling}(m)` under `defines`, as your TensorFlow has it."
+            if _TYPE_LIST.fullmatch(spelling)
+            else "Name the type directly, or give it under `defines`."
+        )
+        yield unresolved(
+            at, f"the types of {name} are unknown: `{spelling}` is not in the tree", remedy
+        )
+
+
+def _with(operator: Operator, values: dict[str, tuple[str, ...]], types_known: bool) -> Operator:
+    kernel = replace(operator.implementations[0], constraints=values, types_known=types_known)
+    return replace(operator, implementations=(kernel,))
+
+
+def _device(argument: Argument) -> str:
+    if re.fullmatch(
+        r"(::)?(tensorflow::)?DEVICE_(CPU|GPU|TPU|DEFAULT|SYCL|TPU_SYSTEM)", argument.code
+    ):
+        return argument.code
+    return argument.text()
+
+
+def _types(call: Call) -> list[str]:
+    """The types of `TypeConstraint<T>("T")` or `TypeConstraint("T", {DT_FLOAT, ...})`."""
+    branch = call.argument(0).branch
+    if not call.template:
+        return [spell(part) for part in _listed(call.argument(1))]
+    nodes: Tokens = call.template
+    for _ in range(8):  # follows aliases
+        if len(nodes) > 1 or _is_type(spell(nodes)):
+            break
+        if not (alias := branch.declaration(nodes[0], ())) or alias.kind != "value":
+            break
+        nodes = nest_templates(branch.expand(alias.body)) or nodes
+    return [spell(nodes)]
+
+
+def _values(argument: Argument) -> tuple[str, ...]:
+    parts = [argument._replace(nodes=nodes) for nodes in _listed(argument)]
+    return tuple(
+        part.code if re.fullmatch(r"true|false|-?\d+", part.code) else part.text() for part in parts
+    )
+
+
+def _listed(argument: Argument) -> list[Tokens]:
+    if texts(argument.nodes) != ["{"]:
+        return [argument.nodes]
+    return split(argument.branch.expand(argument.nodes[0].inner), ",")
+
+
+def _is_type(spelling: str) -> bool:
+    return bool(_TYPE.fullmatch(spelling.rpartition("::")[2]))

@@ -1,0 +1,229 @@
+"""PyTorch's `TORCH_LIBRARY` blocks, and the older `RegisterOperators`."""
+
+import re
+from collections.abc import Iterator
+
+from opatlas.model import Operator, replace
+from opatlas.scanning.cpp.branch import Branch
+from opatlas.scanning.cpp.declarations import Outline
+from opatlas.scanning.cpp.dialect import (
+    Argument,
+    Call,
+    Dialect,
+    Findings,
+    Registration,
+    call_chain,
+    found,
+    location,
+    unresolved,
+)
+from opatlas.scanning.cpp.limits import Unresolved
+from opatlas.scanning.cpp.literals import comment_above
+from opatlas.scanning.cpp.operators import not_constant
+from opatlas.scanning.cpp.reader import DEFINE_IT
+from opatlas.scanning.cpp.scopes import Scope, parameter_name
+from opatlas.scanning.cpp.statements import CONTROL
+from opatlas.scanning.cpp.tokens import Token, Tokens, arguments, flatten, quote, split, texts
+from opatlas_sources.torch.dispatch import implementations
+from opatlas_sources.torch.schema import parse_schema
+
+_BLOCKS = frozenset(
+    f"{abi}TORCH_LIBRARY{form}{expanding}"
+    for abi in ("", "STABLE_")
+    for form in ("", "_FRAGMENT", "_IMPL")
+    for expanding in ("", "_EXPAND")
+)
+_TRANSPARENT = ("TORCH_SELECTIVE_SCHEMA", "TORCH_SELECTIVE_NAME", "TORCH_FN", "TORCH_BOX")
+_NAME = re.compile(r"\s*(?:(\w+)::)?(\w+)(?:\.(\w+))?\s*")
+_KEY = re.compile(r"(?:\w*::)*?(?:(?:DispatchKey|DeviceType)::(\w+)|k([A-Z]\w+))")
+_MACRO_LIKE = re.compile(r"[A-Z][A-Z0-9_]+")
+_OLD_CODE = re.compile(r"\w\.(def|impl)\(\s*(\"|$)", re.MULTILINE)
+
+
+class Torch(Dialect):
+    name = "torch"
+    words = _BLOCKS | {"RegisterOperators"}
+    methods = frozenset(("def", "impl"))
+    lookalikes = re.compile(r"TORCH_LIBRARY(?<!\wTORCH_LIBRARY)(?:_[A-Z]{1,20}){1,5}(?=\()")
+
+    def macro(self, name: str) -> str | None:
+        return "(...) __VA_ARGS__" if name in _TRANSPARENT else None
+
+    def read(self, registration: Registration) -> Findings:
+        call = registration.call
+        if call.name.text not in _BLOCKS:
+            calls = [call] if call.arguments else []
+            yield from _Library("", "").calls(call.name, calls + registration.methods)
+            return
+        if registration.following.text != "{":
+            raise Unresolved(f"no block follows `{call.name.text}`", "Correct the syntax.")
+        key = call.argument(1).name() if "_IMPL" in call.name.text else ""
+        namespace = call.argument(0).name()
+        if _is_placeholder(call.argument(0).nodes[0], registration.written):
+            why = f"the namespace `{namespace}` comes from the build, so its operators have none"
+            yield unresolved(call.name, why, f"Give `{namespace}` under `defines`.")
+            namespace = ""
+        variable = call.argument(2 if key else 1).name()
+        library = _Library(namespace, key)
+        yield from library.block(registration.branch, registration.following.inner, variable)
+
+
+def _is_placeholder(namespace: Token, written: str) -> bool:
+    """A macro that nothing defined. Only a wrapper gives PyTorch a macro's value."""
+    wrapped = written not in _BLOCKS or written.endswith("_EXPAND")
+    return not namespace.painted and (
+        namespace.text == "TORCH_EXTENSION_NAME"
+        or (wrapped and bool(_MACRO_LIKE.fullmatch(namespace.text)))
+    )
+
+
+class _Library:
+    def __init__(self, namespace: str, key: str) -> None:
+        self._namespace, self._key = namespace, key
+
+    def block(
+        self, branch: Branch, tokens: Tokens, variable: str, outer: Scope | None = None
+    ) -> Findings:
+        """The registrations that some code makes on the library that `variable` names."""
+        scope = Scope(outer, Outline(tokens))
+        words, macros = [*texts(tokens), ""], branch.unit.macros.history
+        hits = [
+            index
+            for index, word in enumerate(words)
+            if word == variable
+            or word in CONTROL
+            or word in macros
+            or (words[index - 1] in (";", "{", "}", "") and _MACRO_LIKE.fullmatch(word))
+        ]
+        return branch.scan(
+            tokens, hits, lambda branch, _, nodes: self._statement(branch, nodes, variable, scope)
+        )
+
+    def _statement(self, branch: Branch, nodes: Tokens, variable: str, scope: Scope) -> Findings:
+        words = [*texts(nodes), "", ""]
+        if words[0] in CONTROL and words[0] != "while":
+            inside = flatten(nodes)
+            if any(t.text == variable or _uses(branch, t, variable) for t in inside):
+                why = f"it stands in `{words[0]}`, which is only decided when the library loads"
+                yield unresolved(nodes[0], why, "Register it outside, or under `#if`.")
+            return
+        at = 0
+        while at < len(nodes):
+            node, end = nodes[at], at + 1
+            if words[at : at + 2] == [variable, "."] and words[at + 2] != "class_":
+                calls, end = call_chain(nodes, at + 2, branch, scope)
+                yield from self.calls(node, calls)
+            elif node.text == variable and words[at + 1] != ".":
+                yield unresolved(node, f"`{variable}` is used under another name")
+            elif node.text == "{":
+                yield from self.block(branch, node.inner, variable, scope)
+            elif node.text == "(" and at and variable in texts(flatten(node.inner)):
+                yield from self._helper(branch, nodes[at - 1], node, variable)
+            elif words[at - 1] in ("", ";") and _is_unknown_macro(node, words[at + 1]):
+                yield unresolved(node, f"the macro `{node.text}` is not in the tree", DEFINE_IT)
+            at = end
+
+    def _helper(self, branch: Branch, name: Token, given: Token, variable: str) -> Findings:
+        """A function that is handed the library."""
+        passed = [texts(argument) for argument in arguments(given)]
+        function = branch.declaration(name, ()) if [variable] in passed else None
+        parameters = split(branch.expand(function.parameters), ",") if function else []
+        if not function or function.kind != "function" or len(parameters) != len(passed):
+            why = f"{quote([name, given])} may register operators, and is not in this file"
+            yield unresolved(name, why, "Define it in this file or in a header that it includes.")
+            return
+        names = [parameter_name(parameter)[0] for parameter in parameters]
+        unknown = Scope(variables=dict.fromkeys(names, not_constant([name, given])))
+        yield from self.block(branch, function.body, names[passed.index([variable])], unknown)
+
+    def calls(self, start: Token, calls: list[Call]) -> Findings:
+        for position, call in enumerate(calls):
+            try:
+                if call.name.text == "impl":
+                    parts = self._impl(call)
+                elif call.name.text in ("def", "op", "RegisterOperators"):
+                    parts = self._def(call, "" if position else _doc(start))
+                else:
+                    continue
+                yield from (found(call.name, part) for part in parts)
+            except Unresolved as error:
+                yield unresolved(call.name, error)
+
+    def _def(self, call: Call, doc: str) -> Iterator[Operator]:
+        text = (_called(call.argument(0), "schema") or call.arguments)[0].text()
+        if "(" in text:
+            try:
+                operator = parse_schema(text, self._namespace)
+            except ValueError as error:
+                why = f"its schema is not valid: {str(error).rstrip('.')}"
+                raise Unresolved(why, "Correct it.") from None
+            tags = re.findall(r"Tag::(\w+)", " ".join(_words(a) for a in call.arguments[1:]))
+            schema = replace(
+                operator.schemas[0],
+                doc=doc,
+                doc_syntax="markdown",
+                location=location(call.name),
+                tags=tuple(tags),
+            )
+            yield replace(operator, schemas=(schema,))
+            text = text.partition("(")[0]
+        elif doc:  # PyTorch infers the schema from the function's C++ type
+            pass
+        functions = [a for a in call.arguments[1:2] if "Tag" not in _words(a) and a.code != "{}"]
+        if functions or "(" not in text:
+            yield self._kernel(call, text, functions[0] if functions else None, "")
+
+    def _impl(self, call: Call) -> Iterator[Operator]:
+        key = _key(call.argument(1)) if len(call.arguments) > 2 else self._key
+        kernel = self._kernel(call, call.argument(0).text(), call.arguments[-1], key)
+        if kernel.implementations:
+            yield kernel
+
+    def _kernel(self, call: Call, name: str, function: Argument | None, key: str) -> Operator:
+        if not (named := _NAME.fullmatch(name)):
+            raise Unresolved(f"`{name[:60]}` is not the name of an operator", "Correct it.")
+        operator = Operator(named[2], named[1] or self._namespace)
+        if function and len(dispatched := _called(function, "dispatch")) == 2:
+            key, function = _key(dispatched[0]), dispatched[1]
+        if not function or "makeFallthrough" in function.code:
+            return operator
+        if "RegisterOperators::options" in function.code:
+            raise not_constant(function.nodes)
+        symbol = "" if function.code.startswith("[") else function.code.removeprefix("&")
+        kernels = implementations(key, named[3] or "", symbol, location(call.name))
+        return replace(operator, implementations=kernels)
+
+
+def _doc(start: Token) -> str:
+    comment = comment_above(start.gap)
+    return "" if _OLD_CODE.search(comment) else comment
+
+
+def _words(argument: Argument) -> str:
+    return "".join(texts(flatten(argument.nodes))).replace(",", " ")
+
+
+def _called(argument: Argument, function: str) -> list[Argument]:
+    """The arguments of `torch::function(...)`; none if it is something else."""
+    if texts(argument.nodes[-2:]) != [function, "("]:
+        return []
+    return [argument._replace(nodes=nodes) for nodes in arguments(argument.nodes[-1])]
+
+
+def _key(argument: Argument) -> str:
+    if not (key := _KEY.fullmatch(argument.code)):
+        raise not_constant(argument.nodes)
+    return key[1] or key[2]
+
+
+def _uses(branch: Branch, token: Token, variable: str) -> bool:
+    return bool(macro := branch.macro(token)) and variable in texts(macro.body if macro else ())
+
+
+def _is_unknown_macro(node: Token, following: str) -> bool:
+    checks = ("TORCH_CHECK", "TORCH_WARN", "TORCH_INTERNAL_ASSERT", "STD_TORCH", "C10_", "LOG")
+    return (
+        bool(_MACRO_LIKE.fullmatch(node.text))
+        and following in ("(", ";", "")
+        and not node.text.startswith(checks)
+    )

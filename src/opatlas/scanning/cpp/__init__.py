@@ -1,0 +1,1 @@
+"""Reading C++ without a compiler. What counts as a registration is up to a `Dialect`."""

@@ -1,0 +1,181 @@
+"""A translation unit as it is in the builds for which some conditions hold."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from opatlas.scanning.cpp.conditions import (
+    Condition,
+    Known,
+    both,
+    decide,
+    explore,
+    facts,
+    simplify,
+)
+from opatlas.scanning.cpp.declarations import Declaration
+from opatlas.scanning.cpp.dialect import Findings, unresolved
+from opatlas.scanning.cpp.interpreter import Interpreter
+from opatlas.scanning.cpp.limits import FILE_STEPS, Exhausted, Unresolved, check_depth
+from opatlas.scanning.cpp.macros import Expander, Macro, parse_macro
+from opatlas.scanning.cpp.statements import CONTROL
+from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest, nest_templates
+from opatlas.scanning.cpp.unit import Unit
+from opatlas.scanning.cpp.vocabulary import Vocabulary
+
+Read = Callable[["Branch", Token, Tokens], Findings]
+"""Takes the token that was looked for, and the expanded statement around it."""
+
+_CONTINUING = (".", "->", "(", "{", ";")
+_ATTEMPT_STEPS = 20
+
+
+class Branch:
+    """Whatever depends on a condition that is not in `known` raises `Fork`."""
+
+    def __init__(
+        self, unit: Unit, vocabulary: Vocabulary, known: Known = frozenset(), depth: int = 0
+    ) -> None:
+        self.unit, self.vocabulary, self.known = unit, vocabulary, known
+        self.budget = unit.budget
+        self.interpreter = Interpreter(self, vocabulary.rewriters)
+        self._depth = depth
+
+    def scan(self, tokens: Tokens, hits: Sequence[int], read: Read) -> Findings:
+        """Read the statement around each of some flat tokens, in every build that has it."""
+        check_depth(self._depth * 2)
+        taken: set[int] = set()
+        for hit in hits:
+            token = tokens[hit]
+            condition = simplify(token.region.condition, self.known)
+            if hit in taken or condition is False:
+                continue
+            # What a macro made counts towards the statement that used it.
+            if not self._depth or tokens[0].line != tokens[-1].line:
+                self.budget.start_statement()
+
+            reached = {hit}
+            attempt = partial(self._attempt, tokens, hit, read, taken, reached)
+            try:
+                for finding, more in explore(attempt, self.known | facts(condition)):
+                    yield finding, both(condition, more)
+            except (Exhausted, RecursionError) as error:
+                if self._depth:
+                    raise
+                why = error if isinstance(error, Exhausted) else "it is nested too deeply"
+                yield unresolved(token, why, "Simplify it.")
+                if self.budget.spent > FILE_STEPS:
+                    return
+            taken |= reached
+
+    def _attempt(
+        self, tokens: Tokens, hit: int, read: Read, taken: set[int], reached: set[int], known: Known
+    ) -> Findings:
+        branch = Branch(self.unit, self.vocabulary, known, self._depth + 1)
+        self.budget.spend(_ATTEMPT_STEPS + len(known))
+        try:
+            span = branch._statement(tokens, hit, taken)
+            reached.update(span)
+            nodes = nest_templates(branch.expand([tokens[index] for index in span]))
+            yield from read(branch, tokens[hit], nodes)
+        except Unresolved as error:
+            yield unresolved(tokens[hit], error)
+
+    def expand(self, tokens: Tokens) -> Tokens:
+        chosen: list[Token] = []
+        braces = 0
+        region = None
+        condition: Condition = True
+        for token in tokens:
+            if token.region is not region:
+                region, condition = token.region, simplify(token.region.condition, self.known)
+            if condition is True or (
+                condition is not False and (braces or decide(condition, self.known))
+            ):
+                chosen.append(token)
+                braces += (token.text == "{") - (token.text == "}")
+        return nest(Expander(self.macro, self.budget).expand(chosen))
+
+    def macro(self, token: Token) -> Macro | None:
+        name, macros = token.text, self.unit.macros
+        if name in macros.history:
+            self.budget.spend(len(macros.history[name]) // 64)
+            if definition := macros.definition(name, token.region.clock, self.known):
+                return (
+                    None if self.vocabulary.is_frameworks(definition) else parse_macro(definition)
+                )
+        return self.vocabulary.fallback(name)
+
+    def choose(self, candidates: Sequence[Declaration]) -> Declaration | None:
+        if len(candidates) > 1:
+            self.budget.spend(len(candidates))
+            candidates = [c for c in candidates if decide(c.name.region.condition, self.known)]
+        return candidates[0] if len(candidates) == 1 else None
+
+    def declaration(self, name: Token, qualifiers: tuple[str, ...]) -> Declaration | None:
+        """What a name means outside every class and function; `None` if unknown or ambiguous."""
+        unit, word = self.unit, name.text
+        files = {path: file for path, file in unit.files.items() if word in file.words}
+        if word == "std" or any(word in file.namespaces for file in files.values()):
+            return None
+        candidates = [
+            found
+            for path in files
+            for found in unit.outline(path).declared.get(word, ())
+            if not qualifiers or found.namespace[-1:] == qualifiers
+        ]
+        if len(candidates) > 1 and name.region.path:
+            self.budget.spend(len(candidates))
+            here = unit.outline(name.region.path).namespace_at(name.line)
+            around = {here[:length] + qualifiers for length in range(len(here) + 1)}
+            if near := [found for found in candidates if found.namespace in around]:
+                nearest = max(len(found.namespace) for found in near)
+                candidates = [found for found in near if len(found.namespace) == nearest]
+        return self.choose(candidates)
+
+    def _statement(self, tokens: Tokens, hit: int, taken: set[int]) -> list[int]:
+        """The positions of the statement around a token. A macro's call may lack its `;`."""
+        span: list[int] = []
+        depth = braces = 0
+        may_end = False
+        controlled = tokens[hit].text in CONTROL
+        for index in range(self._start(tokens, hit, taken), len(tokens)):
+            token = tokens[index]
+            text, condition = token.text, simplify(token.region.condition, self.known)
+            self.budget.spend(1)
+            if condition is False:
+                continue
+            if (may_end and not self._continues(token)) or (text == "}" and not depth):
+                break
+            if condition is not True and not braces:
+                decide(condition, self.known)
+            span.append(index)
+            depth += (text in CLOSERS) - (text in (")", "]", "}"))
+            braces += (text == "{") - (text == "}")
+            if depth < 0 or (text == ";" and not braces):
+                break
+            ends = text == "}" or (not controlled and (may_end or index == hit or text == ")"))
+            may_end = not depth and index >= hit and ends and text not in (".", "->")
+        return span
+
+    def _start(self, tokens: Tokens, hit: int, taken: set[int]) -> int:
+        """The name of the outermost call that a token is an argument of, or else the token."""
+        start, depth = hit, 0
+        for index in range(hit - 1, 0, -1):
+            text = tokens[index].text
+            if text in (";", "{", "}") or index in taken:
+                break
+            self.budget.spend(1)
+            depth += (text == ")") - (text == "(")
+            if depth < 0:
+                start, depth = index - 1, 0
+        return start
+
+    def _continues(self, token: Token, depth: int = 0) -> bool:
+        """Whether it goes on with a chain of calls, by itself or as a macro."""
+        if token.text in _CONTINUING:
+            return not depth or token.text == "."
+        changes = self.unit.macros.history.get(token.text, []) if depth < 3 else []
+        bodies = [
+            parse_macro(change.definition).body for change in changes[-4:] if change.definition
+        ]
+        return any(self._continues(body[0], depth + 1) for body in bodies if body)

@@ -1,0 +1,173 @@
+"""A file cut into directives and the code between them. Code is tokenized only on demand."""
+
+import re
+import string
+from collections.abc import Iterator
+from functools import cached_property
+
+from opatlas.scanning.cpp.tokens import (
+    COMMENT,
+    QUOTED,
+    RAW,
+    Lexemes,
+    Token,
+    lex,
+    positions,
+    tokenize,
+)
+
+_SKIPPED = rf"{COMMENT}|(?<=[0-9a-fA-F])'(?=[0-9a-fA-F])|(?<!R){QUOTED}|/"
+_CODE = re.compile(rf"""(?:(?>[^#"'/]++|{_SKIPPED}))*+""", re.DOTALL)
+_LINE = re.compile(rf"""(?:(?>[^\n\\"'/]++|\\.?|{_SKIPPED}))*+""", re.DOTALL)
+_AFTER_R = re.compile(rf"{RAW}|{QUOTED}", re.DOTALL)
+_DIRECTIVE = re.compile(r"#[\s\\]*(\w*)[\s\\]*(.*)", re.DOTALL)
+_NAME = re.compile(r"\w*")
+_INCLUDED = re.compile(r'"[^"\n]+(?=")|<[^>\n]+(?=>)')
+_NAMESPACE = re.compile(r"namespace\s++([\w:]++)\s*+[{;]")
+_GUARD = re.compile(r"(?:ifndef |if !\s*defined[\s(]*)(\w+)[\s)]*(?:/[/*].*)?", re.DOTALL)
+_MARKS = string.punctuation.replace("_", "").encode()
+_SEPARATORS = bytes.maketrans(_MARKS, b" " * len(_MARKS))
+
+
+def words_in(text: str) -> set[str]:
+    return set(text.encode().translate(_SEPARATORS).decode().split())
+
+
+class Code:
+    def __init__(self, text: str, line: int) -> None:
+        self.text = text
+        self.line = line
+
+    @cached_property
+    def lexemes(self) -> Lexemes:
+        return lex(self.text)
+
+    def statement_of(self, words: frozenset[str]) -> int | None:
+        """Where the first statement with one of the words begins, among the lexemes."""
+        if "lexemes" not in vars(self) and words.isdisjoint(words_in(self.text)):
+            return None
+        texts = self.lexemes[0]
+        start = next(positions(texts, words), None)
+        while start and texts[start - 1] not in (";", "{", "}"):
+            start -= 1
+        return start
+
+
+class Directive:
+    def __init__(self, keyword: str, rest: str, line: int) -> None:
+        self.keyword = keyword
+        self.rest = rest
+        self.line = line
+        self.name = ""  # of a macro, or of an included file after its opening `"` or `<`
+        if named := (_INCLUDED if keyword == "include" else _NAME).match(rest):
+            self.name = named[0]
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return tokenize(self.rest)
+
+    @cached_property
+    def words(self) -> set[str]:
+        return words_in(self.rest)
+
+
+class SourceFile:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.parts = list(_cut(text))
+        directives = [part for part in self.parts if isinstance(part, Directive)]
+        self.includes = [d.name for d in directives if d.keyword == "include" and d.name]
+        self.defines = [d for d in directives if d.keyword == "define"]
+        self.once = any(d.keyword == "pragma" and d.name == "once" for d in directives)
+        self.fault = _open_condition(directives) or _open_text(self.parts)
+        if not self.fault and (guard := _guard([d for d in directives if d.keyword != "pragma"])):
+            self.once = True
+            self.parts = [part for part in self.parts if part not in guard]
+
+    def uses(self, words: frozenset[str]) -> bool:
+        """Whether one of the words stands in its code, outside comments and directives."""
+        return not words.isdisjoint(self.words) and any(
+            isinstance(part, Code) and part.statement_of(words) is not None for part in self.parts
+        )
+
+    @cached_property
+    def words(self) -> set[str]:
+        return words_in(self.text)
+
+    @cached_property
+    def namespaces(self) -> set[str]:
+        return {word for name in _NAMESPACE.findall(self.text) for word in name.split("::")}
+
+
+def _cut(text: str) -> Iterator[Code | Directive]:
+    start, line = 0, 1
+    while start < len(text):
+        mark = _skip(_CODE, text, start)
+        code = text[start:mark]
+        if code.strip():
+            yield Code(code, line)
+        line += code.count("\n")
+        end = _skip(_LINE, text, mark)
+        before = code.rpartition("\n")[2].strip()
+        if (not before or before.endswith("*/")) and (found := _DIRECTIVE.match(text, mark, end)):
+            yield Directive(found[1].replace("import", "include"), found[2], line)
+        start, line = end, line + text.count("\n", mark, end)
+
+
+def _skip(run: re.Pattern[str], text: str, position: int) -> int:
+    """The end of a run. Raw strings need a back reference, which a possessive loop cannot hold."""
+    while match := run.match(text, position):
+        position = match.end()
+        if not (raw := _AFTER_R.match(text, position)):
+            break
+        position = raw.end()
+    return position
+
+
+def _open_condition(directives: list[Directive]) -> tuple[int, str] | None:
+    opened: list[int] = []
+    for directive in directives:
+        if directive.keyword in ("if", "ifdef", "ifndef"):
+            opened.append(directive.line)
+        elif directive.keyword in ("elif", "elifdef", "elifndef", "else", "endif"):
+            if not opened:
+                return directive.line, f"this #{directive.keyword} has no #if"
+            if directive.keyword == "endif":
+                opened.pop()
+    return (opened[-1], "this #if has no #endif") if opened else None
+
+
+def _open_text(parts: list[Code | Directive]) -> tuple[int, str] | None:
+    """A comment or raw string that is not closed swallows the rest of the last part."""
+    if not parts:
+        return None
+    last = parts[-1]
+    text = last.text if isinstance(last, Code) else last.rest
+    if ("/*" in text or 'R"' in text) and _skip(_CODE, f"{text}\n\n#", 0) > len(text) + 2:
+        return last.line, "a comment or raw string after this line is not closed"
+    return None
+
+
+def _guard(directives: list[Directive]) -> tuple[Directive, ...]:
+    """The `#ifndef` and `#endif` of an include guard, which is no build condition."""
+    if len(directives) < 3:
+        return ()
+    test, define, *rest = directives
+    guard = _GUARD.fullmatch(f"{test.keyword} {test.rest}")
+    if not guard or (define.keyword, define.name) != ("define", guard[1]):
+        return ()
+    # With a value and no header's name, it is a default that the build may override.
+    if len(define.tokens) > 1 and not re.search(r"_(H|HPP|CUH|INCLUDED)_*$", define.name):
+        return ()
+    for position, depth in enumerate(_depths(rest)):
+        if depth == 0:
+            return (test, rest[position]) if rest[position].keyword == "endif" else ()
+    return ()
+
+
+def _depths(directives: list[Directive]) -> Iterator[int]:
+    """How many `#if` enclose each directive, where one was open at the start."""
+    depth = 1
+    for directive in directives:
+        yield depth - directive.keyword.startswith(("el", "endif"))
+        depth += directive.keyword.startswith("if") - (directive.keyword == "endif")

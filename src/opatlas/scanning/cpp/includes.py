@@ -1,0 +1,55 @@
+"""Which file an `#include` means, without the build's search path."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Mapping
+
+
+class IncludeFinder:
+    def __init__(self, root: str, paths: Collection[str]) -> None:
+        """Names may start above `root`, as `project/core/a.h` does in a scan of `project`."""
+        self._root = root.rstrip("/")
+        self._paths = paths
+        self._by_name: dict[str, list[str]] = {}
+        self._found: dict[tuple[str, str], str] = {}
+        for path in paths:
+            self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
+
+    def resolve(self, includer: str, names: Iterable[str]) -> dict[str, str]:
+        """The tree's file for each name that has one. A name starts with its `"` or `<`."""
+        folder = includer.rpartition("/")[0]
+        for name in names:
+            if (folder, name) not in self._found:
+                self._found[folder, name] = self._find(folder, name[0] == '"', name[1:])
+        return {name: path for name in names if (path := self._found[folder, name])}
+
+    def _find(self, folder: str, quoted: bool, name: str) -> str:
+        if not (namesakes := self._by_name.get(name.rpartition("/")[2])):
+            return ""
+        if quoted and (beside := posixpath.normpath(posixpath.join(folder, name))) in self._paths:
+            return beside
+        endings: tuple[str, ...] = (f"/{posixpath.normpath(name)}",)
+        if not quoted and "/" not in name:  # <math.h> is not the tree's utils/math.h
+            endings = (f"/include/{name}", f"{self._root}/{name}")
+        closeness = {
+            path: (len(posixpath.commonpath([folder, path])), -path.count("/"))
+            for path in namesakes
+            if f"{self._root}/{path}".endswith(endings)
+        }
+        closest = max(closeness.values(), default=None)
+        best = [path for path, score in closeness.items() if score == closest]
+        return best[0] if len(best) == 1 else ""
+
+
+def includers(includes: Mapping[str, Mapping[str, str]], paths: Iterable[str]) -> set[str]:
+    """The given files, and all that include one of them, however indirectly."""
+    users: dict[str, list[str]] = {}
+    for path, headers in includes.items():
+        for header in headers.values():
+            users.setdefault(header, []).append(path)
+    reached = set(paths)
+    pending = list(reached)
+    while pending:
+        new = set(users.get(pending.pop(), ())) - reached
+        reached |= new
+        pending += new
+    return reached

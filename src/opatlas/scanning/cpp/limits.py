@@ -1,0 +1,45 @@
+"""The bounds within which a file is read, and what is raised where reading has to stop."""
+
+STATEMENT_STEPS = 500_000
+FILE_STEPS = 3_000_000
+NESTING = 100
+CONDITION_TERMS = 200
+
+
+class Unresolved(Exception):
+    """Not known without a compiler. The message is a clause that says why."""
+
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason)
+        self.remedy = remedy
+
+
+class Exhausted(Exception):
+    """A bound was passed. Unlike `Unresolved`, nothing less than a statement recovers from it."""
+
+
+class Budget:
+    """A step is a token expanded or evaluated, or a few characters of text made."""
+
+    def __init__(self) -> None:
+        self.spent = 0
+        self._end = STATEMENT_STEPS
+
+    def start_statement(self) -> None:
+        self._end = min(self.spent + STATEMENT_STEPS, FILE_STEPS)
+
+    def spend(self, steps: int) -> None:
+        self.spent += steps
+        if self.spent > self._end:
+            what, limit = (
+                ("file", FILE_STEPS) if self.spent > FILE_STEPS else ("statement", STATEMENT_STEPS)
+            )
+            raise Exhausted(f"its macros expand past the limit of {limit:,} steps for a {what}")
+
+    def spend_text(self, length: int) -> None:
+        self.spend(length // 16)
+
+
+def check_depth(depth: int) -> None:
+    if depth > NESTING:
+        raise Exhausted(f"it is nested deeper than the limit of {NESTING} levels")

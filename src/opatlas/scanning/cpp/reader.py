@@ -1,0 +1,88 @@
+"""Finds the registrations of one translation unit, and hands each to its dialect."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from opatlas.scanning.cpp.branch import Branch
+from opatlas.scanning.cpp.conditions import Condition, describe
+from opatlas.scanning.cpp.dialect import (
+    Finding,
+    Findings,
+    Registration,
+    call_chain,
+    unresolved,
+)
+from opatlas.scanning.cpp.limits import Unresolved
+from opatlas.scanning.cpp.scopes import Scope
+from opatlas.scanning.cpp.tokens import Token, Tokens, flatten, positions, texts
+from opatlas.scanning.cpp.unit import Unit
+from opatlas.scanning.cpp.vocabulary import Vocabulary
+
+DEFINE_IT = "Scan a folder that holds its header, or give its definition under `defines`."
+
+
+def read_unit(
+    unit: Unit, vocabulary: Vocabulary, registers: Callable[[str], bool]
+) -> list[Finding]:
+    # A file without an include guard may be a piece of the statement that includes it.
+    tokens = unit.tokens(
+        lambda path: registers(path) or not unit.files[path].once, vocabulary.words
+    )
+    return [_conditional(*pair) for pair in _scan(Branch(unit, vocabulary), tokens)]
+
+
+def _scan(branch: Branch, tokens: Tokens) -> Findings:
+    words, macros = branch.vocabulary, branch.unit.macros.history
+    hits = [
+        index
+        for index in positions(texts(tokens), words.words)
+        if (text := tokens[index].text) in words.dialects
+        or text in macros
+        or text in words.expected
+    ]
+    return branch.scan(tokens, hits, _read)
+
+
+def _read(branch: Branch, written: Token, nodes: Tokens) -> Findings:
+    vocabulary = branch.vocabulary
+    at = 0
+    while at < len(nodes):
+        node, end = nodes[at], at + 1
+        if dialect := vocabulary.dialects.get(node.text):
+            calls, after = call_chain(nodes, at, branch, Scope())
+            if calls:
+                following = nodes[after] if after < len(nodes) else Token("")
+                end = after + (following.text == "{")
+                registration = Registration(calls[0], calls[1:], following, written.text, branch)
+                try:
+                    for finding, condition in dialect.read(registration):
+                        yield replace(finding, dialect=dialect.name), condition
+                except Unresolved as error:
+                    yield unresolved(node, error)
+        elif node.text == "{":
+            yield from _scan(branch, node.inner)
+        elif node.text == "(":
+            caller = nodes[at - 1].text if at else ""
+            if caller in vocabulary.expected or any(_registers(branch, t) for t in flatten([node])):
+                why = f"the macro `{caller}` is not defined in what this file includes"
+                yield unresolved(nodes[at - 1], why, DEFINE_IT)
+        at = end
+
+
+def _registers(branch: Branch, token: Token) -> bool:
+    word, vocabulary = token.text, branch.vocabulary
+    if word in vocabulary.dialects:
+        return word.isupper()  # a class may be named in a declaration
+    return word in vocabulary.words and branch.macro(token) is not None
+
+
+def _conditional(finding: Finding, condition: Condition) -> Finding:
+    if not (operator := finding.operator) or not (text := describe(condition)):
+        return finding
+    kernels = tuple(replace(kernel, condition=text) for kernel in operator.implementations)
+    schemas = tuple(
+        replace(schema, facts=schema.facts | {"Build condition": (text,)})
+        for schema in operator.schemas
+    )
+    return replace(finding, operator=replace(operator, schemas=schemas, implementations=kernels))

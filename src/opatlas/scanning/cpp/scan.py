@@ -1,0 +1,198 @@
+"""Scanning a tree. A file is read again only if it, or a header that it includes, has changed."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opatlas.cache import Cache, Stamp, digest, stamp
+from opatlas.errors import OpatlasError, Report
+from opatlas.files import MEGABYTE, read_bytes
+from opatlas.scanning.cpp.dialect import Dialect, Finding
+from opatlas.scanning.cpp.files import SourceFile
+from opatlas.scanning.cpp.includes import IncludeFinder, includers
+from opatlas.scanning.cpp.limits import Exhausted
+from opatlas.scanning.cpp.reader import read_unit
+from opatlas.scanning.cpp.unit import Defines, Unit, parse_define
+from opatlas.scanning.cpp.vocabulary import Vocabulary, mentions
+from opatlas.scanning.tree import SOURCE_SIZE_LIMIT, source_files
+
+COMPILED = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".hip", ".mm", ".sycl")
+HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".def")
+
+
+class Fault(Struct, frozen=True):
+    """Something wrong with a whole file."""
+
+    line: int
+    problem: str
+    remedy: str
+    unread: bool = False
+
+
+class _Summary(Struct):
+    """What the other files need to know of one."""
+
+    stamp: Stamp
+    includes: list[str]
+    macros: dict[str, list[str]]
+    lookalikes: list[str]
+    fault: Fault | None
+    headers: dict[str, str] = {}
+    mentions: bool = False  # a word of the vocabulary, anywhere
+    registers: bool = False  # such a word, in its code
+
+
+class _Result(Struct):
+    findings: list[Finding]
+    included: list[str]  # the files with registrations that it read
+
+
+class _State(Struct):
+    vocabulary: str = ""
+    summaries: dict[str, _Summary] = {}
+    results: dict[str, _Result] = {}
+
+
+class Scan(Struct):
+    findings: list[Finding]
+    faults: dict[str, Fault]  # of the files that may hold registrations
+    paths: list[str]
+    macros: set[str]
+
+
+def scan_tree(
+    target: Path,
+    dialects: Sequence[Dialect],
+    defines: Defines,
+    skipped: Callable[[str], bool],
+    store: Cache,
+    report: Report,
+) -> Scan:
+    """Paths start at the target, or at a file's folder. `skipped` files only lend their macros."""
+    root = target if target.is_dir() else target.parent
+    start = len(os.path.join(root, ""))
+    listed = source_files(root, COMPILED + HEADERS, report if root == target else None)
+    paths = [str(path)[start:].replace(os.sep, "/") for path in listed]
+    if root == target:
+        own = [path for path in paths if not skipped(path)]
+    else:
+        own = [target.name]
+        paths = sorted({target.name, *(path for path in paths if path.lower().endswith(HEADERS))})
+    slot, key = ("cpp", target), (dict(defines), [dialect.name for dialect in dialects])
+    before = store.get(slot, key, _State) or _State()
+    scanner = _Scanner(root, paths, dialects, defines, before)
+    state = scanner.run(own)
+    if state != before:
+        store.put(slot, key, state)
+    wanted = set(own)
+    findings = [f for r in state.results.values() for f in r.findings if f.path in wanted]
+    faults = {
+        path: summary.fault
+        for path in own
+        if (summary := state.summaries[path]).fault and (summary.mentions or summary.fault.unread)
+    }
+    return Scan(findings, faults, own, scanner.vocabulary.defined)
+
+
+class _Scanner:
+    def __init__(
+        self,
+        root: Path,
+        paths: list[str],
+        dialects: Sequence[Dialect],
+        defines: Defines,
+        before: _State,
+    ) -> None:
+        self._dialects, self._defines, self._before = dialects, defines, before
+        self._read = cache(lambda path: _read(root / path))
+        finder = IncludeFinder(root.as_posix(), set(paths))
+        self._summaries: dict[str, _Summary] = {}
+        self._changed: set[str] = set()
+        for path in paths:
+            known, now = before.summaries.get(path), stamp(f"{root}/{path}")
+            summary = known if known and known.stamp == now else self._summarize(path, now)
+            summary = replace(summary, headers=finder.resolve(path, summary.includes))
+            self._summaries[path] = summary
+            if summary != known:
+                self._changed.add(path)
+        self.vocabulary = self._vocabulary()
+
+    def run(self, own: list[str]) -> _State:
+        words, summaries = self.vocabulary.words, self._summaries
+        vocabulary = digest(sorted(words), sorted(self.vocabulary.expected))
+        changed = self._changed if vocabulary == self._before.vocabulary else set(summaries)
+        for path in changed:
+            file = self._load(path)
+            summaries[path].mentions = not words.isdisjoint(file.words)
+            summaries[path].registers = file.uses(words)
+        headers = {path: summary.headers for path, summary in summaries.items()}
+        stale = includers(headers, changed)
+        relevant = includers(headers, (path for path in own if summaries[path].registers))
+        results: dict[str, _Result] = {}
+        covered: set[str] = set()
+        # A header is read by itself only if no compiled file leads to it.
+        for path in sorted(relevant.intersection(own), key=lambda path: (_is_header(path), path)):
+            if _is_header(path) and (path in covered or not summaries[path].registers):
+                continue
+            known = None if path in stale else self._before.results.get(path)
+            results[path] = known or self._result(path)
+            covered.update(results[path].included)
+        return _State(vocabulary, summaries, results)
+
+    def _load(self, path: str) -> SourceFile:
+        return self._read(path)[0]
+
+    def _summarize(self, path: str, now: Stamp) -> _Summary:
+        file, fault = self._read(path)
+        macros: dict[str, set[str]] = {}
+        for definition in file.defines:
+            macros.setdefault(definition.name, set()).update(mentions(definition))
+        lookalikes = {word for d in self._dialects for word in d.lookalikes.findall(file.text)}
+        listed = {name: sorted(words) for name, words in macros.items()}
+        return _Summary(now, file.includes, listed, sorted(lookalikes), fault)
+
+    def _vocabulary(self) -> Vocabulary:
+        given = [parse_define(f"{head} {text}") for head, text in self._defines.items() if text]
+        summaries = self._summaries
+        return Vocabulary(
+            self._dialects,
+            [{d.name: list(mentions(d)) for d in given}, *(s.macros for s in summaries.values())],
+            {name for path, s in summaries.items() if _is_header(path) for name in s.macros},
+            {word for summary in summaries.values() for word in summary.lookalikes},
+        )
+
+    def _result(self, path: str) -> _Result:
+        def registers(path: str) -> bool:
+            return self._summaries[path].registers
+
+        try:
+            unit = Unit(path, self._load, lambda path: self._summaries[path].headers, self._defines)
+        except Exhausted as error:
+            return _Result([Finding(path, 1, None, str(error), "Simplify its directives.")], [])
+        findings = read_unit(unit, self.vocabulary, registers)
+        return _Result(findings, list(filter(registers, unit.files)))
+
+
+def _is_header(path: str) -> bool:
+    return path.lower().endswith(HEADERS)
+
+
+def _read(path: Path) -> tuple[SourceFile, Fault | None]:
+    """A damaged file is still read as far as it goes: other files may need its macros."""
+    try:
+        content = read_bytes(path, SOURCE_SIZE_LIMIT)
+    except OpatlasError:
+        if (stamp(path) or (0,))[0] > SOURCE_SIZE_LIMIT:
+            problem = f"it is larger than the limit of {SOURCE_SIZE_LIMIT // MEGABYTE} MB"
+            return SourceFile(""), Fault(0, problem, "Split it.", unread=True)
+        return SourceFile(""), Fault(0, "it cannot be read", "Check its permissions.", unread=True)
+    text = content.decode("utf-8-sig", "replace")
+    file = SourceFile(text.replace("\0", "").replace("\r\n", "\n"))
+    if "\0" in text or text.count("\ufffd") > content.count("\ufffd".encode()):
+        line = text.replace("\0", "\ufffd").partition("\ufffd")[0].count("\n") + 1
+        return file, Fault(line, "it is not UTF-8 text", "Save it as UTF-8.")
+    return file, Fault(*file.fault, "Correct the syntax.") if file.fault else None

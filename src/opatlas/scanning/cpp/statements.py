@@ -1,0 +1,112 @@
+"""Follows the body of a function that assembles a constant.
+
+A statement that is not understood makes every variable in it unknown. If it could return, or
+touches a `Builder`, the whole call is unresolved.
+"""
+
+from typing import TYPE_CHECKING
+
+from opatlas.scanning.cpp.limits import Unresolved, check_depth
+from opatlas.scanning.cpp.operators import not_constant, truth
+from opatlas.scanning.cpp.scopes import Builder, Scope, parameter_name
+from opatlas.scanning.cpp.tokens import Token, Tokens, arguments, flatten, nest_templates, texts
+
+if TYPE_CHECKING:
+    from opatlas.scanning.cpp.interpreter import Interpreter
+
+CONTROL = frozenset(("if", "else", "for", "while", "switch"))
+
+
+class Runner:
+    def __init__(self, interpreter: "Interpreter") -> None:
+        self._interpreter = interpreter
+
+    def run(self, body: Tokens, scope: Scope) -> object:
+        """What the body returns; `None` if it reaches its end."""
+        with self._interpreter.deeper(len(body)):
+            nodes = self._interpreter.code.expand(body)
+            words, start = [*texts(nodes), ";"], 0
+            while start < len(nodes):
+                end = _end(words, start)
+                if (result := self._statement(nodes[start:end], scope)) is not None:
+                    return result
+                start = end
+        return None
+
+    def _statement(self, nodes: Tokens, scope: Scope) -> object:
+        try:
+            with self._interpreter.deeper(len(nodes)):
+                return self._follow(nodes, scope)
+        except Unresolved as error:
+            for word in texts(flatten(nodes)):
+                owner = scope.owner(word)
+                if word == "return" or (owner and isinstance(owner.variables[word], Builder)):
+                    raise
+                if owner:
+                    owner.variables[word] = error
+            return None
+
+    def _follow(self, nodes: Tokens, scope: Scope) -> object:
+        evaluate = self._interpreter.evaluate
+        words = texts(nodes)
+        if words in ([], [";"]):
+            return None
+        if words[0] == "{":
+            return self.run(nodes[0].inner, Scope(scope))
+        if words[0] == "if" and "(" in words[1:3]:
+            test = words.index("(")
+            end = _end([*words, ";"], test + 1)
+            holds = truth(evaluate(nodes[test].inner, scope), nodes[test].inner)
+            return self._statement(nodes[test + 1 : end] if holds else nodes[end + 1 :], scope)
+        if words[0] in CONTROL or words[-1] != ";":
+            raise not_constant(nodes)
+        if words[0] == "return":
+            return evaluate(nodes[1:-1], scope) if len(nodes) > 2 else ()
+        self._assign(nest_templates(nodes[:-1]), scope)
+        return None
+
+    def _assign(self, nodes: Tokens, scope: Scope) -> None:
+        words = texts(nodes)
+        if words[1:2] in (["="], ["+="]) and (owner := scope.owner(words[0])):
+            whole = [nodes[0], Token("+"), Token("(", inner=nodes[2:])]
+            owner.variables[words[0]] = self._value(nodes[2:] if words[1] == "=" else whole, scope)
+        elif "=" in words[2:]:
+            declared = words[: words.index("=")]
+            if {".", "->"} & set(declared) or ("&" in declared and "const" not in declared):
+                raise not_constant(nodes)
+            if len(declared) == 2 and declared[1] == "[":
+                raise not_constant(nodes)
+            name, value = parameter_name(nodes)
+            scope.variables[name] = ""  # so that a failure marks it unknown
+            scope.variables[name] = self._value(value, scope)
+        elif words[-3:-2] in (["string"], ["auto"]) and words[-1] in ("(", "{"):
+            scope.variables[words[-2]] = ""
+            scope.variables[words[-2]] = self._value([Token("string"), nodes[-1]], scope)
+        elif words[-2:-1] == ["string"] and words[-1].isidentifier():
+            scope.variables[words[-1]] = ""
+        else:
+            self._value(nodes, scope)
+
+    def _value(self, nodes: Tokens, scope: Scope) -> object:
+        interpreter, words = self._interpreter, texts(nodes)
+        rewrite = interpreter.rewriters.get(words[-2]) if words[1:] and words[-1] == "(" else None
+        if not rewrite:
+            return interpreter.evaluate(nodes, scope)
+        given = arguments(nodes[-1])
+        values = [interpreter.evaluate(argument, scope) for argument in given]
+        owner = scope.owner(given[0][0].text) if given and len(given[0]) == 1 else None
+        if not owner or not all(isinstance(value, str) for value in values):
+            raise not_constant(nodes)
+        owner.variables[given[0][0].text] = rewrite(interpreter.code.budget, *values)
+        return not_constant(nodes)
+
+
+def _end(words: list[str], start: int, depth: int = 0) -> int:
+    """Where the statement that begins at `start` ends. `words` ends in an added `;`."""
+    check_depth(depth)
+    if start >= len(words) or words[start] == "{":
+        return start + 1
+    if words[start] in CONTROL and "(" in words[start : start + 3]:
+        end = _end(words, words.index("(", start) + 1, depth + 1)
+        return _end(words, end + 1, depth + 1) if words[end : end + 1] == ["else"] else end
+    return words.index(";", start) + 1

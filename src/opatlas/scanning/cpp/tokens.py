@@ -1,0 +1,160 @@
+"""Tokens, and the few shapes that everything else needs: brackets, lists and templates."""
+
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import accumulate, compress, count, islice, repeat
+
+from msgspec import Struct
+
+from opatlas.scanning.cpp.conditions import Condition
+from opatlas.scanning.cpp.limits import Unresolved, check_depth
+
+# What is not closed runs to the end of its line or file, so that no text is searched twice.
+COMMENT = r"//(?:(?>[^\n\\]++|\\.?))*+|/\*.*?(?:\*/|\Z)"
+QUOTED = r'"(?:(?>[^"\\\n]++|\\.))*+"?' + r"|'(?:(?>[^'\\\n]++|\\.))*+'?"
+RAW = r'"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
+_TOKEN = re.compile(
+    rf"(\s*+(?:(?>{COMMENT}|\\\n|\s++))*+)"
+    rf"""([^\W\d]\w*+(?!["'])|[(),;{{}}]|(?:u8|[uUL])?(?:R{RAW}|{QUOTED})"""
+    r"|\.?\d(?:(?>[\w.]++|'\w))*+|\w++|::|->|\#\#|&&|\|\||\.\.\.|<<|[-+=!<>]=|.|\Z)",
+    re.DOTALL,
+)
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class Region(Struct, frozen=True, gc=False):
+    """How the code between two directives stands in one translation unit."""
+
+    path: str = ""
+    condition: Condition = True
+    clock: int = 0  # how many macro definitions came before it
+
+
+class Token(Struct, frozen=True, gc=False):
+    text: str
+    gap: str = ""  # the space and comments before it
+    line: int = 0
+    region: Region = Region()
+    inner: Sequence["Token"] = ()  # what an opening bracket holds, after `nest`
+    painted: bool = False  # a macro's name met inside that macro, which never expands
+
+
+Tokens = Sequence[Token]
+Lexemes = tuple[Sequence[str], Sequence[str]]
+
+
+def lex(text: str) -> Lexemes:
+    """The tokens of a text, and the gap before each."""
+    gaps, texts, _ = zip(*_TOKEN.findall(text), strict=True)
+    end = texts.index("")
+    return texts[:end], gaps[:end]
+
+
+def place(lexemes: Lexemes, line: int, region: Region, start: int = 0) -> list[Token]:
+    """Tokens from the one at `start` on, where the text began on `line`."""
+    line += sum("".join(column[:start]).count("\n") for column in lexemes)
+    texts, gaps = (column[start:] for column in lexemes)
+    passed = map(str.__add__, ("", *texts), gaps)
+    lines = accumulate(map(str.count, passed, repeat("\n")), initial=line)
+    return list(map(Token, texts, gaps, islice(lines, 1, None), repeat(region)))
+
+
+def tokenize(text: str) -> list[Token]:
+    return list(map(Token, *lex(text)))
+
+
+def texts(tokens: Iterable[Token]) -> list[str]:
+    return [token.text for token in tokens]
+
+
+def positions(words: Iterable[str], wanted: Container[str]) -> Iterator[int]:
+    return compress(count(), map(wanted.__contains__, words))
+
+
+def nest(tokens: Iterable[Token]) -> list[Token]:
+    """One token per bracketed group. What braces hold stays flat, as macros are yet to expand."""
+    level: list[Token] = []
+    outer: list[tuple[list[Token], Token]] = []
+    braces = 0
+    for token in tokens:
+        text = token.text
+        if braces:
+            braces += (text == "{") - (text == "}")
+            if braces:
+                level.append(token)
+                continue
+        if text in CLOSERS:
+            outer.append((level, token))
+            level, braces = [], int(text == "{")
+            check_depth(len(outer))
+        elif text in (")", "]", "}"):
+            if not outer or CLOSERS[outer[-1][1].text] != text:
+                raise unbalanced(text)
+            inner, (level, opener) = level, outer.pop()
+            level.append(Token(opener.text, opener.gap, opener.line, opener.region, inner))
+        else:
+            level.append(token)
+    if outer:
+        raise unbalanced(outer[-1][1].text)
+    return level
+
+
+def unbalanced(bracket: str) -> Unresolved:
+    return Unresolved(f"a `{bracket}` has no partner", "Correct the syntax.")
+
+
+def nest_templates(nodes: Tokens) -> Tokens:
+    """One `<` token per list of template arguments."""
+    level: list[Token] = []
+    starts: list[int] = []
+    for node in nodes:
+        if node.text == ">" and starts:
+            start = starts.pop()
+            opener = level[start]
+            level[start:] = [Token("<", opener.gap, opener.line, opener.region, level[start + 1 :])]
+            continue
+        if node.text == "<" and not node.inner and level and level[-1].text.isidentifier():
+            starts.append(len(level))
+        elif node.text in ("||", "&&", "?", ";"):
+            starts.clear()
+        level.append(node)
+    return level
+
+
+def split(nodes: Tokens, separator: str) -> list[Tokens]:
+    """The parts between separators; none for no nodes."""
+    cuts = [index for index, node in enumerate(nodes) if node.text == separator]
+    ends = zip([-1, *cuts], [*cuts, len(nodes)], strict=True)
+    return [nodes[start + 1 : end] for start, end in ends] if nodes else []
+
+
+def arguments(group: Token) -> list[Tokens]:
+    return split(nest_templates(group.inner), ",")
+
+
+def flatten(nodes: Iterable[Token]) -> list[Token]:
+    flat: list[Token] = []
+    for node in nodes:
+        flat.append(node)
+        if node.inner:
+            flat += flatten(node.inner)
+    return flat
+
+
+def spell(nodes: Iterable[Token]) -> str:
+    """Nested tokens as code on one line, spaced the same however they were written."""
+    code = ""
+    for node in nodes:
+        wordy = node.text[0].isalnum() or node.text[0] == "_"
+        spaced = code.endswith(",") or (wordy and (code[-1:].isalnum() or code.endswith("_")))
+        code += " " * spaced + node.text
+        if node.text in CLOSERS or node.inner:
+            inner = "..." if node.text == "{" and node.inner else spell(node.inner)
+            code += inner + CLOSERS.get(node.text, ">")
+    return code
+
+
+def quote(nodes: Iterable[Token]) -> str:
+    """Code for a message."""
+    code = spell(nodes)
+    return f"`{code if len(code) <= 60 else code[:57] + '...'}`"

@@ -1,0 +1,79 @@
+"""The words that lead to a registration: those of the dialects, and the tree's macros for them."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import filter as matching
+from typing import TYPE_CHECKING
+
+from opatlas.scanning.cpp.files import Directive
+from opatlas.scanning.cpp.macros import Macro, parse_macro
+from opatlas.scanning.cpp.tokens import texts
+from opatlas.scanning.cpp.unit import parse_define
+
+if TYPE_CHECKING:
+    from opatlas.scanning.cpp.dialect import Dialect
+
+_TELLING = re.compile(r"\w{5}")
+
+
+def mentions(definition: Directive) -> set[str]:
+    """The words in a macro, with `*` for a parameter that is pasted into one."""
+    words = definition.words - {definition.name}
+    if "##" in definition.rest:
+        macro = parse_macro(definition)
+        parameters = macro.parameters or ()
+        code = " ".join("*" if word in parameters else word for word in texts(macro.body))
+        pasted = re.findall(r"[\w*]+", code.replace(" ## ", ""))
+        words.update(word for word in pasted if _TELLING.search(word))
+    return words
+
+
+class Vocabulary:
+    def __init__(
+        self,
+        dialects: Sequence["Dialect"],
+        macros: Iterable[Mapping[str, Sequence[str]]],
+        shared: set[str],
+        lookalikes: set[str],
+    ) -> None:
+        """`macros` holds the `mentions` of each file's macros; `shared` are those of headers."""
+        self.dialects = {word: dialect for dialect in dialects for word in dialect.words}
+        self.rewriters = {name: f for dialect in dialects for name, f in dialect.rewriters.items()}
+        self._all = dialects
+        self._registering = {*self.dialects, *(word for d in dialects for word in d.methods)}
+        self._fallbacks: dict[str, Macro | None] = {}
+        self.defined: set[str] = set()
+        users: dict[str, list[str]] = {}
+        inert = {word for dialect in dialects for word in dialect.inert}
+        for table in macros:
+            self.defined.update(table)
+            for name, words in table.items():
+                for word in () if name in inert else words:
+                    users.setdefault(word, []).append(name)
+        undefined = lookalikes - self.defined
+        self.words = _closure({*self.dialects, *undefined}, users)
+        self.expected = (undefined | (shared & self.words)) - self.dialects.keys()
+        """Words that hide a registration where they are called without being defined."""
+
+    def is_frameworks(self, definition: Directive) -> bool:
+        """Whether it is the framework's own definition of a word, which a dialect stands for."""
+        return definition.name in self.dialects and self._registering.isdisjoint(
+            texts(definition.tokens[1:])
+        )
+
+    def fallback(self, name: str) -> Macro | None:
+        if name not in self._fallbacks:
+            rest = next(filter(None, (dialect.macro(name) for dialect in self._all)), None)
+            self._fallbacks[name] = parse_macro(parse_define(name + rest)) if rest else None
+        return self._fallbacks[name]
+
+
+def _closure(words: set[str], users: dict[str, list[str]]) -> frozenset[str]:
+    patterns = {word for word in users if "*" in word}
+    new, passes = set(words), 0
+    while new:
+        # Pasted names are sought only near a dialect's words, which keeps the search linear.
+        pasted = {p for p in patterns if matching(new, p)} if (passes := passes + 1) < 4 else set()
+        new = {name for word in new | pasted for name in users.get(word, ())} - words
+        words |= new
+    return frozenset(words)
