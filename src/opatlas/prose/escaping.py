@@ -6,13 +6,19 @@ A backslash is used where both parsers honour it, and a character reference else
 import re
 
 _ACTIVE = re.compile(
-    r"""[`\[<|{] | \*(?<!\ \*) | \*(?!\ ) | _(?<![^\W_]_) | _(?![^\W_]) | \\(?![^\W_]) | &(?=[\w\#]|$)
-    | !$ | \#$ | :(?=[a-z0-9_+-]{2,40}:) | \((?=(?:c|r|tm)\))""",
+    r"""[`\[{] | <(?![\ =]) | \*(?<!\ \*) | \*(?!\ ) | _(?<![^\W_]_) | _(?![^\W_]) | \\(?![^\W_])
+    | &(?=[\w\#]|$) | !$ | \#$ | :(?=[a-z0-9_+-]{2,40}:) | \((?=(?:c|r|tm)\))""",
     re.VERBOSE,
 )
 # Extensions give these a meaning in pairs only, and formulas read badly with each one escaped.
-_PAIRED = ("$", "^", "~", "==", "++")
-_FIRST = re.compile(r"[-+#>=:!?/~]|\d+(?=[.)](?: |$))")
+_PAIRED = {
+    "$": re.compile(r"\$"),
+    "^": re.compile(r"\^"),
+    "~": re.compile("~"),
+    "==": re.compile("=(?==)(?:(?<! =)|(?!= ))"),
+    "++": re.compile(r"\+(?=\+)"),
+}
+_FIRST = re.compile(r"[-+#>=:?/~|]|!(?!\[)|\d+(?=[.)](?: |$))")
 # Plugins that work on a page's source see these even inside code.
 _DIRECTIVE = re.compile(r"\{[{%#!]|\{(?:\+\+|--|~~|==|>>)|-8<-|^\s*(?:#!|:::|```|~~~)", re.M)
 _NOT_IN_PRE = re.compile(r"[\n&<>`*_\\\[\]{}|$^~=+:!(-]")
@@ -30,18 +36,15 @@ def _inert(match: re.Match[str]) -> str:
     return _reference(match)
 
 
-def escaped(text: str, line: str) -> str:
-    """`line` is all the text of the paragraph that this is a part of."""
-    text = _ACTIVE.sub(_inert, text)
-    for sign in _PAIRED:
-        if sign in text and line.count(sign) > 1:
-            # Between spaces they neither open nor close, except for a dollar.
-            pattern = (
-                r"\$"
-                if sign == "$"
-                else rf"(?<! ){re.escape(sign[0])}|{re.escape(sign[0])}(?![ =])"
-            )
-            text = re.sub(pattern, _reference, text)
+def paired_signs(paragraph: str) -> list[str]:
+    return [sign for sign in _PAIRED if paragraph.count(sign) > 1]
+
+
+def escaped(text: str, paired: list[str]) -> str:
+    """`paired` are the `paired_signs` of the paragraph that the text is a part of."""
+    text = _ACTIVE.sub(_inert, text.replace("\n", " "))
+    for sign in paired:
+        text = _PAIRED[sign].sub(_reference, text)
     return text
 
 

@@ -7,6 +7,8 @@ from functools import lru_cache
 from html import escape
 from typing import TYPE_CHECKING
 
+from opatlas.prose.lines import cleaned
+
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
@@ -38,7 +40,7 @@ _PROMPT = re.compile(r" *(?:>>>|\.\.\.)(?: |$)")
 
 def highlight(code: str, language: str) -> str:
     """A whole HTML code block. Code in a language that is not known stays uncoloured."""
-    code, language = code.strip("\n"), language.lower()
+    code, language = cleaned(code).strip("\n"), language.lower()
     if language in _PYTHON:
         body = _session(code) if code.lstrip().startswith(">>>") else _python(code)
     elif language in _PLAIN or len(code) > _PYGMENTS_LIMIT or not (lexer := _lexer(language)):
@@ -53,13 +55,11 @@ def highlight(code: str, language: str) -> str:
 
 @lru_cache(maxsize=64)
 def _lexer(language: str) -> "Lexer | None":
-    from pygments.lexers import get_lexer_by_name
-    from pygments.util import ClassNotFound
+    from pygments.lexers import get_all_lexers, get_lexer_by_name
 
-    try:
-        return get_lexer_by_name(language)
-    except ClassNotFound:
-        return None
+    # Asking for a name that it does not know would search every installed package.
+    known = any(language in aliases for _, aliases, _, _ in get_all_lexers(plugins=False))
+    return get_lexer_by_name(language) if known else None
 
 
 def _python(code: str) -> str:

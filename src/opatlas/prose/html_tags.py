@@ -4,6 +4,7 @@ import re
 from html import unescape
 from typing import NamedTuple
 
+from opatlas.prose.lines import cleaned
 from opatlas.prose.tree import SPANS, Builder, Node
 
 TAG = r"""</?[A-Za-z][A-Za-z0-9]*+(?:\s(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+|/)?>"""
@@ -11,7 +12,12 @@ TAG = r"""</?[A-Za-z][A-Za-z0-9]*+(?:\s(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+|/)?>"
 _MEANINGS = {
     **{name: name for name in (*SPANS, "br", "img", "hr", "ul", "ol", "li", "blockquote")},
     **{name: name for name in ("details", "summary", "table", "tr", "td")},
-    **{"b": "strong", "i": "em", "var": "em", "s": "del", "strike": "del", "th": "td"},
+    "b": "strong",
+    "i": "em",
+    "var": "em",
+    "s": "del",
+    "strike": "del",
+    "th": "td",
     **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), "h"),
     **dict.fromkeys(("p", "div", "center", "section", "figure", "figcaption", "caption"), "p"),
     **dict.fromkeys(("dl", "dt", "dd", "thead", "tbody", "tfoot"), "p"),
@@ -39,7 +45,7 @@ def read_tag(source: str, closed: set[str]) -> Tag | None:
     if name not in _MEANINGS or not (name in closed or name in _NEEDS_NO_END or "=" in source):
         return None
     attributes = {
-        key.lower(): unescape("".join(value)) for key, *value in _ATTRIBUTE.findall(source)
+        key.lower(): cleaned(unescape("".join(value))) for key, *value in _ATTRIBUTE.findall(source)
     }
     return Tag(name, source.startswith("</"), attributes)
 

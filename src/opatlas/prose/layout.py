@@ -1,24 +1,28 @@
 """Keep the layout of text that was written to be read in source code, which Markdown would lose."""
 
 import re
+from itertools import pairwise
 
 from opatlas.prose.lines import dedent, indent
 from opatlas.prose.shielding import HIDE, Shield
 from opatlas.prose.tree import Node
 
 _ITEM = re.compile(r" *(?:[-*+]|\d{1,9}[.)]) +")
+_ANY_ITEM = re.compile(f"^{_ITEM.pattern}", re.MULTILINE)
 _MARKUP = re.compile(
-    r" *(?:(?:[-*+]|\d{1,9}[.)]|#+) |[>|]|[-=*_ ]+$)|.*(?:[`\x01]|\]\(\w+[:.]|://)"
+    r" *(?:(?:[-*+]|\d{1,9}[.)]|#+) |[>|]|[-=*_ ]+$)|.*(?:[`\x01\x11]|\]\(\w+[:.]|://)"
 )
 _SENTENCE = re.compile(r"(?<!\S)(?:[A-Za-z]++,? ){3}[A-Za-z]{2}")
 _COMMENT = re.compile(r"(?://|#) .*")
-_CODE = re.compile(r"[={]|[\[\x05] *[-\d\[]|\w[(\[\x05].*[;:]$|^ *[\[\x05]", re.MULTILINE)
+_CODE = re.compile(r"[={]|[\[\x05] *[-\d\[]|\w[(\[\x05].{0,200}[;:]$|^ *[\[\x05]", re.MULTILINE)
 _ENTRY = re.compile(
     r" *(?:[`'\"]?[\w.\[\]-]{1,40}[`'\"]?(?: \([^()]*\))?(?: ?:| +-| [-+*:]?=)(?: |$)"
     r"|\(?(?:\d{1,2}|[a-z])[.)] |(?:Case|Example|Step) \d)"
 )
+_NEW_LINE = re.compile(r" *([A-Z\d]\S*)")
+_NOT_TEXT = re.compile(r"\W*$| *(?:#|\[[^\]]*\]:|> \[!)")
 _WRAPPED_OPERATOR = re.compile(r" *(?:>=|> \d|\+ )")
-_RULE = re.compile(r" *\|? *:?-+:? *(?:\| *:?-+:? *)*+\|?")
+_RULE = re.compile(r" *+\|? *+:?-++:? *+(?:\| *+:?-++:? *+)*+\|?")
 _WORD = re.compile(r"(?<!\S)[(\"']?[A-Za-z][a-z'-]*+[)\"']?[.,:;]?(?!\S)")
 
 
@@ -33,7 +37,7 @@ def reads_as_prose(text: str) -> bool:
 
 
 def keep_layout(text: str, shield: Shield) -> str:
-    paragraphs = text.split("\n\n")
+    paragraphs = _with_indented_code(text.split("\n\n"), shield)
     for index, paragraph in enumerate(paragraphs):
         if "\n" in (paragraph := paragraph.strip("\n")):
             lines = paragraph.split("\n")
@@ -45,6 +49,34 @@ def keep_layout(text: str, shield: Shield) -> str:
                 lines = _keep_breaks(lines, shield)
             paragraphs[index] = "\n".join(lines)
     return "\n\n".join(paragraphs)
+
+
+def _with_indented_code(paragraphs: list[str], shield: Shield) -> list[str]:
+    """Code that is indented, but by less than Markdown asks for."""
+    kept: list[str] = []
+    at, in_list = 0, False
+    while at < len(paragraphs):
+        paragraph, end = paragraphs[at].strip("\n"), at + 1
+        if not in_list and 0 < indent(paragraph) < 4 and _is_all_code(paragraph):
+            while end < len(paragraphs) and _is_all_code(paragraphs[end].strip("\n")):
+                end += 1
+            paragraph = _code_mark("\n\n".join(paragraphs[at:end]).strip("\n"), shield)
+        elif paragraph:
+            in_list = bool(_ANY_ITEM.search(paragraph)) or (in_list and paragraph[0] == " ")
+        kept.append(paragraph)
+        at = end
+    return kept
+
+
+def _is_all_code(paragraph: str) -> bool:
+    return bool(_CODE.search(paragraph)) and all(
+        line.startswith(" ") and (_is_code(line) or (" = " in line and not _MARKUP.match(line)))
+        for line in paragraph.split("\n")
+    )
+
+
+def _code_mark(text: str, shield: Shield) -> str:
+    return shield.mark(text, Node("pre", ["\n".join(dedent(shield.restore(text).split("\n")))]))
 
 
 def _whole_table(lines: list[str]) -> list[str] | None:
@@ -78,9 +110,7 @@ def _set_code_apart(lines: list[str], shield: Shield) -> list[str]:
         item = _ITEM.match(before)
         margin = item.end() if item else indent(before)
         if run and _stands_apart(run, before, margin):
-            source = shield.restore("\n".join(run))
-            code = Node("pre", ["\n".join(dedent(source.split("\n")))])
-            kept.append(" " * min(margin, indent(run[0])) + shield.mark(source, code))
+            kept.append(" " * min(margin, indent(run[0])) + _code_mark("\n".join(run), shield))
         else:
             kept += run
         kept += lines[end : end + 1]
@@ -100,10 +130,18 @@ def _stands_apart(run: list[str], before: str, margin: int) -> bool:
 
 def _keep_breaks(lines: list[str], shield: Shield) -> list[str]:
     """Lines such as `name: meaning` stay lines; a formula that wraps stays a formula."""
-    entries = [at for at, line in enumerate(lines) if _ENTRY.match(line)]
+    entries = {at for at, line in enumerate(lines) if _ENTRY.match(line)}
+    width = min(max(map(len, lines)), 80) if len(lines) > 2 else 0
     kept = lines.copy()
-    for at in entries:
-        if at and not _ITEM.match(lines[at]) and (len(entries) > 1 or lines[at - 1][-1:] in ":."):
+    for at, (before, line) in enumerate(pairwise(lines), 1):
+        if at in entries:
+            broken = len(entries) > 1 or before.endswith((":", "."))
+        elif start := _NEW_LINE.match(line):  # was there room for its first word?
+            short = len(before) + len(start[1]) + 15 < width and "\x01" not in before
+            broken = before.endswith(":") or (short and not before.endswith((".", ",")))
+        else:
+            continue
+        if broken and not _ITEM.match(line) and not _NOT_TEXT.match(before):
             kept[at - 1] += shield.mark("", Node("br", []))
     wrapped = [at for at, line in enumerate(lines) if _WRAPPED_OPERATOR.match(line)]
     if len(wrapped) == 1 and (at := wrapped[0]) and not lines[at - 1].endswith((":", ".")):

@@ -12,18 +12,25 @@ _LANGUAGE = re.compile(r"(?:\{?\.?([\w+#-]++)\}?(?: +\w+=\S.*)?)?")
 
 def cleaned(text: str) -> str:
     """Without the characters that a terminal acts on, and with one kind of line end."""
+    if text.isascii() and text.replace("\n", "").isprintable():
+        return text
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _CONTROL.sub("", text)
 
 
+def split_lines(text: str) -> list[str]:
+    return [line.rstrip() for line in cleaned(text).expandtabs(4).split("\n")]
+
+
 def doc_lines(text: str) -> list[str]:
     """The lines of a docstring, whose first line stands beside the quotes and has no margin."""
-    lines = [line.rstrip() for line in cleaned(text).expandtabs(4).split("\n")]
+    lines = split_lines(text)
     first, rest = lines[0], lines[1:]
     if first.startswith(" "):
         return dedent(lines)
-    if first.endswith(":") and len(first.split()) <= 2 and _is_one_block(rest):
+    opens_block = first.endswith(":") or first.startswith((".. ", "- ", "* ", "1. ", ":param "))
+    if opens_block and _is_one_block(rest):
         return lines
     return [first, *dedent(rest)]
 
@@ -39,7 +46,9 @@ def indent(line: str) -> int:
 
 
 def dedent(lines: list[str]) -> list[str]:
-    margin = min((len(line) - len(line.lstrip(" ")) for line in lines if line), default=0)
+    if not lines or lines[0][:1] not in ("", " "):
+        return lines
+    margin = min([len(line) - len(line.lstrip(" ")) for line in lines if line], default=0)
     return [line[margin:] for line in lines] if margin else lines
 
 

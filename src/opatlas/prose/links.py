@@ -10,6 +10,9 @@ from opatlas.prose.tree import Node, text_of
 OperatorLink = Callable[[str], str | None]
 """Given a name, the address of that operator's page from the current one, if there is one."""
 
+URL_LIMIT = 1000
+"""A link with a longer address is text. A doc can repeat one address thousands of times."""
+
 _SAFE = re.compile(r"https?://[^/\s]|mailto:", re.IGNORECASE)
 _SCHEME = re.compile(r"[^/?#]*:")
 
@@ -21,6 +24,8 @@ class Links(NamedTuple):
     def address(self, node: Node) -> str | None:
         """Of an `a`, `img` or `ref`; None if it leads nowhere that is known and safe."""
         target = node.value.strip()
+        if len(target) > URL_LIMIT:
+            return None
         if node.tag == "ref":
             return self._first_operator(self._spellings(target))
         if _SAFE.match(target):
@@ -38,7 +43,7 @@ class Links(NamedTuple):
         return page and _quoted(page)
 
     def _spellings(self, name: str) -> list[str]:
-        """`lib.fft.shift` may be `fft_shift`, if the doc is from `lib`. `other.add` is not `add`."""
+        """`lib.fft.shift` may be `fft_shift` in a doc from `lib`; `other.add` is not `add`."""
         parts = name.split(".")
         if len(parts) > 1 and parts[0] in self.base:
             del parts[0]

@@ -20,7 +20,10 @@ _ATTRIBUTES = frozenset(
     "maxsize minsize movablelimits notation rspace scriptlevel stretchy width".split()
 )
 _VALUE = re.compile(r"[\w. -]{1,40}")
-_TEXT = re.compile(r"\\(?:text(?:tt|rm|bf|it)?|mbox|operatorname)\{(?:\{[^{}]*\}|[^{}]*)\}")
+_TEXT = re.compile(
+    r"\\(?:text(?:tt|rm|bf|it)?|mbox|operatorname)\{(?:\{[^{}]*\}|[^{}]*)\}"
+    r"|(?<![\\\w])(?P<name>[A-Za-z]{2,}+(?:_[A-Za-z]{2,}+)++)"
+)
 _SIMPLE = re.compile(r"\\text\{((?:\w|\\_)+)\}|([A-Za-z]+)|(\d+)|([(),*+=\[\]])| +|(.)", re.DOTALL)
 # Macros can expand without bound.
 _DEFINITION = re.compile(r"\\(?:(?:re)?new(?:command|environment)|def|let|Declare)")
@@ -65,11 +68,20 @@ def _normalised(tex: str) -> str:
     """In the spellings that the converter knows."""
     tex = re.sub(r"%\n", "\n", tex).replace("\\\\\\\\", "\\\\")
     tex = re.sub(r"(?<!\\)%", r"\\%", tex)
-    tex = _TEXT.sub(lambda match: re.sub(r"\\(?=[_%&# ])|(?<=\{)\{|\}(?=\})", "", match[0]), tex)
+    if not re.search(r"(?<!\\)\\[A-Za-z]", tex):  # every backslash was doubled
+        tex = re.sub(r"\\\\(?=[A-Za-z]{2})", r"\\", tex)
+    tex = _TEXT.sub(_text, tex)
     tex = re.sub(r"\\(begin|end)\{(?:aligned|align\*?|gathered|eqnarray\*?)\}", r"\\\1{split}", tex)
     if "\\\\" in tex and "\\begin" not in tex:
         tex = rf"\begin{{split}}{tex}\end{{split}}"
     return re.sub(r"\\\\\s*(?=\\end)", "", tex)
+
+
+def _text(match: re.Match[str]) -> str:
+    """The converter reads no escapes in text, and would set `pad_top` with a subscript t."""
+    if match["name"]:
+        return rf"\text{{{match[0]}}}"
+    return re.sub(r"\\(?=[_%&# ])|(?<=\{)\{|\}(?=\})", "", match[0]).replace("~", " ")
 
 
 def _markup(element: "Element") -> str:

@@ -8,7 +8,7 @@ import pyromark
 
 from opatlas.prose.html_tags import Tag, apply_tag
 from opatlas.prose.layout import keep_layout, reads_as_prose
-from opatlas.prose.lines import cleaned, doc_lines, indent
+from opatlas.prose.lines import cleaned, doc_lines, indent, split_lines
 from opatlas.prose.shielding import MARK, Shield, shown
 from opatlas.prose.tree import Builder, Node
 
@@ -30,18 +30,32 @@ _TAGS = {
     "TableCell": "td",
 }
 _COMPATIBILITY = re.compile(r"^( *)@(?:compatibility\((\w+)\)|end_compatibility)$", re.MULTILINE)
+# Generators that take a comment's first line for its summary put a gap inside the sentence.
+_CUT_SUMMARY = re.compile(r"(\w.{50,100}[a-z,`])\n\n(?=[a-z`(][^\n=]*$)", re.MULTILINE)
 _REREAD_LIMIT = 3
 
 
 def read_markdown(text: str) -> Node:
     reader = _Reader(text)
-    hidden = reader.shield.hide(_without_margin(doc_lines(text)))
+    hidden = reader.shield.hide(_without_margin(_lines(text)))
+    if cut := _CUT_SUMMARY.match(hidden):
+        hidden = f"{cut[1]}\n{hidden[cut.end() :]}"
     if "@compatibility" in hidden:
         hidden = _COMPATIBILITY.sub(
             lambda match: f"\n{match[1]}**{match[2]} compatibility**\n" if match[2] else "", hidden
         )
     reader.read(hidden, 0)
     return reader.out.finish()
+
+
+def _lines(text: str) -> list[str]:
+    """Indentation after a first line is a docstring's margin, unless it sets code apart."""
+    lines = split_lines(text)
+    if not lines[0] or len(lines) == 1 or any(line[:1].strip() for line in lines[1:]):
+        return lines
+    second = "\n".join(lines[2:]).strip("\n").partition("\n\n")[0]
+    is_code = not lines[1] and not reads_as_prose(second) and not re.match(r" *\w+:\n", second)
+    return lines if is_code else doc_lines(text)
 
 
 def _without_margin(lines: list[str]) -> list[str]:
@@ -112,7 +126,7 @@ class _Reader:
             case "BlockQuote", None:
                 self.out.open("blockquote")
             case "BlockQuote", kind:
-                self.out.open("note", kind.lower())
+                self.out.open("note", str(kind).lower())
             case "CodeBlock", _:
                 self._code(_text_until(events, "CodeBlock"), detail, depth)
             case _ if name in _TAGS:
@@ -129,11 +143,11 @@ class _Reader:
 
     def _code(self, text: str, style: Any, depth: int) -> None:
         fenced = style != "Indented"
-        if not fenced and depth < _REREAD_LIMIT:
-            if self.shield.holds_block(text) or reads_as_prose(text):
-                self.out.end_line()
-                self.read("\n".join(_without_margin(text.split("\n"))), depth + 1)
-                return
+        in_doubt = not fenced and depth < _REREAD_LIMIT
+        if in_doubt and (self.shield.holds_block(text) or reads_as_prose(text)):
+            self.out.end_line()
+            self.read("\n".join(_without_margin(text.split("\n"))), depth + 1)
+            return
         language = style["Fenced"].partition(" ")[0] if fenced else ""
         self.out.block(Node("pre", [self.shield.restore(text)], language))
 

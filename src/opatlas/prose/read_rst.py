@@ -10,7 +10,7 @@ from opatlas.prose.tree import NESTING_LIMIT, Builder, Node, label
 
 _ITEM = re.compile(r"(?:[-*+•]|\(?(\d{1,9}|#)[.)])(?: +|$)")
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|]*\| +)?([\w:-]+?) ?::(?: *(.*))")
-_TARGET = re.compile(r"^ *\.\. _(`[^`\n]+`|(?:[^:\\\n]|\\.)+):[ \n]*+(https?://\S+)?", re.M)
+_TARGET = re.compile(r"^ *\.\. _(`[^`\n]+`|(?:[^:\\\n]|\\.)+):[ \n]*+(\(?https?://\S+)?", re.M)
 _OPTION = re.compile(r":([\w -]+):(?: +(.*)|$)")
 _UNDERLINE = re.compile(r"([-=~^*#+\"'])\1{2,}")
 _SIGNATURE = re.compile(r"[\w.]+\((?:.*\) *-+> *\S.*|.*\)|.*,)")
@@ -20,7 +20,10 @@ _CODE = re.compile(
 _NOTES = {
     **{kind: kind for kind in ("note", "warning", "tip", "hint", "important", "caution")},
     **{kind: kind for kind in ("attention", "danger", "error", "todo")},
-    **{"seealso": "see also", "see also": "see also", "notes": "note", "warnings": "warning"},
+    "seealso": "see also",
+    "see also": "see also",
+    "notes": "note",
+    "warnings": "warning",
 }
 _CHANGES = {
     "versionadded": "Added in version",
@@ -34,7 +37,8 @@ _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "doctest", "testcode", "
 def read_rst(text: str, omit: tuple[str, ...]) -> Node:
     lines = doc_lines(text)
     found = _TARGET.findall("\n".join(lines)) if ".. _" in text else []
-    reader = _Reader({target_key(name): url for name, url in found}, set(omit))
+    targets = {target_key(name): url[1:-1] if url[:1] == "(" else url for name, url in found}
+    reader = _Reader(targets, set(omit))
     reader.read(lines[_signature(lines, reader.out) :])
     return reader.out.finish()
 
@@ -201,9 +205,8 @@ class _Reader:
             self._directive(directive[1].rpartition(":")[2].lower(), directive[2], body)
         elif line.startswith(".. ["):
             self.read([line[3:], *body])
-        elif mistyped := re.fullmatch(r"\.\. (\w+):(?: +(.*))?", line):
-            if mistyped[1].lower() in _NOTES:
-                self._directive(mistyped[1].lower(), mistyped[2] or "", body)
+        elif (typo := re.fullmatch(r"\.\. (\w+):(?: +(.*))?", line)) and typo[1] in _NOTES:
+            self._directive(typo[1], typo[2] or "", body)
 
     def _directive(self, name: str, argument: str, body: list[str]) -> None:
         start = next((n for n, line in enumerate(body) if not _OPTION.match(line)), len(body))

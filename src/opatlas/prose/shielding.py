@@ -11,20 +11,28 @@ from functools import cached_property
 from html import unescape
 
 from opatlas.prose.html_tags import TAG, Tag, read_tag
-from opatlas.prose.lines import dedent, fence_at
+from opatlas.prose.lines import Fence, block_end, cleaned, dedent, fence_at, indent
 from opatlas.prose.tree import Node
 
-MARK = re.compile("\x01([0-9]+)\x02")
-_PUNCTUATION, _STAND_INS = "*_[<>~|+&", "\x03\x04\x05\x06\x07\x08\x0e\x0f\x10"
+# The percent signs let emphasis end next to a mark, as it would next to a tag or a dollar.
+MARK = re.compile("%\x01([0-9]+)\x02%")
+_PUNCTUATION, _STAND_INS = "*_[<>~|+&`", "\x03\x04\x05\x06\x07\x08\x0e\x0f\x10\x11"
 HIDE = str.maketrans(_PUNCTUATION, _STAND_INS)
 _SHOW = str.maketrans(_STAND_INS, _PUNCTUATION)
 
 _NO_GAP = r"\n(?!\n)"
+# One missing backtick would otherwise turn the rest of a paragraph inside out.
+_LIKE_AN_END = r"(?<=[^\s(`]`)[,.:;)]?\s"
+_LIKE_A_START = r"(?<=\s)`\w"
 # Each branch starts with a plain character, which lets the search skip ahead quickly.
 _PIECE = re.compile(
     rf"""
-      `(?<!``)(?P<ticks>`{{0,3}}+)(?!`)(?:[^`\n]++|{_NO_GAP}|(?!`(?P=ticks)(?!`))`++){{1,60}}+
-        `(?P=ticks)(?P<code>)
+      :(?<!\w:)(?P<role>attr|code|math|func|meth|class|obj):`(?P<interpreted>[^`]++)`
+    | `(?<!``)(?P<title>[^`<>]++)(?<=\s)<(?P<url>https?://[^\s<>`]++)>`__?
+    | `(?<!``)(?P<ticks>`{{0,3}}+)(?!`|{_LIKE_AN_END})
+        (?:[^`\n]++|{_NO_GAP}|(?!`(?P=ticks)(?!`))`++){{1,60}}+
+        (?!{_LIKE_A_START})`(?P=ticks)(?P<code>)
+    | `(?<!``)`?+(?!`)
     | \$\$(?P<formula>(?:[^$`]|\$(?!\$)){{1,4000}}+)\$\$
     | \$(?<![\w$]\$)`(?P<quoted>[^`\n]++)`\$
     | \$(?<![\w$]\$)(?![\s$])(?P<dollar>(?:[^$`\n]|{_NO_GAP}){{1,500}}+)(?<![\s\\])\$(?![\d$])
@@ -39,7 +47,7 @@ _PIECE = re.compile(
     | <(?<!\]\(<)
     | \*(?<!\S\*)\*?\w++\*\*?(?=(?:th|s)\b)(?P<suffixed>)
     | \*(?<=[\w)\]}}]\*)\*?(?=[\w(\[{{]|-\w|\.\d)
-    | \*(?<=[(\[,]\*)(?=[,)\]])
+    | \*(?<=[(\[,'"]\*)(?=[,)\]'"]) | \*(?<=[^\W_]_\*)
     | _(?<!\w_)_[a-z][a-z0-9_]*__\b
     | _(?=\{{) | _(?<=[)\]}}]_)(?=[\w(])
     | ~(?<!~~)(?!~)
@@ -51,11 +59,23 @@ _PIECE = re.compile(
 _SHELL_OR_PRICE = re.compile(r"[\d.,]+[kKM]?(?:[-–/]| [A-Za-z]{2,}\b.*)|.*[/:;,=\"(-]|\{\w+\}.*")
 # Markdown would turn these into control characters, which could then pass for marks.
 _CONTROL_REFERENCE = re.compile(r"&(?=#(?:0*+(?:[12]?\d|3[01])?|[xX]0*+1?[0-9a-fA-F]?);)")
+_DIRECTIVE = re.compile(r"( *+)\.\. +(math|code|code-block):: *+(.*)")
 _BLOCKS = ("pre", "formula")
 
 
 def shown(text: str) -> str:
     return text if text.isprintable() else text.translate(_SHOW)
+
+
+def _directive_at(lines: list[str], at: int) -> Fence | None:
+    """Docs that pass through Sphinx mix its blocks into Markdown."""
+    match = _DIRECTIVE.fullmatch(lines[at])
+    if not match:
+        return None
+    end = block_end(lines, at + 1, indent(lines[at]) + 1)
+    if match[2] == "math":
+        return Fence(match[1], "math", [match[3], *lines[at + 1 : end]], end)
+    return Fence(match[1], match[3], lines[at + 1 : end], end)
 
 
 class Shield:
@@ -66,8 +86,8 @@ class Shield:
 
     def mark(self, source: str, piece: Node | Tag | None) -> str:
         self._pieces.append(piece)
-        self._sources.append(source)
-        return f"\x01{len(self._pieces) - 1}\x02"
+        self._sources.append(self.restore(source))
+        return f"%\x01{len(self._pieces) - 1}\x02%"
 
     def piece(self, number: str) -> Node | Tag | None:
         return self._pieces[int(number)]
@@ -86,7 +106,7 @@ class Shield:
         )
 
     def hide(self, lines: list[str]) -> str:
-        if "```" in self._text or "~~~" in self._text or ">>>" in self._text:
+        if any(sign in self._text for sign in ("```", "~~~", ">>>", "::")):
             lines = self._hide_code(lines)
         text = _PIECE.sub(self._replace, "\n".join(lines))
         return _CONTROL_REFERENCE.sub("&".translate(HIDE), text)
@@ -94,8 +114,9 @@ class Shield:
     def _hide_code(self, lines: list[str]) -> list[str]:
         kept, at = [], 0
         while at < len(lines):
-            if fence := fence_at(lines, at):
-                code = Node("pre", ["\n".join(dedent(fence.code))], fence.language)
+            if fence := fence_at(lines, at) or _directive_at(lines, at):
+                tag = "formula" if fence.language == "math" else "pre"
+                code = Node(tag, ["\n".join(dedent(fence.code))], fence.language)
                 mark = self.mark("\n".join(lines[at : fence.end]), code)
                 gap = [] if fence.before.strip() else [""]
                 kept += [*gap, fence.before + mark, ""]
@@ -122,16 +143,22 @@ class Shield:
                 return source.replace("|", "|".translate(HIDE))
             case "escape" | "autolink" | "suffixed":
                 return source
+            case "interpreted":
+                tag = "math" if match["role"] == "math" else "code"
+                return self.mark(source, Node(tag, [self.restore(match[kind])]))
+            case "url":
+                title = " ".join(self.restore(match["title"]).split())
+                return self.mark(source, Node("a", [title], match[kind]))
             case "comment":
                 return self.mark(source, None)
             case "pre":
                 code = unescape(re.sub(r"</?code\b[^<>]*+>", "", self.restore(match[kind])))
-                return self.mark(self.restore(source), Node("pre", [code]))
+                return self.mark(source, Node("pre", [cleaned(code)]))
             case "tagged":
-                return self.mark(source, Node("code", [unescape(match[kind])]))
+                return self.mark(source, Node("code", [cleaned(unescape(match[kind]))]))
             case "tag":
-                tag = read_tag(source, self._closed_tags)
-                return self.mark(source, tag) if tag else "<".translate(HIDE) + source[1:]
+                html = read_tag(self.restore(source), self._closed_tags)
+                return self.mark(source, html) if html else "<".translate(HIDE) + source[1:]
             case "label" | "address":  # a definition that nothing uses would just vanish
                 used = kind == "address" and self._labels[match["label"].lower()] > 1
                 return source if used else source.translate(HIDE)

@@ -76,6 +76,8 @@ class Builder:
 
     def block(self, node: Node) -> None:
         """Add a finished block."""
+        if node.tag != "hr" and not text_of(node).strip():
+            return
         self._make_room()
         self._stack[-1].children.append(node)
 

@@ -48,10 +48,7 @@ class HtmlWriter:
             case "li":
                 return f"<li>{self.compact(node)}</li>"
             case "formula":
-                drawn = mathml(text_of(node), True)
-                if drawn is None:
-                    return highlight(text_of(node), "")
-                return f'<div class="opatlas-formula">{drawn}</div>'
+                return mathml(text_of(node), True) or highlight(text_of(node), "")
             case "br" | "hr":
                 return f"<{tag}>"
             case "img":

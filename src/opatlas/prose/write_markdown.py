@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from opatlas.prose.escaping import at_line_start, code_block, code_span, escaped, html_code_block
+from opatlas.prose.escaping import (
+    at_line_start,
+    code_block,
+    code_span,
+    escaped,
+    html_code_block,
+    paired_signs,
+)
 from opatlas.prose.links import Links, image_label, is_shown_inline
 from opatlas.prose.tree import LINES, Node, elements, first_number, label, text_of
 
@@ -16,7 +23,7 @@ class MarkdownWriter:
     def __init__(self, links: Links, level: int) -> None:
         self._links = links
         self._level = level
-        self._line = ""
+        self._paired: list[str] = []
         self._in_cell = self._in_link = False
 
     def blocks(self, blocks: list[Node], nested: bool = False) -> str:
@@ -37,7 +44,7 @@ class MarkdownWriter:
         self._in_cell = True
         text = "<br>".join(self._cell_lines(node))
         self._in_cell = False
-        return text
+        return text.replace("|", "&#124;")
 
     def _cell_lines(self, node: Node) -> Iterator[str]:
         if node.tag in LINES:
@@ -98,7 +105,7 @@ class MarkdownWriter:
         return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
     def _paragraph(self, node: Node) -> str:
-        self._line = text_of(node)
+        self._paired = paired_signs(text_of(node))
         return at_line_start(self._inline(node).strip())
 
     def _inline(self, node: Node) -> str:
@@ -106,7 +113,7 @@ class MarkdownWriter:
         children = _merged(node.children)
         for index, child in enumerate(children):
             if isinstance(child, str):
-                text = escaped(child, self._line)
+                text = escaped(child, self._paired)
                 parts.append(text.replace("]", "\\]") if self._in_link else text)
             else:
                 after = children[index + 1] if index + 1 < len(children) else " "

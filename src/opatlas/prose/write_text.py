@@ -13,8 +13,20 @@ _TEX = re.compile(
     r"\\(?:text\w*|math\w+|operatorname)\{([^{}]*)\}|\\(?:left|right)\b|\\([A-Za-z]+|.)"
 )
 _SYMBOLS = {
-    **{"times": "×", "cdot": "·", "infty": "∞", "le": "≤", "leq": "≤", "ge": "≥", "geq": "≥"},
-    **{"ne": "≠", "neq": "≠", "dots": "…", "ldots": "…", ",": " ", ";": " ", "!": ""},
+    "times": "×",
+    "cdot": "·",
+    "infty": "∞",
+    "le": "≤",
+    "leq": "≤",
+    "ge": "≥",
+    "geq": "≥",
+    "ne": "≠",
+    "neq": "≠",
+    "dots": "…",
+    "ldots": "…",
+    ",": " ",
+    ";": " ",
+    "!": "",
 }
 SUMMARY_LIMIT = 300
 
@@ -53,12 +65,10 @@ def first_sentence(root: Node) -> str:
                 if len(formula) < 80 and "\n" not in formula and "\\" not in formula:
                     return f"{text} {formula}"
             return text.rstrip(":, ")
-    node = next(
-        (node for node in blocks if node.tag in ("h", "ul", "ol", "li", "note", "blockquote")), None
-    )
-    if node is None:
-        return ""
-    return _sentence(node) if node.tag == "h" else first_sentence(node)
+    for node in blocks:
+        if node.tag in ("h", "ul", "ol", "li", "note", "blockquote"):
+            return _sentence(node) if node.tag == "h" else first_sentence(node)
+    return ""
 
 
 def _is_label(line: Node) -> bool:
@@ -76,7 +86,7 @@ def _sentence(line: Node) -> str:
     for match in _SENTENCE_END.finditer(masked):
         if match[0] in "()":
             depth = max(0, depth + (1 if match[0] == "(" else -1))
-        elif not depth:
+        elif not depth and " " in masked[: match.end()]:  # "Deprecated." alone says little
             text = text[: match.end()]
             break
     return text if len(text) <= SUMMARY_LIMIT else text[:SUMMARY_LIMIT].rpartition(" ")[0] + "…"
