@@ -114,6 +114,7 @@ class Expansion(Fact, frozen=True):
     since: int | None = None  # the first opset that has this body; a later body replaces it
     types: dict[str, tuple[str, ...]] = {}  # those it is for; a parameter not named is free
     calls: tuple[Call, ...] = ()  # with default attributes; none: there may be a body, not known
+    until: int | None = None  # the last opset in which the operators that it calls are the same
 
 
 class Schema(Fact, frozen=True):
@@ -195,6 +196,7 @@ class Opset(Fact, frozen=True):
 
     domain: str
     newest: int = 0
+    schemas: tuple[str, ...] = ()  # of a borrowed domain: the copies it has, such as "Conv 11"
 
 
 class Inspection(Fact, frozen=True):

@@ -13,6 +13,7 @@ _OUTPUT_TYPE_ATTRIBUTES = ("dtype", "output_dtype", "output_datatype", "output_t
 def probe() -> list[dict[str, Any]]:
     import onnx
 
+    schemas: list[Any] = onnx.defs.get_all_schemas_with_history()
     return [
         {
             "domain": schema.domain,
@@ -20,7 +21,7 @@ def probe() -> list[dict[str, Any]]:
             "version": schema.since_version,
             "bodies": _bodies(schema),
         }
-        for schema in onnx.defs.get_all_schemas_with_history()
+        for schema in schemas
         if schema.has_function or schema.has_context_dependent_function
     ]
 
@@ -45,7 +46,7 @@ def type_name(kind: Any) -> str:
     import onnx
 
     field = kind.WhichOneof("value")
-    inner = getattr(kind, field) if field else None
+    inner: Any = getattr(kind, field) if field else None
     elements = onnx.TensorProto.DataType
     if field in ("tensor_type", "sparse_tensor_type") and inner.elem_type in elements.values()[1:]:
         name = str(elements.Name(inner.elem_type)).lower()
@@ -91,7 +92,11 @@ def _bodies_at(schema: Any, opset: int) -> Iterator[dict[str, Any]]:
         types = dict(zip(choices, combination))
         for setting in settings:
             setting.i = _element(types[outputs[0]])
-        body = function_body(schema, opset, node, [_tensor(name, types, 4) for name in inputs])
+        attempts = (
+            function_body(schema, opset, node, [_tensor(name, types, rank) for name in inputs])
+            for rank in (4, 3)  # some bodies need shapes
+        )
+        body = next(filter(None, attempts), None)
         key = node.SerializeToString() + (body.SerializeToString() if body else b"")
         if key not in found:
             found[key] = (body, onnx.NodeProto.FromString(node.SerializeToString()), {})
@@ -102,12 +107,24 @@ def _bodies_at(schema: Any, opset: int) -> Iterator[dict[str, Any]]:
         types = {name: next(spare) if len(of) > 1 else min(of) for name, of in served.items()}
         yield {
             "opset": opset,
+            "until": None if schema.has_context_dependent_function else _last_opset(body, opset),
             "types": {name: sorted(elements) for name, elements in served.items()},
             "stand_ins": types,
             "calls": _calls(body, caller, [_tensor(name, types) for name in inputs])
             if body
             else [],
         }
+
+
+def _last_opset(body: Any, opset: int) -> int | None:
+    """A fixed body holds until one of the operators in it gets a new version."""
+    import onnx
+
+    for later in range(opset + 1, onnx.defs.onnx_opset_version() + 1):
+        names = {node.op_type for node in body.node if not node.domain}
+        if any(onnx.defs.get_schema(name, later).since_version == later for name in names):
+            return later - 1
+    return None
 
 
 def _inputs(schema: Any) -> list[str]:
@@ -151,7 +168,7 @@ def _tensor(formal: str, types: dict[str, str], rank: int | None = None) -> Any:
     if formal:
         kind.tensor_type.elem_type = _element(types.get(formal) or formal[7:-1])
         for _ in range(rank or 0):
-            kind.tensor_type.shape.dim.add()
+            kind.tensor_type.shape.dim.add().dim_value = 4
     return kind
 
 
@@ -162,6 +179,8 @@ def _calls(body: Any, caller: Any, input_types: list[Any]) -> list[Any]:
     body.domain = caller.domain = "local"
     inputs = [onnx.helper.make_value_info(*pair) for pair in zip(caller.input, input_types)]
     graph = onnx.helper.make_graph([caller], "body", [value for value in inputs if value.name], [])
+    if all(opset.domain for opset in body.opset_import):
+        body.opset_import.add(domain="", version=onnx.defs.onnx_opset_version())
     opsets = [*body.opset_import, onnx.helper.make_opsetid("local", 1)]
     model = onnx.helper.make_model(graph, opset_imports=opsets, functions=[body])
     typed = onnx.shape_inference.infer_shapes(onnx.inliner.inline_local_functions(model))

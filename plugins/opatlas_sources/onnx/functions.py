@@ -31,7 +31,7 @@ def _expansion(body: dict[str, Any]) -> Expansion:
         for domain, name, inputs, outputs in body["calls"]
     )
     served = {name: canonical_types(elements) for name, elements in body["types"].items()}
-    return Expansion(body["opset"], served, tuple(calls))
+    return Expansion(body["opset"], served, tuple(calls), body["until"])
 
 
 def _joined(expansions: list[Expansion]) -> tuple[Expansion, ...]:

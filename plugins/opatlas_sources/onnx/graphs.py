@@ -51,7 +51,12 @@ class GraphWalker:
         }
         self._uses: dict[object, Use] = {}
         self._results: dict[object, list[str]] = {}
+        self._bodies: dict[object, list[Use]] = {}
         self._expanded = 0
+        self._given = {value.name: value.type for value in model.graph.input} | {
+            tensor.name: onnx.helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
+            for tensor in model.graph.initializer
+        }
 
     def nodes(self) -> list[Node]:
         scope = Scope(opsets_of(self._model), {"": ""}, {}, [])
@@ -106,7 +111,8 @@ class GraphWalker:
             inferred = self._subgraphs(graphs, name, call, scope)
             use = self._use(node, call, schema, scope, inferred)
         else:
-            key = (call, version, tuple(map(bool, node.output)), _attributes_key(node))
+            shapes = self._shapes(node, scope) if schema and schema.expansions else ()
+            key = (call, version, tuple(map(bool, node.output)), _attributes_key(node), shapes)
             use = self._uses.get(key) or self._uses.setdefault(
                 key, self._use(node, call, schema, scope)
             )
@@ -126,8 +132,9 @@ class GraphWalker:
         problem = ""
         if standard and not inferred and UNKNOWN_TYPE not in call.inputs:
             inferred, problem = infer(standard, node, call.inputs)
-            if not (schema and schema.version == standard.since_version):
-                problem = ""  # the installed package is of another age than the catalogue
+            # The installed package may be of another age, and deprecation is the runtime's matter.
+            if not schema or schema.version != standard.since_version or schema.deprecated:
+                problem = ""
         count = len(node.output)
         inferred = [*inferred, *[UNKNOWN_TYPE] * count]
         implied = output_types(schema or Schema(), call.inputs, count)
@@ -136,14 +143,14 @@ class GraphWalker:
             if kinds[0] != kinds[1] and UNKNOWN_TYPE not in kinds[:2]:
                 problem = problem or f"an output is declared as {kinds[0]}, but is {kinds[1]}"
             outputs.append(_first_known(*kinds) if value else "")
-        given = {attribute.name for attribute in node.attribute}
+        given = tuple(attribute.name for attribute in node.attribute)
         for attribute in schema.attributes if schema else ():
             if attribute.required and attribute.name not in given:
                 problem = f"its attribute {attribute.name} is missing"
         body = None
         if standard and schema and schema.expansions:
             body = partial(self._standard_body, standard, node, call, scope)
-        return Use(replace(call, outputs=tuple(outputs)), version, body, problem)
+        return Use(replace(call, outputs=tuple(outputs)), version, body, problem, given)
 
     def _subgraphs(
         self, graphs: list[onnx.AttributeProto], name: str, call: Call, scope: Scope
@@ -194,22 +201,31 @@ class GraphWalker:
             self._results[key] = self._function(function, call.inputs, inner)
         return list(map(_first_known, self._results[key], call.outputs))
 
+    def _shapes(self, node: onnx.NodeProto, scope: Scope) -> tuple[bytes | None, ...]:
+        """Some function bodies depend on shapes. Those of the model's inputs and weights are all
+        that a runtime knows of them; those of other values it would infer."""
+        given = (None if scope.callers else self._given.get(value) for value in node.input)
+        return tuple(None if kind is None else kind.SerializeToString() for kind in given)
+
     def _standard_body(
         self, standard: Any, node: onnx.NodeProto, call: Call, scope: Scope
     ) -> list[Use] | None:
-        # Some bodies depend on shapes, which a model may declare.
+        shapes = self._shapes(node, scope)
         inputs = [
-            scope.declared[value]
-            if value in scope.declared and declared_type(scope.declared[value]) == kind
-            else type_proto(kind)
-            for value, kind in zip(node.input, call.inputs, strict=True)
+            onnx.TypeProto.FromString(shape) if shape else type_proto(kind)
+            for shape, kind in zip(shapes, call.inputs, strict=True)
         ]
-        function, attributes = standard_body(standard, scope.opsets[call.domain], node, inputs)
+        opset = scope.opsets[call.domain]
+        function, attributes = standard_body(standard, opset, node, inputs)
         if not function:
-            return None
-        inner = replace(scope, found=[], attributes=attributes)
-        self._function(function, call.inputs, inner)
-        return [found.use for found in inner.found]
+            is_final = all(shape for shape, kind in zip(shapes, call.inputs, strict=True) if kind)
+            return [] if is_final else None
+        key = (function.SerializeToString(), opset, call.inputs, _attributes_key(node))
+        if key not in self._bodies:
+            inner = replace(scope, found=[], attributes=attributes, callers=(*scope.callers, None))
+            self._function(function, call.inputs, inner)
+            self._bodies[key] = [found.use for found in inner.found]
+        return self._bodies[key]
 
     def _function(
         self, function: onnx.FunctionProto, inputs: Sequence[str], outer: Scope

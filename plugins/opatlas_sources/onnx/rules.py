@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from opatlas.catalog.support import RuntimeRules, Verdict
+from opatlas.catalog.support import RuntimeRules
 from opatlas.model import Schema
 
 
@@ -12,12 +12,15 @@ class OnnxRuntimeRules(RuntimeRules):
         *("MIGraphX", "Nnapi", "NvTensorRTRTX", "OpenVINO", "QNN", "Rknpu", "ROCM", "SNPE"),
         *("Tensorrt", "VitisAI", "VSINPU", "WebGpu", "WebNN", "Xnnpack"),
     )
-    refuses_deprecated = True
 
     def casts(self, device: str) -> Mapping[str, str]:
         return {"float16": "float32"} if device == "CPU" else {}
 
-    def without_kernel(self, domain: str, name: str, schema: Schema) -> Verdict | None:
-        if (domain, name) == ("ai.onnx", "Constant"):
-            return Verdict("native", "the runtime makes it an initializer, which needs no kernel")
-        return None
+    def refusal(self, schema: Schema) -> str:
+        # Its copy of ONNX is patched so that a deprecated function still loads.
+        is_refused = schema.deprecated and not any(body.calls for body in schema.expansions)
+        return f"it is deprecated as of version {schema.version}" if is_refused else ""
+
+    def built_in(self, domain: str, name: str) -> str:
+        is_constant = (domain, name) == ("ai.onnx", "Constant")
+        return "the runtime makes it an initializer, which needs no kernel" if is_constant else ""

@@ -15,6 +15,7 @@ from opatlas.model import (
     Implementation,
     Inspection,
     Operator,
+    Opset,
     Schema,
     replace,
 )
@@ -31,6 +32,8 @@ from opatlas_sources.onnx.functions import collect_expansions
 
 Key = tuple[str, str]
 _OPEN_END = 2147483647
+# The runtime's source gives these a function body, which its Python API does not show.
+_OWN_FUNCTIONS = ("FastGelu", "Gelu", "LayerNormalization", "QuickGelu")
 _OWN_FILE = re.compile(r"(?:.*/)?((?:onnxruntime/(?:core|contrib_ops)|orttraining/orttraining)/.+)")
 
 
@@ -61,7 +64,7 @@ class OnnxRuntimeSource(Source):
             domains=tuple(sorted({*STANDARD_TIERS, *(op.domain for op in operators)})),
             repository=repository.url,
             revision=repository.revision,
-            opsets=newest_opsets(dump["schemas"]),
+            opsets=tuple(_with_copies(opset, schemas) for opset in newest_opsets(dump["schemas"])),
             model_format=dump["ir_version"],
         )
         return Catalog(tuple(operators), (inspection,), (*TIERS, INTERNAL))
@@ -76,7 +79,9 @@ def _schemas(
     for raw in dump["schemas"]:
         key, schema = (domain_name(raw["domain"]), raw["name"]), schema_of(raw)
         if own := _OWN_FILE.fullmatch(raw["file"].replace("\\", "/")):
-            yield key, replace(schema, location=repository.location(own[1], raw["line"]))
+            location = repository.location(own[1], raw["line"])
+            bodies: tuple[Expansion, ...] = (Expansion(),) if key[1] in _OWN_FUNCTIONS else ()
+            yield key, replace(schema, location=location, expansions=bodies)
             continue
         schema = replace(schema, doc_base=f"{Repository(spec.REPOSITORY, 'main').files_url}docs/")
         if key[0] in STANDARD_TIERS:
@@ -84,6 +89,17 @@ def _schemas(
             bodies = expansions.get((*key, raw["version"]), otherwise)
             schema = replace(schema, borrowed=True, expansions=bodies)
         yield key, schema
+
+
+def _with_copies(opset: Opset, schemas: dict[Key, list[Schema]]) -> Opset:
+    """ONNX has added versions to opsets that were already out, which an older runtime lacks."""
+    copies = (
+        f"{name} {schema.version}"
+        for (domain, name), versions in schemas.items()
+        for schema in versions
+        if domain == opset.domain and domain in STANDARD_TIERS
+    )
+    return replace(opset, schemas=tuple(sorted(copies)))
 
 
 def _kernel(raw: dict[str, Any]) -> Implementation:

@@ -89,7 +89,7 @@ def overview_page(reference: Reference) -> Page | None:
         Bullets(tuple((badge(key), f" {text}") for key, text in _MEANINGS.items() if key in used)),
         Heading(2, "Operators", "operators"),
         Widget("support", data.plain(support.devices, used)),
-        Table(header, tuple(rows), "support", tuple(profiles)),
+        Table(header, tuple(rows), "overview", tuple(profiles)),
     ]
     return Page(SUPPORT_PAGE, "Support", tuple(blocks), "Which operators run on which device.")
 

@@ -106,6 +106,7 @@ def turning_points(support: Support, operator: Operator, depth: int = 3) -> list
             points.update((first, last + 1 if isinstance(last, int) else None))
     bodies = [body for schema in operator.schemas for body in schema.expansions]
     points.update(body.since for body in bodies)
+    points.update(body.until + 1 for body in bodies if body.until)
     for key in {(call.domain, call.name) for body in bodies for call in body.calls}:
         if depth and key in support.operators:
             points.update(turning_points(support, support.operators[key], depth - 1))
@@ -122,7 +123,7 @@ def _alike(target: Target, name: str, types: tuple[str, ...]) -> list[tuple[str,
     listed = target.kernels.listed.get(name, {})
     groups: dict[object, list[str]] = {}
     for kind in types:
-        is_special = target.expansions or kind in target.casts
+        is_special = target.expansions or target.built_in or kind in target.casts
         groups.setdefault(kind if is_special else listed.get(kind), []).append(kind)
     return [tuple(group) for group in groups.values()]
 

@@ -7,7 +7,8 @@ from msgspec import Struct
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.coverage import best_first, cover, type_axes
 from opatlas.catalog.support.nearest import alternatives
-from opatlas.catalog.support.rule import Support, Target, runtime_rules
+from opatlas.catalog.support.rule import Support, Target
+from opatlas.catalog.support.runtime import runtime_rules
 from opatlas.catalog.support.signature import overloads
 from opatlas.catalog.support.verdict import NOT_INSPECTED, TYPES_UNKNOWN, Status, Verdict
 from opatlas.dtypes import ELEMENT_TYPES, canonical_type
@@ -106,6 +107,8 @@ def _bound(target: Target, asked: list[tuple[str, str]]) -> dict[str, str]:
     names |= {name: name for name in axes}
     folded = {name.casefold(): parameter for name, parameter in names.items()}
     folded[""] = next(iter(axes), "T")
+    if len(axes) == 1:
+        folded.setdefault("t", folded[""])
     types: dict[str, str] = {}
     for name, kind in asked:
         parameter = names.get(name) or folded.get(name.casefold())
@@ -131,7 +134,7 @@ def _answer(target: Target, types: Mapping[str, str]) -> Answer:
     is_listed = is_open and coverage.best.runs
     reason = verdict.reason
     if is_listed:
-        reason = f"it runs on {target.device} in the types listed"
+        reason = "it runs in these types"
     elif is_open and verdict.status == "no-kernel" and target.kernels.kernels:
         reason += ", nor for any other choice of the types left open"
     combinations = (
@@ -139,6 +142,7 @@ def _answer(target: Target, types: Mapping[str, str]) -> Answer:
             dict(zip(coverage.axes, r.box, strict=True)), r.verdict.status, r.verdict.caveat
         )
         for r in regions
+        if r.verdict.runs or r.verdict.status == "unknown"
     )
     is_refused = not verdict.runs and (
         verdict.status != "unknown" or verdict.caveat == NOT_INSPECTED

@@ -1,12 +1,12 @@
 """The one rule behind pages, `opatlas support` and `opatlas check-model`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 
 from msgspec import Struct
 
 from opatlas.catalog.support.kernels import KernelSet, needs, serving
+from opatlas.catalog.support.runtime import Runtime
 from opatlas.catalog.support.signature import Forbidden, bind, check_types, schema_at
 from opatlas.catalog.support.verdict import (
     COMPOSITE,
@@ -18,13 +18,11 @@ from opatlas.catalog.support.verdict import (
     describe,
 )
 from opatlas.errors import suggest
-from opatlas.extensions import installed, load_extension
 from opatlas.model import (
     UNKNOWN_TYPE,
     Call,
     Catalog,
     Expansion,
-    Inspection,
     Operator,
     Schema,
     Version,
@@ -33,6 +31,7 @@ from opatlas.model import (
 
 NESTING_LIMIT = 50
 Body = Callable[[], "Sequence[Use] | None"]
+"""Gives a call's function body: empty if it has none, `None` if that cannot be told."""
 
 
 class Use(Struct, frozen=True):
@@ -42,12 +41,7 @@ class Use(Struct, frozen=True):
     version: Version | None = None
     body: Body | None = None  # its expansion under its own attributes, if that can be had
     problem: str = ""  # why it is invalid, if whoever read it found more than types can show
-
-
-@cache
-def runtime_rules(framework: str) -> RuntimeRules:
-    is_known = framework in installed("runtime")
-    return load_extension("runtime", framework, Path())() if is_known else RuntimeRules()
+    attributes: tuple[str, ...] = ()  # those that it sets
 
 
 class Support:
@@ -56,23 +50,34 @@ class Support:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.operators = {operator.key: operator for operator in catalog.operators}
-        self._in_full: dict[str, dict[str, Inspection]] = {}
+        self._runtimes: dict[str, dict[str, Runtime]] = {}
         for seen in catalog.inspected:
             for domain in seen.domains or {domain for domain, _ in self.operators}:
-                for device in seen.devices:
-                    self._in_full.setdefault(domain, {}).setdefault(device, seen)
+                earlier = self._runtimes.get(domain, {})
+                self._runtimes[domain] = (
+                    dict.fromkeys(seen.devices, Runtime(seen, domain)) | earlier
+                )
         self._targets: dict[object, Target] = {}
         self._verdicts: dict[tuple[Use, str], Verdict] = {}
+        self._types: dict[str, set[str]] = {}
         self._depth = 0
 
     @cached_property
     def devices(self) -> list[str]:
         named = {k.device for op in self.catalog.operators for k in op.implementations}
-        return sorted(named.union(*self._in_full.values()) - {""})
+        return sorted(named.union(*self._runtimes.values()) - {""})
 
-    def in_full(self, domain: str) -> dict[str, Inspection]:
-        """The devices whose kernels were all seen in a domain, and who saw them."""
-        return self._in_full.get(domain, {})
+    def types_on(self, device: str) -> set[str]:
+        """Those that some kernel of a device takes."""
+        if device not in self._types:
+            kernels = (k for op in self.catalog.operators for k in op.implementations)
+            lists = (of for k in kernels if k.device == device for of in k.types.values())
+            self._types[device] = set().union(*lists)
+        return self._types[device]
+
+    def in_full(self, domain: str) -> dict[str, Runtime]:
+        """The devices whose kernels were all seen in a domain."""
+        return self._runtimes.get(domain, {})
 
     def devices_of(self, operator: Operator) -> list[str]:
         """Those of which more can be said than "not inspected"."""
@@ -80,11 +85,9 @@ class Support:
         return sorted(named.union(self.in_full(operator.domain)) - {""})
 
     def ceiling(self, domain: str, device: str) -> int | None:
-        """The newest opset that a device's runtime loads: 0 for none, `None` for no known limit."""
-        seen = self.in_full(domain).get(device)
-        if not (seen and seen.opsets):
-            return None
-        return next((opset.newest for opset in seen.opsets if opset.domain == domain), 0)
+        """The newest opset that a device's runtime loads, if it is known to have a limit."""
+        runtime = self.in_full(domain).get(device)
+        return runtime.ceiling if runtime else None
 
     def judge(self, use: Use, device: str) -> Verdict:
         if (use, device) not in self._verdicts:
@@ -98,7 +101,7 @@ class Support:
     def _judge(self, use: Use, device: str) -> Verdict:
         call = use.call
         if not (operator := self.operators.get((call.domain, call.name))):
-            return self._absent(use)
+            return self._absent(use, device)
         key = (operator.key, device, use.version)
         if key not in self._targets:
             self._targets[key] = Target(self, operator, device, use.version)
@@ -106,13 +109,17 @@ class Support:
         try:
             types = bind(target.schema, call) if target.schema and operator.schemas else {}
         except Forbidden as error:
-            return target.refusal or Verdict("invalid", str(error))
+            return target.refusal or target.forbidden(str(error))
         verdict = target.verdict(types, use.body)
+        if target.lag and target.schema and not target.refusal:
+            known = {attribute.name for attribute in target.schema.attributes}
+            if extra := [name for name in use.attributes if name not in known]:
+                verdict = target.forbidden(f"it has no attribute {extra[0]}")
         if use.problem and verdict.status != "invalid":
             return Verdict("invalid", use.problem)
         return verdict
 
-    def _absent(self, use: Use) -> Verdict:
+    def _absent(self, use: Use, device: str) -> Verdict:
         domain, name = use.call.domain, use.call.name
         if use.problem:
             return Verdict("invalid", use.problem)
@@ -121,6 +128,9 @@ class Support:
         if newest and version_key(use.version) <= (newest,):
             near = suggest(name, (other for place, other in self.operators if place == domain))
             return Verdict("invalid", f"{domain} has no operator {name}{'.' if near else ''}{near}")
+        runtime = self.in_full(domain).get(device)
+        if runtime and (refusal := runtime.refusal(use.version)):
+            return refusal
         return Verdict("unknown", f"no inspected source has {domain}:{name}", NOT_INSPECTED)
 
 
@@ -136,41 +146,48 @@ class Target:
         overload: str = "",
     ) -> None:
         self.support, self.operator, self.device = support, operator, device
-        self.seen = support.in_full(operator.domain).get(device)
-        self.rules = runtime_rules(self.seen.framework) if self.seen else RuntimeRules()
-        self.casts = self.rules.casts(device)
-        self._ceiling = support.ceiling(operator.domain, device)
+        self.runtime = runtime = support.in_full(operator.domain).get(device)
+        rules = runtime.rules if runtime else RuntimeRules()
+        self.casts, self.built_in = rules.casts(device), rules.built_in(*operator.key)
         if version is None:
-            is_reached = self._ceiling and schema_at(operator, self._ceiling, overload)
-            version = self._ceiling if is_reached else _newest(operator, overload)
+            ceiling = runtime.ceiling if runtime else None
+            is_reached = ceiling and schema_at(operator, ceiling, overload)
+            version = ceiling if is_reached else _newest(operator, overload)
         self.version = version
-        self.schema = schema_at(operator, version, overload)
+        self.schema = specified = schema_at(operator, version, overload)
+        self.lag = ""  # how the runtime is behind the specification on this operator
+        if runtime and specified:
+            self.schema = runtime.own_schema(operator, specified)
+            if self.schema is not specified:
+                self.lag = f"{runtime.name} lacks version {specified.version} of {operator.name}"
         served = serving(operator, self.schema, version) if self.schema else []
         self.kernels = KernelSet([kernel for kernel in served if kernel.device == device])
         self._deviceless = [kernel for kernel in served if not kernel.device]
         self.expansions = _in_force(self.schema.expansions, version) if self.schema else []
         self.refusal = self._refusal()
 
+    def forbidden(self, reason: str) -> Verdict:
+        if self.lag:
+            return Verdict("no-kernel", f"{self.lag}, and {reason}")
+        return Verdict("invalid", reason)
+
     def _refusal(self) -> Verdict | None:
         """The verdict, if the version alone decides it."""
-        if not self.schema:
+        if not (self.schema or self.lag):
             since = self.operator.schemas[0].version
             return Verdict("invalid", f"{self.operator.name} does not exist before version {since}")
-        if self.schema.deprecated and self.rules.refuses_deprecated:
-            return Verdict("invalid", f"it is deprecated as of version {self.schema.version}")
-        if self.seen and self._ceiling is not None and version_key(self.version) > (self._ceiling,):
-            runtime, domain = f"{self.seen.framework} {self.seen.version}", self.operator.domain
-            if not self._ceiling:
-                return Verdict("no-kernel", f"{runtime} does not have the domain {domain}")
-            return Verdict("no-kernel", f"{runtime} loads {domain} up to opset {self._ceiling}")
-        return None
+        if self.runtime and (refusal := self.runtime.refusal(self.version)):
+            return refusal
+        if self.runtime and self.schema and (reason := self.runtime.rules.refusal(self.schema)):
+            return Verdict("invalid", reason)
+        return None if self.schema else Verdict("no-kernel", self.lag)
 
     def verdict(self, types: Mapping[str, str], body: Body | None = None) -> Verdict:
         """A type parameter that `types` leaves out is one that the call does not use."""
         try:
             check_types(self.schema or Schema(), types)
         except Forbidden as error:
-            return Verdict("invalid", str(error))
+            return (self.lag and self.refusal) or self.forbidden(str(error))
         if self.refusal:
             return self.refusal
         if open_types := [name for name, kind in types.items() if kind == UNKNOWN_TYPE]:
@@ -198,20 +215,22 @@ class Target:
             return Verdict("unknown", "it has a kernel whose device is not known")
         has_others = any(kernel.device == self.device for kernel in self.operator.implementations)
         lack = _for(types) if self.kernels.kernels else ""
-        if has_others and not lack and self.version is not None:
-            lack = f" that covers version {self.version}"
-        if not (self.seen and self.schema):
-            partly = f" in full, and no kernel was seen{lack}" if has_others else ""
-            return Verdict("unknown", f"{self.device} was not inspected{partly}", NOT_INSPECTED)
         missing = f"{self.device} has no kernel{lack}"
+        if has_others and not self.kernels.kernels and self.version is not None:
+            missing = f"version {self.version} is not covered by a {self.device} kernel"
+        if not (self.runtime and self.schema):
+            reason = f"{self.device} was not inspected"
+            reason += f" in full; as far as it was, {missing}" if has_others else ""
+            return Verdict("unknown", reason, NOT_INSPECTED)
         cast = self._cast(self.schema, types)
         # A runtime replaces a node by its body before it thinks of casting.
         if expanded := self._expand(types, body):
             if cast and expanded.status == "unknown":
                 return cast
             return Verdict(expanded.status, f"{missing}, and {expanded.reason}")
-        special = self.rules.without_kernel(*self.operator.key, self.schema)
-        return cast or special or Verdict("no-kernel", missing)
+        if self.built_in and self.support.types_on(self.device).issuperset(types.values()):
+            return Verdict("native", self.built_in)
+        return cast or Verdict("no-kernel", missing)
 
     def _cast(self, schema: Schema, types: Mapping[str, str]) -> Verdict | None:
         changed = {name: self.casts[kind] for name, kind in types.items() if kind in self.casts}
@@ -225,8 +244,10 @@ class Target:
     def _expand(self, types: Mapping[str, str], body: Body | None) -> Verdict | None:
         if not self.expansions:
             return None
-        uses = (body() if body else None) or self._stored_body(types)
-        if not uses:
+        uses = body() if body else None
+        if uses is not None and not uses:
+            return Verdict("no-kernel", "its function body cannot be built for these inputs")
+        if not (uses := uses or self._stored_body(types)):
             return Verdict("unknown", "it may be a function whose body was not collected")
         verdicts = [(use.call.name, self.support.judge(use, self.device)) for use in uses]
         failures = [(name, verdict) for name, verdict in verdicts if not verdict.runs]
@@ -240,7 +261,7 @@ class Target:
     def _stored_body(self, types: Mapping[str, str]) -> list[Use]:
         for expansion in self.expansions:
             if all(types.get(name, of[0]) in of for name, of in expansion.types.items() if of):
-                bound = {name: UNKNOWN_TYPE for name in expansion.types} | dict(types)
+                bound = dict.fromkeys(expansion.types, UNKNOWN_TYPE) | dict(types)
                 return [Use(_substituted(call, bound), self.version) for call in expansion.calls]
         return []
 
@@ -263,4 +284,9 @@ def _newest(operator: Operator, overload: str) -> Version | None:
 def _in_force(expansions: Iterable[Expansion], version: Version | None) -> list[Expansion]:
     begun = [body for body in expansions if version_key(body.since) <= version_key(version)]
     latest = max((body.since or 0 for body in begun), default=0)
-    return [body for body in begun if (body.since or 0) == latest]
+    return [
+        body
+        for body in begun
+        if (body.since or 0) == latest
+        and (body.until is None or version_key(version) <= (body.until,))
+    ]

@@ -41,15 +41,18 @@ class RuntimeRules:
     """
 
     devices: ClassVar[tuple[str, ...]] = ()  # those that some build of it has
-    refuses_deprecated: ClassVar[bool] = False
 
     def casts(self, device: str) -> Mapping[str, str]:
         """Input types that it converts for want of a kernel, and what it converts them to."""
         return {}
 
-    def without_kernel(self, domain: str, name: str, schema: Schema) -> Verdict | None:
-        """The verdict on an operator that no kernel serves, where the catalogue cannot tell."""
-        return None
+    def refusal(self, schema: Schema) -> str:
+        """Why it takes any use of a schema for invalid, if it does."""
+        return ""
+
+    def built_in(self, domain: str, name: str) -> str:
+        """Why an operator runs without a kernel, in any type that the device has, if it does."""
+        return ""
 
 
 def describe(types: Mapping[str, str]) -> str:
