@@ -37,7 +37,7 @@ def opatlas(line, cwd):
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
         mock.patch("sys.argv", ["opatlas", *shlex.split(line)]),
-        mock.patch("gc.set_threshold"),
+        mock.patch("opatlas.cli.gc"),
     ):
         try:
             main()

@@ -4,10 +4,13 @@ import json
 import os
 import re
 from html.parser import HTMLParser
+from itertools import count, repeat
 
 import pytest
 
 from tests.helpers import ROOT, run, write
+
+FORMULA = ".+?"  # the plugin typesets it, and an export keeps its TeX
 
 
 class Article(HTMLParser):
@@ -15,16 +18,25 @@ class Article(HTMLParser):
 
     def __init__(self, file):
         super().__init__()
-        self.text, self.hidden = "", []
+        self.text, self.hidden, self.numbers = "", [], []
         html = file.read_text()
-        self.feed(html[html.index("<article") : html.index("</article>")])
+        article = html[html.index("<article") : html.index("</article>")]
+        self.feed(re.sub(r'(<details class="opatlas-more">)<summary>.*?</summary>', r"\1", article))
 
     def handle_starttag(self, tag, attributes):
         is_control = "headerlink" in (dict(attributes).get("class") or "")
-        if is_control or tag in ("script", "annotation") or tag in self.hidden[-1:]:
+        # An export spells out the numbers of a list that starts later than 1.
+        if tag in ("ol", "ul"):
+            start = dict(attributes).get("start")
+            self.numbers.append(map(str, count(int(start))) if start else repeat(""))
+        self.text += next(self.numbers[-1]) if tag == "li" else ""
+        self.text += FORMULA * (tag == "math")
+        if is_control or tag in ("script", "math") or tag in self.hidden[-1:]:
             self.hidden.append(tag)
 
     def handle_endtag(self, tag):
+        if tag in ("ol", "ul"):
+            self.numbers.pop()
         if tag in self.hidden[-1:]:
             self.hidden.pop()
 
@@ -54,7 +66,8 @@ def compare_builders(source, folder):
         expected = Article(folder / "plugin" / page).text
         assert re.sub(r"[\W_]", "", operator["name"]) in expected
         for builder in ("zensical", "mkdocs"):
-            assert Article(folder / builder / page).text == expected, (builder, page)
+            found = Article(folder / builder / page).text
+            assert found == expected or re.fullmatch(expected, found), (builder, page)
 
 
 @pytest.mark.integration

@@ -128,6 +128,15 @@ def test_a_closed_pipe_is_quiet(here):
     assert (result.returncode, result.stderr) == (141, b"")
 
 
+def test_a_full_disk_behind_the_output(here):
+    with open("/dev/full", "w") as full:
+        command = [PROGRAM, "list", *SOURCE.split()]
+        result = subprocess.run(command, cwd=here, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 2
+    assert result.stderr.startswith("error: ")
+    assert result.stderr.count("\n") == 1
+
+
 def test_long_work_shows_progress_and_ctrl_c_ends_it(tmp_path):
     os.mkfifo(tmp_path / "slow.opatlas")
     status, screen = on_terminal(

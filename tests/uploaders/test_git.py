@@ -120,7 +120,7 @@ def test_losing_a_race_loses_nothing(work, origin):
     upload(work, {"a": b"1"}, push="origin")
 
     def race(line):
-        if line == "Finishing":
+        if line == "Writing 1 of 1 files":
             someone_else_pushes(origin, {"CNAME": "x"})
 
     with pytest.raises(OpatlasError, match=r"push of pages to origin failed.*rejected"):
@@ -199,6 +199,13 @@ def test_a_file_and_a_folder_trade_places(work):
 def test_bad_targets(work, target):
     with pytest.raises(OpatlasError, match="names no"):
         upload(work, {"a": b"1"}, target)
+
+
+def test_a_rename_in_letter_case_where_git_ignores_case(work):
+    git(work, "config", "core.ignoreCase", "true")
+    upload(work, {"Abs.md": b"1"})
+    upload(work, {"abs.md": b"1"})
+    assert tree(work) == ["abs.md"]
 
 
 def test_outside_a_repository(tmp_path):

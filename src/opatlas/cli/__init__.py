@@ -1,5 +1,6 @@
 """The `opatlas` command. Each subcommand is the `command` of a module here, imported when run."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -52,7 +53,7 @@ class _LazyGroup(click.Group):
         except KeyboardInterrupt:
             ctx.exit(128 + signal.SIGINT)
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the last flush
+            _discard_output()
             ctx.exit(141)  # what a shell reports for SIGPIPE
 
 
@@ -67,9 +68,15 @@ def opatlas() -> None:
     """
 
 
+def _discard_output() -> None:
+    """What could not be written would fail again when Python exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main() -> None:
     # A catalogue is a great many objects without cycles, which the collector would walk in vain.
     gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)  # spares the last collection too
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -85,6 +92,10 @@ def main() -> None:
         sys.exit(error.exit_code)
     except OpatlasError as error:
         say("error", str(error))
+        sys.exit(2)
+    except OSError as error:  # such as a full disk behind standard output
+        say("error", f"{error}. Check the paths, their permissions and the free space.")
+        _discard_output()
         sys.exit(2)
     except click.Abort:
         sys.exit(128 + signal.SIGINT)

@@ -34,8 +34,8 @@ def say(level: str, message: str) -> None:
     label = f"{level}:"
     if uses_color(sys.stderr):
         label = click.style(label, fg=_COLORS.get(level), bold=True)
-    erase = _ERASE_LINE if _Status.visible else ""
-    click.echo(f"{erase}{label} {printable(redact(message))}", err=True)
+    _Status.erase()
+    click.echo(f"{label} {printable(redact(message))}", err=True)
 
 
 def page(text: str) -> None:
@@ -57,6 +57,7 @@ def terminal_size() -> os.terminal_size:
 
 class _Status(threading.Thread):
     visible = False
+    drawing = threading.Lock()
 
     def __init__(self, line: str) -> None:
         super().__init__(daemon=True)
@@ -65,17 +66,28 @@ class _Status(threading.Thread):
 
     def update(self, line: str) -> None:
         self.line = line
+        if not line:
+            self.erase()
+
+    @classmethod
+    def erase(cls) -> None:
+        with cls.drawing:
+            if cls.visible:
+                cls.visible = False
+                click.echo(_ERASE_LINE, err=True, nl=False)
 
     def run(self) -> None:
         started = time.monotonic()
         self.done.wait(0.3)  # short work shows nothing
         while not self.done.wait(0.1):
-            line = printable(f"{self.line} ({time.monotonic() - started:.0f} s)")
-            _Status.visible = True
-            click.echo(_ERASE_LINE + line[: terminal_size().columns - 1], err=True, nl=False)
-        if _Status.visible:
-            _Status.visible = False
-            click.echo(_ERASE_LINE, err=True, nl=False)
+            with self.drawing:
+                if self.line:
+                    line = printable(f"{self.line} ({time.monotonic() - started:.0f} s)")
+                    click.echo(
+                        f"{_ERASE_LINE}{line[: terminal_size().columns - 1]}", err=True, nl=False
+                    )
+                    _Status.visible = True
+        self.erase()
 
 
 @contextmanager

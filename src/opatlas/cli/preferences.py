@@ -2,7 +2,6 @@
 
 import os
 import stat
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,6 +38,8 @@ def stored() -> Stored:
     file = preferences_file()
     if not os.path.lexists(file):
         return Stored()
+    import tomllib
+
     try:
         text = read_text(file, MEGABYTE)
         # Its mode counts too, because root may write to any file.

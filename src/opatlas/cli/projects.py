@@ -41,7 +41,7 @@ def find_project(
     sources: tuple[str, ...], python: str, strict: bool, file: Path | None, catalog: str | None
 ) -> Project:
     report = command_report(strict)
-    if os.path.dirname(python):  # a bare name is looked up on PATH
+    if os.path.dirname(python) or os.path.isfile(python):  # any other name is looked up on PATH
         python = os.path.abspath(os.path.expanduser(python))
 
     def loose(sources: tuple[str, ...]) -> Project:

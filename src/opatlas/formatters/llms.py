@@ -55,7 +55,8 @@ def _index(reference: Reference) -> str:
         operator = entry.operator
         is_shared = len(reference.candidates(operator.name)) > 1
         link = Link(operator.qualified_name if is_shared else operator.name, entry.page)
-        return "- " + ": ".join(map(writer.inline, filter(None, (link, sentences[operator.key]))))
+        sentence = writer.inline(sentences[operator.key])
+        return f"- {writer.inline(link)}{f': {sentence}' if sentence else ''}"
 
     parts = [writer.heading(Heading(1, front.title, "")), f"> {writer.inline(front.summary)}"]
     for tier, entries in reference.by_tier.items():

@@ -191,7 +191,11 @@ class GitUploader(Uploader):
     def _run(self, *arguments: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
-                ["git", *arguments], cwd=self.repository, input=feed, capture_output=True
+                # Ignoring case, the removal of `Abs.md` would take the new `abs.md` with it.
+                ["git", "-c", "core.ignoreCase=false", *arguments],
+                cwd=self.repository,
+                input=feed,
+                capture_output=True,
             )
         except FileNotFoundError as error:
             raise OpatlasError(

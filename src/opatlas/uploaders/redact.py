@@ -15,7 +15,7 @@ def redact(message: str, *urls: str) -> str:
     secrets = {secret for secret in secrets if len(secret) >= 8}  # shorter ones match plain words
     for url in urls:
         user = url.partition("://")[2].rpartition("@")[0]
-        password = user.partition(":")[2] or user
+        password = user.partition(":")[2] or (user if len(user) >= 8 else "")  # a token, not `git@`
         # A library that misreads a password with / or @ in it repeats only a piece.
         pieces = (piece for piece in re.split(r"[/@?#:]", password) if len(piece) >= 4)
         secrets |= {password, unquote(password), *pieces}

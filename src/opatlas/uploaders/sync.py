@@ -11,7 +11,7 @@ from opatlas.uploaders.redact import redact
 
 T = TypeVar("T")
 Progress = Callable[[str], object]
-"""Takes a line such as "Writing 20 of 300 files"."""
+"""Takes a line such as "Writing 20 of 300 files", or "" when an uploader may ask for a password."""
 
 
 class Changes(NamedTuple):
@@ -41,6 +41,7 @@ def sync(
 
     Every refusal and warning comes before the first change.
     """
+    progress = progress or (lambda line: None)
     for path in files:
         if not record.is_safe(path) or record.is_bookkeeping(path):
             raise OpatlasError(
@@ -49,8 +50,9 @@ def sync(
             )
     try:
         with closing(uploader):
+            progress("")
             uploader.open()
-            upload = _Upload(files, uploader, owner, overwrite, progress or (lambda line: None))
+            upload = _Upload(files, uploader, owner, overwrite, progress)
             changes = upload.plan(report or Report())
             if not dry_run:
                 upload.apply(changes)
@@ -118,7 +120,7 @@ class _Upload:
         self._each("Writing", self._write, changes.written)
         self._each("Removing", self.uploader.delete, later)
         self._write_record(final)
-        self.progress("Finishing")
+        self.progress("")
         counts = f"{len(changes.written)} written, {len(changes.removed)} removed"
         self.uploader.commit(f"Update the {self.owner} files: {counts}")
 
