@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.pages import Page
 
 from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.errors import OpatlasError
@@ -15,7 +16,8 @@ from opatlas.pages.site import catalogue_pages
 from opatlas.project import Project
 from opatlas_mkdocs.bodies import BodyWriter
 from opatlas_mkdocs.inventory import inventory
-from opatlas_mkdocs.others import locale_folder, may_read_markdown
+from opatlas_mkdocs.languages import language_folder, localize
+from opatlas_mkdocs.others import may_read_markdown
 from opatlas_mkdocs.page import GeneratedPage
 from opatlas_mkdocs.urls import page_urls
 
@@ -40,6 +42,7 @@ class Catalogue:
         self.bodies = {path: self.writer.body(page) for path, page in self.general.items()}
         self.bodies |= self.writer.operator_bodies(project.cache_folder)
         self.pages: dict[str, GeneratedPage] = {}
+        self._front: tuple[File, str | None] | None = None
 
     def refuse_clashes(self, files: Files) -> None:
         """MkDocs would let one of two files with the same destination overwrite the other."""
@@ -62,25 +65,35 @@ class Catalogue:
         self.refuse_clashes(files)
         self._hide_notes(files)
         config = self.config
-        locale = locale_folder(config)
+        self.url = quote(language_folder(config) + self.folder)
+        self.users_files = list(files)
         with_markdown = may_read_markdown(config)
         introduction = self._introduction(files)
-        self.url = quote(locale + self.folder)
-        self.users_files = list(files)
         for path, body in self.bodies.items():
             if path == FRONT_PAGE and introduction:
-                self.pages[path] = GeneratedPage(introduction, config, body, None)
+                self._front = introduction, None
                 continue
             markdown = self._markdown(path) if with_markdown else ""
-            file = self._file(path, markdown, locale)
-            files.append(file)
-            page = self.pages[path] = GeneratedPage(file, config, body, markdown)
-            if entry := self.entries.get(path):
-                page.entry = entry
-        if "objects.inv" not in files.src_uris or self.folder:
-            files.append(self._file("objects.inv", inventory(self.reference, self.urls), locale))
+            files.append(file := self._file(path, markdown))
+            if path == FRONT_PAGE:
+                self._front = file, markdown
+            else:
+                page = Page(None, file, config)
+                self.pages[path] = GeneratedPage.adopt(page, body, markdown, self.entries.get(path))
+        if self.folder + "objects.inv" not in files.src_uris:
+            files.append(self._file("objects.inv", inventory(self.reference, self.urls)))
 
-    def _file(self, path: str, content: str | bytes, locale: str) -> File:
+    def adopt_front_page(self) -> str:
+        """Take over the page that the nav has made for it, and return the title given there."""
+        if self._front is None:
+            return ""
+        file, markdown = self._front
+        page = file.page or Page(None, file, self.config)
+        title = page.title or ""
+        self.pages[FRONT_PAGE] = GeneratedPage.adopt(page, self.bodies[FRONT_PAGE], markdown)
+        return title
+
+    def _file(self, path: str, content: str | bytes) -> File:
         config, uri = self.config, self.folder + path
         if config.draft_docs and config.draft_docs.match_file(uri):
             inclusion = InclusionLevel.DRAFT
@@ -89,8 +102,7 @@ class Catalogue:
         else:
             inclusion = InclusionLevel.NOT_IN_NAV
         file = File.generated(config, uri, content=content, inclusion=inclusion)
-        if locale:
-            file.dest_uri = locale + file.dest_uri
+        localize(file, config)
         return file
 
     def _markdown(self, path: str) -> str:
@@ -100,13 +112,13 @@ class Catalogue:
             lambda to: href(to) if to in self.urls else None, self.reference, path
         )
         writer.expands_mentions = False  # the site's own extension does, if this gets rendered
-        return writer.blocks(page.blocks)
+        return writer.blocks(page.blocks).rstrip()  # plugins that rejoin lines drop the last break
 
     def _introduction(self, files: Files) -> File | None:
         """The user's own page in the place of the front page."""
         for name in (FRONT_PAGE, "README.md"):
             file = files.get_file_from_path(self.folder + name)
-            if file and not isinstance(file.page, GeneratedPage):
+            if file and not str(file.generated_by).startswith("opatlas"):
                 return file
         return None
 

@@ -4,64 +4,60 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure import StructureItem
 from mkdocs.structure.nav import Link, Navigation, Section
 from mkdocs.structure.pages import Page
+from mkdocs.utils import dirname_to_title
 
 from opatlas.catalog.paths import FRONT_PAGE, tier_pages
 from opatlas_mkdocs.catalogue import Catalogue
 from opatlas_mkdocs.page import GeneratedPage
 
 NEIGHBOURS = 4  # on each side
+_OVERVIEW = "Overview"
 
 
-def resolve_placeholder(config: MkDocsConfig, path: str) -> str:
-    """Let the catalogue's folder stand for its front page in `nav`; return its title there."""
-    front = f"{path}/{FRONT_PAGE}".lstrip("/")
-    titles = []
-
-    def resolve(item: Any, title: str = "") -> Any:
-        if isinstance(item, list):
-            return [resolve(child) for child in item]
-        if isinstance(item, dict):
-            return {key: resolve(child, str(key)) for key, child in item.items()}
-        if isinstance(item, str) and item.rstrip("/") in (path or None, front):
-            titles.append(title)
-            return front
-        return item
-
-    config.nav = resolve(config.nav)
-    return titles[0] if titles else ""
+def resolve_placeholder(item: Any, path: str) -> Any:
+    """The `nav` option, with the catalogue's folder standing for its front page."""
+    if isinstance(item, list):
+        return [resolve_placeholder(child, path) for child in item]
+    if isinstance(item, dict):
+        return {title: resolve_placeholder(child, path) for title, child in item.items()}
+    is_folder = path and isinstance(item, str) and item.rstrip("/") == path
+    return f"{path}/{FRONT_PAGE}" if is_folder else item
 
 
-def place(nav: Navigation, catalogue: Catalogue, title: str) -> None:
+def place(nav: Navigation, catalogue: Catalogue) -> None:
     """Put our pages where the front page stands, or else at the end."""
+    title = catalogue.adopt_front_page()
     front = catalogue.pages.get(FRONT_PAGE)
     if front is None or front.file.inclusion.is_excluded():
         return
-    present = {id(item) for item in _walk(nav.items)}
-    pages = [catalogue.pages[path] for path in catalogue.listed[1:]]
-    rest = [p for p in pages if id(p) not in present and p.file.inclusion.is_included()]
+    parents = {id(item): parent for item, parent in _walk(nav.items)}
+    pages = (catalogue.pages[path] for path in catalogue.listed[1:])
+    rest = [page for page in pages if id(page) not in parents and page.file.inclusion.is_included()]
     default_title = escape(catalogue.reference.settings.title)
-    parent = front.parent if id(front) in present else None
+    parent = parents.get(id(front))
     siblings = parent.children if parent else nav.items
-    if id(front) not in present:
+    if id(front) not in parents:
         siblings.append(front)
     at = _index(siblings, front)
-    if not catalogue.folder or (parent and _is_ours(parent, catalogue.folder)):
-        section = parent
+    if front.is_section:  # section-index has made it one
+        front.children += rest  # type: ignore[operator]
+        front.title = title or default_title
+    elif not catalogue.folder:
         siblings[at + 1 : at + 1] = rest
-        if parent and catalogue.config.nav is None:
+    elif parent and _is_ours(parent, catalogue.folder):
+        siblings[at + 1 : at + 1] = rest
+        front.title = title or _OVERVIEW
+        if parent.title == dirname_to_title(catalogue.folder.split("/")[-2]):
             parent.title = default_title
     else:
-        section = siblings[at] = Section(title or default_title, [front, *rest])
-        section.parent, title = parent, ""
-    for page in (front, *rest):
-        page.parent = section
-    if section and catalogue.folder:
-        front.title = title or "Overview"
-    nav.pages[:] = [item for item in _walk(nav.items) if isinstance(item, Page)]
+        siblings[at] = Section(title or default_title, [front, *rest])
+        front.title = _OVERVIEW
+    for item, holder in _walk(nav.items):
+        item.parent = holder
+    nav.pages[:] = [item for item, _ in _walk(nav.items) if isinstance(item, Page)]
     _chain(nav.pages)
 
 
@@ -104,10 +100,10 @@ class Sidebar:
         self._swapped = self.section = None
 
 
-def _walk(items: list[Any]) -> Iterator[StructureItem]:
+def _walk(items: list[Any], parent: Section | None = None) -> Iterator[tuple[Any, Section | None]]:
     for item in items:
-        yield item
-        yield from _walk(item.children or [])
+        yield item, parent
+        yield from _walk(item.children or [], item)
 
 
 def _index(items: list[Any], wanted: Page) -> int:
@@ -115,7 +111,7 @@ def _index(items: list[Any], wanted: Page) -> int:
 
 
 def _is_ours(section: Section, folder: str) -> bool:
-    pages = (item for item in _walk(section.children) if isinstance(item, Page))
+    pages = (item for item, _ in _walk(section.children) if isinstance(item, Page))
     return all(page.file.src_uri.startswith(folder) for page in pages)
 
 

@@ -37,11 +37,3 @@ def theme_is_overridden(config: MkDocsConfig) -> bool:
     files = (path for path in Path(config.theme.custom_dir).rglob("*") if path.is_file())
     tags = (tag for path in files for tag in re.findall(rb"\{[{%][^}]*", path.read_bytes()))
     return any(re.search(rb"page|nav|toc|random", tag) for tag in tags)
-
-
-def locale_folder(config: MkDocsConfig) -> str:
-    """Where static-i18n puts the language that it is building; empty for the default one."""
-    i18n = config.plugins.get("i18n")
-    if getattr(i18n, "is_default_language_build", True):
-        return ""
-    return f"{getattr(i18n, 'current_language')}/"  # noqa: B009

@@ -2,6 +2,7 @@
 
 import re
 from html import escape
+from typing import Self
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
@@ -13,14 +14,19 @@ from opatlas_mkdocs.bodies import NOTE_MARK, Body
 
 
 class GeneratedPage(Page):
-    entry: Entry | None = None
+    body: Body
+    source: str | None  # the Markdown that `body` stands for; None where the file is the user's
+    entry: Entry | None
     is_as_generated = False  # no other plugin has changed its Markdown
 
-    def __init__(self, file: File, config: MkDocsConfig, body: Body, source: str | None) -> None:
-        """`source` is the Markdown that `body` stands for; `None` where the file is the user's."""
-        super().__init__(escape(body.title), file, config)  # themes take titles as HTML
-        self.body = body
-        self.source = source
+    @classmethod
+    def adopt(cls, page: Page, body: Body, source: str | None, entry: Entry | None = None) -> Self:
+        """Make a page ours in place: a nav holds it, and a nav plugin may have subclassed it."""
+        page.__class__ = cls if type(page) is Page else type(cls.__name__, (cls, type(page)), {})
+        assert isinstance(page, cls)
+        page.title = escape(body.title)  # themes take titles as HTML
+        page.body, page.source, page.entry = body, source, entry
+        return page
 
     def read_source(self, config: MkDocsConfig) -> None:
         if self.source == "":

@@ -58,7 +58,7 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
             settings, file.parent, report, cache_folder=file.parent / CACHE_FOLDER
         )
         static.declare(config)
-        self.nav_title = navigation.resolve_placeholder(config, settings.path)
+        config.nav = navigation.resolve_placeholder(config.nav, settings.path)
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
         """All that can fail runs here, before MkDocs empties the site's folder."""
@@ -82,7 +82,7 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
 
     @event_priority(-101)  # after the plugins that build a nav of their own
     def on_nav(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
-        navigation.place(nav, self.catalogue, self.nav_title)
+        navigation.place(nav, self.catalogue)
         self.sidebar = navigation.Sidebar(nav, self.catalogue)
         search.index_briefly(config)
 

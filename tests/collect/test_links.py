@@ -46,4 +46,5 @@ def test_the_revision_is_recorded_only_for_committed_files(checkout):
 
 
 def test_an_ignored_folder_is_not_linked_to_the_repository_around_it(checkout):
+    assert Checkout(checkout).path(checkout / "env/c.cc") is None
     assert Checkout(checkout / "env").repository().location("c.cc").url is None

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
@@ -67,9 +68,19 @@ class Checkout:
         self.url = web_url(url or self._remote())
 
     def path(self, file: Path) -> str | None:
-        """The repository-relative path of a file; `None` if it lies outside."""
+        """The repository-relative path of a file; `None` if the repository cannot have it."""
         file = file.resolve()
-        return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else None
+        if not file.is_relative_to(self.root):
+            return None
+        path = file.relative_to(self.root).as_posix()
+        files, folders = self._ignored
+        return None if path in files or path.startswith(folders) else path
+
+    @cached_property
+    def _ignored(self) -> tuple[set[str], tuple[str, ...]]:
+        listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        names = set(self._git(*listing).split("\0")) if self.in_git else set()
+        return names, tuple(name for name in names if name.endswith("/"))
 
     def repository(self, paths: Iterable[str] = ()) -> Repository:
         """Where links go. The revision is left open unless all the given files are committed."""
