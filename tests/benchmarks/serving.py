@@ -1,0 +1,60 @@
+"""From saving a file under `serve` to the new page being served."""
+
+import statistics
+import time
+
+import yaml
+
+from tests.benchmarks.builds import PROGRAMS
+from tests.benchmarks.measure import print_table
+from tests.helpers import write
+from tests.serving import Server
+
+KERNEL = 'TORCH_LIBRARY(acme, m) {\n  // TEXT\n  m.def("blur(Tensor x) -> Tensor");\n}\n'
+BLUR = "operators/acme/blur/"
+# A peer has neither notes nor sources: its user would edit the operator's page.
+OUR_EDITS = {
+    "page": ("docs/index.md", "# Home\n\nTEXT\n", ""),
+    "note": ("notes/acme/blur.md", "TEXT\n", BLUR),
+    "source": ("csrc/blur.cpp", KERNEL, BLUR),
+}
+PEER_EDITS = {
+    "page": OUR_EDITS["page"],
+    "operator's page": ("docs/operators/acme/blur.md", "# blur\n\nTEXT\n", BLUR),
+}
+
+
+def report(inputs, runs):
+    for name in (name for name in inputs.names if name in ("tensorflow", "torch")):
+        seconds = {}
+        for builder, folder in inputs.sites(name).items():
+            config = (folder / "mkdocs.yml").read_text()
+            try:
+                seconds |= latencies(builder, folder, yaml.safe_load(config), runs)
+            finally:
+                write(folder, {"mkdocs.yml": config})
+        ours = seconds["opatlas", "page"]
+        rows = [(*key, f"{wall:.2f}", f"{wall / ours:.1f}") for key, wall in seconds.items()]
+        header = ("Builder", "Saved", "Served after (s)", "Times our page")
+        print_table(f"Serving {name}", header, rows)
+
+
+def latencies(builder, folder, config, runs):
+    edits = OUR_EDITS if builder == "opatlas" else PEER_EDITS
+    if builder == "opatlas":
+        options = config["plugins"][1]["opatlas"]
+        options.update(notes="notes", sources=[*options["sources"], "cpp:csrc"])
+    write(folder, {"mkdocs.yml": yaml.safe_dump(config)})
+    write(folder, {file: text for file, text, _ in edits.values()})
+    samples = {kind: [] for kind in edits}
+    with Server(folder, folder.parent / "serve.log", PROGRAMS[builder]) as server:
+        server.wait_for("TEXT", BLUR, patience=300)
+        for number in range(runs):
+            for kind, (file, text, page) in edits.items():
+                time.sleep(2 + number / runs / 2)  # settle, and save at each phase of the polling
+                marker = f"Saved{time.time_ns()}"
+                start = time.perf_counter()
+                write(folder, {file: text.replace("TEXT", marker)})
+                server.wait_for(marker, page, patience=300)
+                samples[kind].append(time.perf_counter() - start)
+    return {(builder, kind): statistics.median(walls) for kind, walls in samples.items()}

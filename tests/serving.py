@@ -1,0 +1,45 @@
+"""A real `serve` process on loopback."""
+
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+
+class Server:
+    def __init__(self, folder, log, program="mkdocs"):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.address = f"127.0.0.1:{free.getsockname()[1]}"
+        self.log = log
+        self.opener = build_opener(ProxyHandler({}))
+        with log.open("w") as output:
+            command = [Path(sys.executable).with_name(program), "serve", "-a", self.address]
+            self.process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.process.send_signal(2)  # as Ctrl-C does, so that it removes its temporary site
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(3)
+        self.process.kill()
+        self.process.wait()
+
+    def wait_for(self, text, page=None, patience=60):
+        """Until the text is on a page or, without one, in the log."""
+        deadline = time.monotonic() + patience
+        while time.monotonic() < deadline and self.process.poll() is None:
+            with suppress(OSError, HTTPException):
+                if text in (self.log.read_text() if page is None else self.get(page, patience)):
+                    return
+            time.sleep(0.03)
+        raise AssertionError(f"{text!r} did not appear:\n{self.log.read_text()[-3000:]}")
+
+    def get(self, page, patience):
+        with self.opener.open(f"http://{self.address}/{page}", timeout=patience) as reply:
+            return reply.read().decode()
