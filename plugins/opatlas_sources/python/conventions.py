@@ -58,7 +58,7 @@ def opatlas_registry(use: Use) -> Answer:
         )
         if not use.subject:
             return use.entries(domain, str)
-        return [Registration(domain, use.text("name", 0, "name"), None, (kernel,), 0, True, True)]
+        return [Registration(domain, use.text("name", 0, "name"), kernels=(kernel,), strict=True)]
     made = use.values.call(registry)
     default = made and made.get("default")
     found = []

@@ -1,6 +1,7 @@
 """A signature and a docstring as a schema, whether they come from source or from a live object."""
 
 import ast
+import contextlib
 import re
 
 from msgspec import Struct
@@ -114,5 +115,6 @@ def _traits(argument: Argument) -> tuple[str, ...]:
 
 def _unquoted(spelled: str | None) -> str | None:
     if spelled and re.fullmatch(_TEXT, spelled):
-        return encodable(ast.literal_eval(spelled))
+        with contextlib.suppress(SyntaxError, ValueError):  # a quoted annotation may hold anything
+            return encodable(ast.literal_eval(spelled))
     return spelled

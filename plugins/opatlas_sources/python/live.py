@@ -12,7 +12,7 @@ from opatlas.catalog.tiers import tier_of_path
 from opatlas.collect import Request, Source
 from opatlas.errors import OpatlasError, suggest
 from opatlas.model import Catalog, Implementation, Location, Operator, replace
-from opatlas.scanning.python.files import FileFacts, Files
+from opatlas.scanning.python.files import Files
 from opatlas.scanning.python.outline import Definition
 from opatlas.scanning.python.syntax import Argument, Function, clean_doc
 from opatlas_sources.python.conventions import DEFAULT_TAG, TIMM_DOMAIN
@@ -93,16 +93,13 @@ class RegistrySource(Source):
         unnamed = TIMM_DOMAIN if variable == "_model_entrypoints" else variable
         domain = request.option("domain", str, "")
 
-        slot = ("registry", dump.package, request.spec.target)
-        known = request.cache.get(slot, None, dict[bytes, FileFacts])
-        written = _Written(Files(request.base, (), _NESTED, known))
+        written = _Written(Files(Path(dump.package).parent, (), _NESTED, request.cache))
         operators = [
             written.operator(entry, domain or registry.name or unnamed, registry.default)
             for registry in dump.registries
             for entry in registry.entries
         ]
-        if written.files.changed:
-            request.cache.put(slot, None, written.files.facts)
+        written.files.save()
 
         own = (file for file in written.files.outlined if _is_own(file, dump))
         links = Links(request.checkout(Path(dump.package).parent), own)

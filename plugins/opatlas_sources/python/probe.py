@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 import os
 import sys
@@ -19,9 +18,9 @@ def probe(folder: str, target: str, *imports: str) -> dict[str, Any]:
     sys.dont_write_bytecode = True
     sys.path.insert(0, folder)
     module, _, path = target.partition(":")
-    found = importlib.import_module(module)
-    for name in imports:
-        importlib.import_module(name)
+    for name in (module, *imports):
+        __import__(name)  # unlike importlib's function, it leaves no frame in a traceback
+    found = sys.modules[module]
     for name in path.split("."):
         if not hasattr(found, name):
             return {"missing": name, "names": dir(found)}
@@ -139,7 +138,7 @@ def _value(value: Any) -> dict[str, Any]:
 def _doc(value: Any) -> str:
     doc = value.__doc__
     # A dataclass without a docstring is given its signature as one, addresses and all.
-    made_up = is_dataclass(value) and str(doc).startswith(f"{value.__name__}(")
+    made_up = str(doc).startswith(f"{value.__name__}(") and is_dataclass(value)
     return doc if isinstance(doc, str) and not made_up else ""
 
 

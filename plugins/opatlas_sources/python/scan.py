@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from opatlas.scanning.python.files import Files
 from opatlas.scanning.python.outline import Outline, Site
-from opatlas.scanning.python.values import Call, Values
+from opatlas.scanning.python.values import Values
 from opatlas_sources.python import conventions, torch_library, vllm
 from opatlas_sources.python.declared import Decorator
 from opatlas_sources.python.uses import Answer, Registration, UnresolvedError, Use
@@ -34,7 +34,7 @@ def patterns(declared: Sequence[Decorator]) -> tuple[str, ...]:
 class Scan:
     def __init__(self, files: Files, paths: Sequence[str], declared: Sequence[Decorator]) -> None:
         self.found: list[tuple[Use, Registration]] = []
-        self.unresolved: list[tuple[str, int, str]] = []  # path, line, clause
+        self.unresolved: list[tuple[str, Site, UnresolvedError]] = []
         self.unknown: Counter[str] = Counter()  # decorators that look as if they register
         self.matched: set[Convention] = set()
         self._files, self._values, self._declared = files, Values(files), declared
@@ -50,7 +50,7 @@ class Scan:
 
     def _is_wanted(self, spelling: str) -> bool:
         words = spelling.split(".")
-        return bool(self._wanted.search(f"{spelling}(")) or not self._aliases.isdisjoint(words)
+        return bool(self._wanted.search(f".{spelling}(")) or not self._aliases.isdisjoint(words)
 
     def _candidates(self, paths: Sequence[str]) -> dict[str, Outline]:
         """The files that match, then those that mention a registry or decorator named in them."""
@@ -71,16 +71,10 @@ class Scan:
         for name, position in outline.names.items():
             node = outline.nodes[position]
             members = node.definition.members.values() if node.definition else ()
-            spelling = outline.spelling(position)
-            last = spelling.rpartition(".")[2]
-            is_call = node.kind == "variable" and outline.nodes[node.parts[0]].kind == "call"
-            renames = (
-                last != name
-                and not is_call
-                and (last in self._aliases or self._wanted.search(f".{last}"))
-            )
+            last = outline.spelling(position).rpartition(".")[2]
+            registers = last in self._aliases or self._wanted.search(f".{last}")
             makes = (outline.spelling(at) for at in (position, *members))
-            if renames or any(making in conventions.CATALOGUE for making in makes):
+            if (registers and last != name) or any(m in conventions.CATALOGUE for m in makes):
                 yield name
 
     def _read(self, path: str, site: Site) -> None:
@@ -89,22 +83,19 @@ class Scan:
             answered = any(self._ask(use) for use in uses)
         except UnresolvedError as error:
             if not self._is_inside_a_convention(path, site):
-                self.unresolved.append(
-                    (path, site.line, "it is made in a loop" if site.looped else str(error))
-                )
+                self.unresolved.append((path, site, error))
         except RecursionError:
-            self.unresolved.append((path, site.line, "it leads through too many names"))
+            self.unresolved.append((path, site, UnresolvedError("it leads through too many names")))
         else:
             if site.subject and not answered:
                 self._count_unknown(uses[0])
 
     def _uses(self, path: str, site: Site) -> Iterator[Use]:
         value = self._values.at(path, site.node)
-        call = self._values.call(value)
         if site.subject:
             subject = self._values.at(path, site.subject)
-            yield Use(self._values, path, site, call or Call(value), subject)
-        elif call:
+            yield Use(self._values, path, site, self._values.decoration(value), subject)
+        elif call := self._values.call(value):
             if len(call.arguments) == 1 and (inner := self._values.call(call.callee)):
                 yield Use(self._values, path, site, inner, call.arguments[0])
             yield Use(self._values, path, site, call)

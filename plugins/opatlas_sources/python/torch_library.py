@@ -1,11 +1,12 @@
 """`torch.library`, and vLLM's `direct_register_custom_op` around it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
-from opatlas.model import Implementation, replace
+from opatlas.model import replace
 from opatlas.scanning.python.values import Value
 from opatlas_sources.python.torch_schema import infer_schema
-from opatlas_sources.python.uses import Answer, Registration, UnresolvedError, Use
+from opatlas_sources.python.uses import Answer, InvalidError, Registration, UnresolvedError, Use
 from opatlas_sources.torch.describe import documented
 from opatlas_sources.torch.dispatch import EXPLICIT, implementations
 from opatlas_sources.torch.schema import parse_schema
@@ -32,11 +33,11 @@ def torch_library(use: Use) -> Answer:
     if callee.is_named("torch.library.define", "torch.library.impl"):
         return _function(use)
     if callee.is_named("torch.library.register_kernel"):
-        use = use.with_subject(2, "func")
-        return _kernels(use, _operator_name(use, use.call.get(0, "op")), 1, "device_types")
+        operator = use.call.get(0, "op")
+        return _kernels(use.with_subject(2, "func"), operator, None, 1, "device_types")
     if owner and callee.attribute == "register_kernel" and _maker(use, owner):
-        return _kernels(use.with_subject(1, "fn"), _operator_name(use, owner), 0, "device_types")
-    if owner and callee.attribute in ("define", "impl"):
+        return _kernels(use.with_subject(1, "fn"), owner, None, 0, "device_types")
+    if owner and callee.attribute in ("define", "impl") and _may_be_library(use, owner):
         return _method(use, owner)
     return None
 
@@ -47,68 +48,65 @@ def _custom_op(use: Use) -> Iterator[Registration]:
         return
     name = use.text("name", 0, "name")
     yield _defined(use, name, use.text("schema", "schema", default=""), "mutates_args")
-    yield from _kernels(use, name, "device_types")
+    yield from _kernels(use, use.call.get(0, "name"), None, "device_types")
 
 
 def _direct(use: Use) -> Iterator[Registration]:
-    library = use.call.get(4, "target_lib")
-    namespace = _library(use, library)[0] if library else _own_namespace(use)
+    library = use.call.get(4, "target_lib") or _own_library(use)
+    namespace = _library(use, library)[0] if library else use.callee.name.partition(".")[0]
     name = f"{namespace}::{use.text('name', 0, 'op_name')}"
     yield _defined(use, name, "", 2, "mutates_args")
-    yield from _kernels(use, name, 5, "dispatch_key", default=None)
+    yield from _kernels(use, name, None, 5, "dispatch_key", default=None)
 
 
-def _own_namespace(use: Use) -> str:
+def _own_library(use: Use) -> Value | None:
     """Projects that copy the function register in a library of their own, made beside it."""
     outline = use.callee.definition and use.values.files.outline(use.callee.path)
-    for position in outline.names.values() if outline else ():
-        if outline and outline.spelling(position) in _LIBRARIES:
-            value = use.values.at(use.callee.path, position)
-            if use.values.call(value):
-                return _library(use, value)[0]
-    return use.callee.name.partition(".")[0]
+    if not outline:
+        return None
+    named = (at for at in outline.names.values() if outline.spelling(at) in _LIBRARIES)
+    return next(filter(use.values.call, (use.values.at(use.callee.path, at) for at in named)), None)
 
 
 def _function(use: Use) -> Iterator[Registration]:
     first = use.call.get(0, "qualname", "lib")
-    defines = use.callee.short_name == "define"
-    if first and use.values.call(first):  # the older form: a library, then a name or a schema
-        namespace, key = _library(use, first)
-        if defines:
-            yield (entry := _defined(use, f"{namespace}::", use.text("schema", 1, "schema")))
-            overload = f".{entry.schema.overload}" if entry.schema and entry.schema.overload else ""
-            yield from _kernels(use, f"{entry.domain}::{entry.name}{overload}", default=key)
-        else:
-            name = _qualified(namespace, use.text("name", 1, "name"))
-            yield from _kernels(use, name, 2, "dispatch_key", default=key)
-    elif defines:
-        yield _defined(use, use.text("name", 0, "qualname"), use.text("schema", 1, "schema"))
+    library = first if first and _is_library(use, first) else None  # the older form
+    if use.callee.short_name == "impl" and library:
+        yield from _kernels(use, use.call.get(1, "name"), library, 2, "dispatch_key")
+    elif use.callee.short_name == "impl":
+        yield from _kernels(use.with_subject(2, "func"), first, None, 1, "types")
+    elif library:
+        schema = use.text("schema", 1, "schema")
+        yield _defined(use, f"{_library(use, library)[0]}::", schema)
+        yield from _kernels(use, schema.partition("(")[0].strip(), library)
     else:
-        name = use.text("name", 0, "qualname")
-        yield from _kernels(use.with_subject(2, "func"), name, 1, "types")
+        yield _defined(use, use.text("name", 0, "qualname"), use.text("schema", 1, "schema"))
 
 
-def _method(use: Use, owner: Value) -> Answer:
-    made, first = use.values.call(owner), use.call.get(0, "schema", "op_name")
-    defines = use.callee.attribute == "define"
-    if not (made and made.callee.is_named(*_LIBRARIES)):
-        text = (first and first.text) or ""
-        if ") ->" in text if defines else text and len(use.call.arguments) == 3:
-            raise UnresolvedError("its library is not known")
-        return None
-    namespace, key = _library(use, owner)
-    if defines:
-        return [_defined(use, f"{namespace}::", use.text("schema", 0, "schema"))]
-    name = _qualified(namespace, _operator_name(use, first))
-    return _kernels(
-        replace(use, subject=use.call.get(1, "fn")), name, 2, "dispatch_key", default=key
-    )
+def _method(use: Use, library: Value) -> Iterable[Registration]:
+    if use.callee.attribute == "define":
+        return [_defined(use, f"{_library(use, library)[0]}::", use.text("schema", 0, "schema"))]
+    use = replace(use, subject=use.call.get(1, "fn"))
+    return _kernels(use, use.call.get(0, "op_name"), library, 2, "dispatch_key")
+
+
+def _is_library(use: Use, value: Value) -> bool:
+    made = use.values.call(value)
+    return bool(made and made.callee.is_named(*_LIBRARIES))
+
+
+def _may_be_library(use: Use, value: Value) -> bool:
+    """One that is passed in or kept on an object shows only in its name, or in its schema."""
+    first = use.call.get(0)
+    has_schema = bool(first and first.text and ") ->" in first.text)
+    named_so = re.search(r"(^|_)lib(rary)?$", value.short_name.lower())
+    return _is_library(use, value) or has_schema or bool(named_so and not value.definition)
 
 
 def _library(use: Use, library: Value) -> tuple[str, str]:
     """Its namespace, and the dispatch key of kernels that name none."""
     made = use.values.call(library)
-    if not (made and made.callee.is_named(*_LIBRARIES)):
+    if not (made and _is_library(use, library)):
         raise UnresolvedError("its library is not known")
     making = replace(use, call=made)
     return making.text("namespace", 0, "ns"), making.text("key", 2, "dispatch_key", default="")
@@ -135,14 +133,10 @@ def _operator_name(use: Use, operator: Value | None) -> str:
     raise UnresolvedError("its name is computed")
 
 
-def _qualified(namespace: str, name: str) -> str:
-    return name if "::" in name else f"{namespace}::{name}"
-
-
 def _split(qualified: str) -> tuple[str, str, str]:
     namespace, separator, name = qualified.partition("::")
     if not separator:
-        raise UnresolvedError(f"its name `{qualified}` has no namespace")
+        raise InvalidError(f"its name `{qualified}` has no namespace")
     name, _, overload = name.partition(".")
     return namespace, name, overload
 
@@ -151,34 +145,53 @@ def _defined(use: Use, qualified: str, written: str, *mutated_at: int | str) -> 
     """Without a written schema, it follows from the subject's annotations, where they tell."""
     namespace, name, overload = _split(qualified)
     function = use.subject.definition.function if use.subject and use.subject.definition else None
-    if not written and function:
-        mutated = use.call.get(*mutated_at)
-        names = use.values.texts(mutated) if mutated else []
-        written = "" if names is None else infer_schema(function, names)
+    given = use.call.get(*mutated_at)
+    mutated = use.values.texts(given) if given else []
+    if not written and function and mutated is not None:
+        written = infer_schema(function, mutated)
     if not written:
-        return Registration(namespace, name, replace(use.schema(name), overload=overload))
+        schema = use.schema(name)
+        inputs = tuple(
+            replace(each, traits=(*each.traits, "mutated"))
+            if each.name in (mutated or ())
+            else each
+            for each in schema.inputs
+        )
+        return Registration(namespace, name, replace(schema, overload=overload, inputs=inputs))
     try:
         operator = parse_schema(qualified.partition("::")[2] + written, namespace)
     except ValueError as error:
-        raise UnresolvedError(f"its schema is not valid: {error}") from None
+        raise InvalidError(f"its schema is not valid: {error}") from None
     schema = replace(operator.schemas[0], location=use.place_of(use.subject))
     schema = documented(schema, function.doc if function else "")
     return Registration(operator.domain, operator.name, schema)
 
 
 def _kernels(
-    use: Use, qualified: str, *keys_at: int | str, default: str | None = EXPLICIT
+    use: Use,
+    operator: Value | str | None,
+    library: Value | None,
+    *keys_at: int | str,
+    default: str | None = EXPLICIT,
 ) -> Iterator[Registration]:
     """A key that is chosen at run time gives a kernel for an unknown device."""
-    namespace, name, overload = _split(qualified)
     given = use.call.get(*keys_at)
     if given and given.text != "":
         keys = use.values.texts(given)
+    elif library:
+        keys = [_library(use, library)[1]]
     else:
         keys = None if default is None else [default]
-    unknown = replace(use.kernel("", "", use.subject), overload=overload)
-    kernels: list[Implementation] = [unknown] if keys is None else []
-    for key in keys or ():
-        kernels += implementations(key, overload, unknown.symbol, unknown.location, use.condition)
-    if kernels:
-        yield Registration(namespace, name, kernels=tuple(kernels))
+    if keys is not None and not any(map(implementations, keys)):
+        return  # such as Meta and Autograd, whose operator need not be known
+    qualified = operator if isinstance(operator, str) else _operator_name(use, operator)
+    if library and "::" not in qualified:
+        qualified = f"{_library(use, library)[0]}::{qualified}"
+    namespace, name, overload = _split(qualified)
+    bare = replace(use.kernel("", "", use.subject), overload=overload)
+    kernels = tuple(
+        kernel
+        for key in keys or ()
+        for kernel in implementations(key, overload, bare.symbol, bare.location, bare.condition)
+    )
+    yield Registration(namespace, name, kernels=kernels or (bare,))

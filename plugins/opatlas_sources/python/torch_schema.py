@@ -28,7 +28,7 @@ def infer_schema(function: Function, mutated: list[str]) -> str:
                 kind = f"Tensor(a{position}!){kind[6:]}"
             words.append(f"{kind} {argument.name}{_default(argument)}")
         return f"({', '.join(words)}) -> {_results(_parsed(function.returns))}"
-    except (SyntaxError, ValueError):
+    except (SyntaxError, TypeError, ValueError):
         return ""
 
 

@@ -10,12 +10,12 @@ from opatlas.collect import Request, Source
 from opatlas.errors import OpatlasError
 from opatlas.files import shown
 from opatlas.model import Catalog, Inspection, Operator, Schema, replace
-from opatlas.scanning.python.files import FileFacts, Files
+from opatlas.scanning.python.files import Files
 from opatlas.scanning.tree import is_test, source_files
 from opatlas_sources.python.declared import Decorator, DottedName
 from opatlas_sources.python.links import Links
 from opatlas_sources.python.scan import Scan, patterns
-from opatlas_sources.python.uses import Registration, Use
+from opatlas_sources.python.uses import InvalidError, Registration, Use
 
 Group = list[tuple[Use, Registration]]
 
@@ -32,11 +32,9 @@ class PythonSource(Source):
         listed = source_files(target, (".py",), request.report)
         paths = [str(p) for p in listed if p == target or not is_test(_relative(str(p), root))]
 
-        slot, wanted = ("python", target), "|".join(patterns(declared))
-        files = Files(root, paths, wanted, request.cache.get(slot, wanted, dict[bytes, FileFacts]))
+        files = Files(root, paths, "|".join(patterns(declared)), request.cache)
         scan = Scan(files, paths, declared)
-        if files.changed:
-            request.cache.put(slot, wanted, files.facts)
+        files.save()
         request.watched.update(map(Path, files.outlined.difference(paths)))
 
         problems = [*files.problems.items(), *_unresolved(scan)]
@@ -45,12 +43,14 @@ class PythonSource(Source):
             groups.setdefault((registration.domain, registration.name), []).append(
                 (use, registration)
             )
-        problems += [problem for group in groups.values() for problem in _refused(group, scan)]
+        # A part of a package may have entries or kernels in the rest of it.
+        is_whole = not (problems or target.is_file() or (root.parent / "__init__.py").exists())
+        problems += [problem for group in groups.values() for problem in _refused(group, is_whole)]
         _report(request, root, problems, scan, declared)
 
         links = Links(request.checkout(root), files.outlined)
         operators = tuple(_operator(group, links) for group in groups.values())
-        whole = [] if problems else [entry for _, entry in scan.found if entry.complete]
+        whole = [entry for _, entry in scan.found if entry.strict and entry.kernels and is_whole]
         return Catalog(operators, tuple(_inspections(whole, operators, links)))
 
 
@@ -63,17 +63,20 @@ def _place(use: Use) -> str:
 
 
 def _unresolved(scan: Scan) -> Iterator[tuple[str, str]]:
-    for path, line, clause in scan.unresolved:
-        remedy = (
-            "Correct it."
-            if "not valid" in clause or "no namespace" in clause
-            else "Write it out, or add a source that imports it: `registry:MODULE:OBJECT` "
-            "(for PyTorch, `torch:MODULE`)."
-        )
-        yield path, f"{shown(Path(path))}:{line}: a registration is left out: {clause}. {remedy}"
+    for path, site, error in scan.unresolved:
+        cause = "it is made in a loop" if site.looped else str(error)
+        live = "add a source that imports it: `registry:MODULE:OBJECT`, or `torch:MODULE`"
+        if isinstance(error, InvalidError):
+            remedy = "Correct it."
+        elif site.scope and not site.looped and "__" not in site.scope:
+            remedy = f"Declare `{site.scope}` under `decorators` if it is one, or {live}."
+        else:
+            remedy = f"Write it out, or {live}."
+        place = f"{shown(Path(path))}:{site.line}"
+        yield path, f"{place}: a registration is left out, because {cause}. {remedy}"
 
 
-def _refused(group: Group, scan: Scan) -> Iterator[tuple[str, str]]:
+def _refused(group: Group, is_whole: bool) -> Iterator[tuple[str, str]]:
     """What the registry itself would refuse on import."""
     first: dict[object, Use] = {}
     for use, entry in group:
@@ -84,7 +87,7 @@ def _refused(group: Group, scan: Scan) -> Iterator[tuple[str, str]]:
             places = f"at {_place(earlier)} and at {_place(use)}"
             yield use.path, f"`{entry.name}` is registered twice: {places}. Rename or remove one."
     use, entry = group[0]
-    if entry.strict and not scan.unresolved and not any(other.schema for _, other in group):
+    if entry.strict and is_whole and not any(other.schema for _, other in group):
         what = f"`{entry.name}`, which is not in the registry `{entry.domain}`"
         yield use.path, f"{_place(use)} implements {what}. Register it, or correct the name."
 

@@ -24,6 +24,10 @@ class UnresolvedError(Exception):
     """A registration that the source alone does not settle. The message is a clause."""
 
 
+class InvalidError(UnresolvedError):
+    """One that would fail on import too."""
+
+
 class Registration(Struct, frozen=True):
     """Its locations have absolute paths and no link yet."""
 
@@ -32,8 +36,7 @@ class Registration(Struct, frozen=True):
     schema: Schema | None = None
     kernels: tuple[Implementation, ...] = ()
     precedence: int = 0  # among schemas under one name; below 0, it only stands in for one
-    strict: bool = False  # its registry refuses duplicates, and kernels for unknown names
-    complete: bool = False  # its registry is the only home of its kernels
+    strict: bool = False  # its registry holds all its kernels, and refuses duplicates
 
 
 Answer = Iterable[Registration] | None

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from opatlas.model import Implementation, replace
-from opatlas_sources.python.interface import CALL_METHODS
 from opatlas_sources.python.uses import Answer, Registration, Use
 
 _BASES = ("CustomOp", "PluggableLayer")
@@ -18,7 +17,7 @@ def custom_op(use: Use) -> Answer:
         return use.entries(base, str, 0, "name")
     name, kernels = use.text("name", 0, "name"), tuple(_kernels(use))
     methods = [kernel.symbol.rpartition(".")[2] for kernel in kernels]
-    return [Registration(base, name, use.schema(name, (*methods, *CALL_METHODS)), kernels)]
+    return [Registration(base, name, use.schema(name, methods), kernels)]
 
 
 def _kernels(use: Use) -> Iterator[Implementation]:

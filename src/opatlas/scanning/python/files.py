@@ -2,12 +2,13 @@
 
 import os
 import re
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
 
-from opatlas.cache import Stamp, digest, stamp
+from opatlas.cache import Cache, Stamp, digest, stamp
 from opatlas.errors import OpatlasError
 from opatlas.files import read_bytes, shown
 from opatlas.scanning.python.outline import Outline
@@ -16,7 +17,7 @@ from opatlas.scanning.python.syntax import UnreadableError, encodable
 from opatlas.scanning.tree import SOURCE_SIZE_LIMIT
 
 
-class FileFacts(Struct, array_like=True):
+class _Facts(Struct, array_like=True):
     """What is known of a file so far. It holds while the stamp and the module's name do."""
 
     stamp: Stamp
@@ -27,21 +28,25 @@ class FileFacts(Struct, array_like=True):
 
 
 class Files:
-    def __init__(
-        self, root: Path, paths: Collection[str], wanted: str, known: dict[bytes, FileFacts] | None
-    ) -> None:
-        """`known` is `facts` of an earlier run with the same `wanted` (see `read_outline`)."""
-        self.facts: dict[bytes, FileFacts] = {}
-        self.changed = False
+    def __init__(self, root: Path, paths: Collection[str], wanted: str, cache: Cache) -> None:
+        """`wanted` is a pattern for `read_outline`."""
         self.problems: dict[str, str] = {}  # by path, for the files whose outlines were asked for
         self.outlined: set[str] = set()
         self._root = str(root)
         self._wanted = re.compile(wanted)
-        self._known = known or {}
+        self._cache, self._slot = cache, ("python", root, wanted)
+        self._known = cache.get(self._slot, sys.version, dict[bytes, _Facts]) or {}
+        self._seen: dict[bytes, _Facts] = {}
+        self._changed = False
         self._starts: dict[str, str | None] = {}
         starts = {self._start(os.path.dirname(path)) for path in paths}
         self._search = sorted(starts | {self._start(self._root)})
         self._found: dict[tuple[str, str], str | None] = {}
+
+    def save(self) -> None:
+        """Keep what was read, for the next run."""
+        if self._changed:
+            self._cache.put(self._slot, sys.version, self._seen)
 
     def module(self, path: str) -> str:
         """The dotted name under which a file or a folder is imported."""
@@ -71,7 +76,7 @@ class Files:
         """Whether a file's text matches any pattern. One that cannot be read might."""
         facts, pattern = self._facts(path), digest(patterns)[:16]
         if pattern not in facts.matches:
-            self.changed = True
+            self._changed = True
             try:
                 # Without its zeros, UTF-16 is searched too.
                 content = read_bytes(Path(path), SOURCE_SIZE_LIMIT).replace(b"\0", b"")
@@ -85,7 +90,7 @@ class Files:
         facts = self._facts(path)
         self.outlined.add(path)
         if not (facts.outline or facts.problem):
-            self.changed = True
+            self._changed = True
             is_package = os.path.basename(path) == "__init__.py"
             package = facts.module if is_package else facts.module.rpartition(".")[0]
             try:
@@ -99,13 +104,13 @@ class Files:
             self.problems[path] = shown(Path(path)) + facts.problem
         return facts.outline
 
-    def _facts(self, path: str) -> FileFacts:
+    def _facts(self, path: str) -> _Facts:
         key = os.fsencode(path)
-        if key not in self.facts:
-            fresh, known = FileFacts(stamp(path), self.module(path)), self._known.get(key)
+        if key not in self._seen:
+            fresh, known = _Facts(stamp(path), self.module(path)), self._known.get(key)
             same = known and (known.stamp, known.module) == (fresh.stamp, fresh.module)
-            self.facts[key] = known if known and same else fresh
-        return self.facts[key]
+            self._seen[key] = known if known and same else fresh
+        return self._seen[key]
 
     def _is_own(self, path: str) -> bool:
         """Imports lead to the tree and to the rest of its package, and no further."""
@@ -123,8 +128,10 @@ class Files:
     def _package_start(self, folder: str) -> str | None:
         if folder not in self._starts:
             parent = os.path.dirname(folder)
-            is_package = os.path.isfile(os.path.join(folder, "__init__.py"))
-            climbs = parent != folder and (is_package or len(folder) > len(self._root))
+            is_package, in_package = (
+                os.path.isfile(os.path.join(each, "__init__.py")) for each in (folder, parent)
+            )
+            climbs = parent != folder and (in_package or len(folder) > len(self._root))
             above = self._package_start(parent) if climbs else None
             self._starts[folder] = above or (parent if is_package else None)
         return self._starts[folder]

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from opatlas.scanning.python.syntax import Argument, Function
 
+ALIAS_LIMIT = 100
 UNKNOWN = 0
 """The position of the node that stands for whatever only running the code would tell."""
 
@@ -70,12 +71,24 @@ class Outline(Struct, frozen=True, array_like=True, gc=False):
     def spelling(self, position: int) -> str:
         """The names that lead to a node in this file: `a.b.c` for `x().c` after `x = a.b`."""
         words = []
-        while True:
+        for _ in range(ALIAS_LIMIT):
             node = self.nodes[position]
             if node.definition:
                 words.append(node.definition.name)
             elif node.kind in ("module", "free", "attribute"):
                 words.append(node.text)
             if node.kind not in ("variable", "attribute", "call"):
-                return ".".join(reversed(words))
-            position = node.parts[0]
+                break
+            first = self.nodes[node.parts[0]]
+            is_partial = node.kind == "call" and first.text == "partial" and len(node.parts) > 1
+            position = node.parts[is_partial]
+        return ".".join(reversed(words))
+
+    def plain(self, position: int) -> Node:
+        """A node, or what it is another name for."""
+        node = self.nodes[position]
+        for _ in range(ALIAS_LIMIT):
+            if node.kind != "variable":
+                break
+            node = self.nodes[node.parts[0]]
+        return node

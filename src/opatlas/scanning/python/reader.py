@@ -26,6 +26,9 @@ class _Scope(Struct, frozen=True):
     looped: bool = False
     runs: bool = True
 
+    def under(self, condition: str) -> "_Scope":
+        return replace(self, conditions=(*self.conditions, condition))
+
 
 def read_outline(content: bytes, package: str, wanted: re.Pattern[str]) -> Outline:
     """`package` is where relative imports start.
@@ -63,14 +66,14 @@ class _Reader:
             self.marked = sorted({*self.marked, *more})
         for function, scope in self.bodies:  # a body runs later, and sees the final bindings
             if self.is_marked(function.body[0], function):
-                arguments = (n.arg for n in ast.walk(function.args) if isinstance(n, ast.arg))
-                local = scope.names.new_child(dict.fromkeys(arguments, UNKNOWN))
-                self.block(function.body, replace(scope, names=local))
+                local = replace(scope, names=scope.names.new_child())
+                for argument in syntax.function_of(function).arguments:
+                    self.bind(ast.Name(argument.name), UNKNOWN, local)
+                self.block(function.body, local)
         return self.outline
 
     def is_marked(self, first: ast.stmt, last: ast.stmt) -> bool:
-        start = syntax.first_line(first) if hasattr(first, "decorator_list") else first.lineno  # type: ignore[arg-type]
-        at = bisect_left(self.marked, start)
+        at = bisect_left(self.marked, syntax.first_line(first))
         return at < len(self.marked) and self.marked[at] <= (last.end_lineno or 0)
 
     def block(self, statements: Iterable[ast.stmt], scope: _Scope) -> None:
@@ -90,11 +93,18 @@ class _Reader:
                 body = replace(scope, looped=True)
                 self.branches(scope, [(node.body, body), (node.orelse, scope)])
             case ast.Try() | ast.TryStar():
-                ways = [node.body + node.orelse, *(handler.body for handler in node.handlers)]
-                self.branches(scope, [(way, scope) for way in ways])
+                handlers = [
+                    (each.body, scope.under(f"on {syntax.callee(each.type) or 'an error'}"))
+                    for each in node.handlers
+                ]
+                self.branches(scope, [(node.body + node.orelse, scope), *handlers])
                 self.block(node.finalbody, scope)
             case ast.Match():
-                self.branches(scope, [(case.body, scope) for case in node.cases])
+                cases = [
+                    (case.body, f"{syntax.spell(node.subject)} matches {ast.unparse(case.pattern)}")
+                    for case in node.cases
+                ]
+                self.branches(scope, [(body, scope.under(test)) for body, test in cases])
             case ast.With() | ast.AsyncWith():
                 for item in node.items:
                     self.bind(item.optional_vars, self.value(item.context_expr, scope), scope)
@@ -132,10 +142,7 @@ class _Reader:
             plain = isinstance(node.test, ast.Name | ast.Attribute | ast.Call)
             holds = f"({test})" if isinstance(node.test, ast.BoolOp) else test
             fails = f"not {test}" if plain else f"not ({test})"
-            ways = [
-                (body, replace(scope, conditions=(*scope.conditions, condition)))
-                for body, condition in ((node.body, holds), (node.orelse, fails))
-            ]
+            ways = [(node.body, scope.under(holds)), (node.orelse, scope.under(fails))]
         self.branches(scope, ways)
 
     def branches(self, scope: _Scope, ways: list[tuple[list[ast.stmt], _Scope]]) -> None:
@@ -146,7 +153,7 @@ class _Reader:
         for name in dict.fromkeys(name for names in bound for name in names):
             found = (names.get(name, scope.names.get(name)) for names in bound)
             options = [option for option in found if option is not None]
-            values = [self.plain(option) for option in options]
+            values = [self.outline.plain(option) for option in options]
             real = [at for at, value in enumerate(values) if value != Node("constant", "None")]
             literal = any(values[at].kind in ("text", "join", "list", "constant") for at in real)
             if literal and any(value != values[0] for value in values):
@@ -192,7 +199,9 @@ class _Reader:
         function = syntax.function_of(node)
         arguments = []
         for argument in function.arguments:
-            value = self.plain(scope.names.get(argument.default, 0) if argument.default else 0)
+            value = self.outline.plain(
+                scope.names.get(argument.default, 0) if argument.default else 0
+            )
             default = {"text": repr(value.text), "constant": value.text}.get(value.kind)
             arguments.append(replace(argument, default=default) if default else argument)
         return replace(function, arguments=tuple(arguments))
@@ -213,7 +222,9 @@ class _Reader:
             match root.func:
                 case ast.Attribute(ast.Name() as changed, "append" | "extend" | "insert"):
                     self.bind(changed, UNKNOWN, scope)
-        pending = [(root, scope)] if self.is_marked(statement, statement) else []
+        pending: list[tuple[ast.AST, _Scope]] = [(root, scope)] * self.is_marked(
+            statement, statement
+        )
         while pending:
             node, scope = pending.pop()
             if isinstance(node, (*_COMPREHENSIONS, ast.Lambda)):
@@ -223,7 +234,7 @@ class _Reader:
             children = list(ast.iter_child_nodes(node))
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Call):
                 del children[0]  # `f(a)(b)` is one site
-            pending += [(child, scope) for child in reversed(children)]  # type: ignore[misc]
+            pending += [(child, scope) for child in reversed(children)]
 
     def site(self, site: Site, scope: _Scope) -> None:
         around = scope.path.partition(".<locals>")[0].rstrip(".")
@@ -262,12 +273,6 @@ class _Reader:
             case ast.Subscript(generic) if re.match("[A-Z]+[a-z]", syntax.callee(generic)):
                 return values(generic)[0]  # a class with type arguments
         return UNKNOWN
-
-    def plain(self, position: int) -> Node:
-        node = self.outline.nodes[position]
-        while node.kind == "variable":
-            node = self.outline.nodes[node.parts[0]]
-        return node
 
     def add(self, node: Node) -> int:
         self.outline.nodes.append(node)

@@ -118,8 +118,9 @@ def clean_doc(text: str) -> str:
     return inspect.cleandoc(text).strip()
 
 
-def first_line(node: FunctionNode | ast.ClassDef) -> int:
-    return node.decorator_list[0].lineno if node.decorator_list else node.lineno
+def first_line(node: ast.stmt) -> int:
+    decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+    return (decorators[0] if decorators else node).lineno
 
 
 def callee(node: ast.expr | None) -> str:

@@ -9,6 +9,7 @@ from opatlas.scanning.python.files import Files
 from opatlas.scanning.python.outline import Definition, Node
 
 _TEXT_LIMIT = 100_000
+_PARTIAL = "functools.partial"
 _EXTERNAL, _UNKNOWN = Node("free"), Node("unknown")
 
 
@@ -89,7 +90,20 @@ class Values:
             return None
         callee, *arguments = (self.at(value.path, part) for part in value.node.parts)
         keywords = {word: self.at(value.path, part) for word, part in value.node.keywords.items()}
-        return Call(callee, tuple(arguments), keywords)
+        return self._applied(Call(callee, tuple(arguments), keywords))
+
+    def decoration(self, decorator: Value) -> Call:
+        """What `@decorator` calls, and with which arguments besides its subject."""
+        call = self.call(decorator)
+        return call if call and call.callee.name != _PARTIAL else self._applied(Call(decorator))
+
+    def _applied(self, call: Call) -> Call:
+        """A call of a partial as a call of its function."""
+        made = self.call(call.callee)
+        if not (made and made.callee.name == _PARTIAL and made.arguments):
+            return call
+        function, *bound = made.arguments
+        return Call(function, (*bound, *call.arguments), made.keywords | call.keywords)
 
     def texts(self, value: Value) -> list[str] | None:
         """One text or a list of texts; `None` unless all are known."""
