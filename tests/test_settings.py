@@ -22,9 +22,11 @@ from tests.sites import manifest
         (["ops.yml"], {}, "needs a kind"),
         (["absent.opatlas"], {}, "absent.opatlas does not exist"),
         (["manifest:empty.json"], {}, "no operators"),
+        (["manifest:long.json"], {}, "long.json.*200,000 characters"),
     ],
 )
 def test_a_mistake_is_named_with_its_remedy(tmp_path, sources, options, message):
     (tmp_path / "empty.json").write_text(manifest())
+    (tmp_path / "long.json").write_text(manifest({"name": "A", "doc": "x" * 200_001}))
     with pytest.raises(OpatlasError, match=message):
         project(*sources, base=tmp_path, **options).collect()

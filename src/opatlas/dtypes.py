@@ -1,6 +1,8 @@
 """One spelling of element types across frameworks."""
 
+import math
 import re
+import struct
 from collections.abc import Iterable
 from functools import cache
 
@@ -55,3 +57,11 @@ def type_order(name: str) -> tuple[str, int, str]:
 
 def canonical_types(spellings: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({canonical_type(spelling) for spelling in spellings}, key=type_order))
+
+
+def float32_text(number: float) -> str:
+    """The shortest decimal that gives the same 32 bits: 0.1, not 0.10000000149."""
+    if not math.isfinite(number):
+        return str(number)
+    candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+    return str(next(c for c in candidates if struct.unpack("f", struct.pack("f", c))[0] == number))

@@ -13,9 +13,11 @@ from msgspec.structs import replace
 __all__ = [
     "CONTRIB",
     "CORE",
+    "DOC_LIMIT",
     "EXPERIMENTAL",
     "EXTENDED",
     "INTERNAL",
+    "SOURCE_TREE",
     "TIERS",
     "UNKNOWN_TYPE",
     "Attribute",
@@ -39,6 +41,8 @@ __all__ = [
 CORE, EXTENDED, CONTRIB, EXPERIMENTAL = TIERS = ("Core", "Extended", "Contrib", "Experimental")
 INTERNAL = "Internal"
 UNKNOWN_TYPE = "?"
+SOURCE_TREE = "source tree"  # the `build` of an inspection that read code
+DOC_LIMIT = 200_000  # characters in one doc or description
 
 Version = int | str
 """An opset number, or a release such as "1.10"."""

@@ -6,9 +6,9 @@ from pathlib import Path
 from opatlas.catalog.merge import merge
 from opatlas.catalog.reference import Reference
 from opatlas.collect.source import Request, run_source
-from opatlas.errors import Report
-from opatlas.model import Catalog, replace
-from opatlas.settings import Settings, SourceEntry, parse_source
+from opatlas.errors import OpatlasError, Report
+from opatlas.model import DOC_LIMIT, Attribute, Catalog, Parameter, replace
+from opatlas.settings import Settings, SourceEntry, SourceSpec, parse_source
 
 CACHE_FOLDER = Path(".cache/plugin/opatlas")
 """Where a project's cache lives, relative to its `mkdocs.yml`."""
@@ -55,6 +55,22 @@ class Project:
             request = Request(spec, self.base, self.report, self.cache_folder)
             try:
                 catalogs.append(run_source(request))
+                _refuse_long_docs(catalogs[-1], spec)
             finally:
                 self.watched |= request.watched
         return merge(catalogs, self.report)
+
+
+def _refuse_long_docs(catalog: Catalog, spec: SourceSpec) -> None:
+    for operator in catalog.operators:
+        for schema in operator.schemas:
+            members: list[Parameter | Attribute] = [
+                *schema.inputs,
+                *schema.outputs,
+                *schema.attributes,
+            ]
+            if max([len(schema.doc), *[len(item.description) for item in members]]) > DOC_LIMIT:
+                raise OpatlasError(
+                    f"In the source `{spec}`, a doc of {operator.qualified_name} is longer than "
+                    f"the limit of {DOC_LIMIT:,} characters. Shorten it, and link to the rest."
+                )

@@ -7,7 +7,7 @@ from functools import partial
 from tests.benchmarks.measure import COST_COLUMNS, alternately, measure, print_table
 from tests.helpers import write
 
-CPP = 'TORCH_LIBRARY_FRAGMENT(acme, m) {{\n  // Op {0}.\n  m.def("op{0}(Tensor x, int k=1) -> Tensor");\n}}\n'
+CPP = 'TORCH_LIBRARY_FRAGMENT(acme, m) {{\n// Op {0}.\nm.def("op{0}(Tensor x) -> Tensor");\n}}'
 PYTHON = '@ops.register\ndef op{0}(x, k: int = 1):\n    """Op {0}."""\n'
 OPDEF = 'op {{ name: "Op{0}" input_arg {{ name: "x" type: DT_FLOAT }} summary: "Op {0}." }}\n'
 

@@ -61,6 +61,13 @@ def test_a_borrowed_schema_yields_in_either_order():
     assert merge([own, copy]).operators == merge([copy, own]).operators == own.operators
 
 
+def test_a_borrowed_schema_lends_its_prose():
+    own = catalog(Schema(inputs=(Parameter("X", "T"),)))
+    copy = catalog(Schema(doc="Doc.", inputs=(Parameter("X", "U", "Data."),), borrowed=True))
+    (conv,) = merge([own, copy]).operators
+    assert conv.schemas == (Schema(doc="Doc.", inputs=(Parameter("X", "T", "Data."),)),)
+
+
 def test_a_kernel_that_two_sources_report_counts_once():
     live = (Implementation("CPU"), Implementation("CPU", "AVX", "fast"))
     scanned = (Implementation("CPU", symbol="conv"), Implementation("CPU", "AVX", "other"))

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
+from opatlas.dtypes import float32_text
 from opatlas.model import Attribute, Parameter, Schema
-from opatlas_sources.tensorflow.values import float32_text
 
 _ATTRIBUTE_TYPES = {
     "INT": "int32",

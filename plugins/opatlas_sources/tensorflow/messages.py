@@ -1,12 +1,14 @@
 """TensorFlow's messages, read without TensorFlow."""
 
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from google.protobuf import text_format
 
+from opatlas.descriptors import message_classes
+
+_DESCRIPTORS = Path(__file__).with_name("opdef.desc")
 from opatlas_sources.tensorflow.data_types import constant_number
 
 NESTING_LIMIT = 50
@@ -30,19 +32,8 @@ class TextError(ValueError):
         self.line = line
 
 
-@cache
-def _pool() -> Any:
-    # Private, because TensorFlow may be loaded in this process too.
-    pool = descriptor_pool.DescriptorPool()
-    data = Path(__file__).with_name("opdef.desc").read_bytes()
-    pool.Add(descriptor_pb2.FileDescriptorSet.FromString(data).file[0])
-    return pool
-
-
-@cache
 def message_class(name: str) -> Any:
-    descriptor = _pool().FindMessageTypeByName(f"opatlas.tensorflow.{name}")
-    return message_factory.GetMessageClass(descriptor)
+    return message_classes(_DESCRIPTORS)[name]
 
 
 def standard_text(text: str) -> tuple[str, list[int]]:

@@ -2,10 +2,10 @@
 
 import json
 import math
-import struct
 from collections.abc import Iterator
 from typing import Any
 
+from opatlas.dtypes import float32_text
 from opatlas_sources.tensorflow.data_types import python_type, type_name
 
 _SHOWN_ELEMENTS = 16
@@ -76,14 +76,6 @@ def _python(kind: str, item: Any) -> str:
 
 def _text(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
-
-
-def float32_text(number: float) -> str:
-    """The shortest decimal that gives the same 32 bits: 0.1, not 0.10000000149."""
-    if not math.isfinite(number):
-        return str(number)
-    candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
-    return str(next(c for c in candidates if struct.unpack("f", struct.pack("f", c))[0] == number))
 
 
 def _tensor(tensor: Any) -> str:

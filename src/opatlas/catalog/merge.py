@@ -94,7 +94,8 @@ def _join(first: Operator, second: Operator, report: Report) -> Operator:
         if (earlier := schemas.setdefault(schema.key, schema)) == schema:
             continue
         if earlier.borrowed != schema.borrowed:
-            schemas[schema.key] = schema if earlier.borrowed else earlier
+            own, copy = (schema, earlier) if earlier.borrowed else (earlier, schema)
+            schemas[schema.key] = _with_prose(own, copy)
             continue
         overruled: list[str] = []
         schemas[schema.key] = _fill(earlier, schema, "", overruled)
@@ -120,6 +121,18 @@ def _join(first: Operator, second: Operator, report: Report) -> Operator:
         examples=_unique((*first.examples, *second.examples)),
         conflicts=tuple(dict.fromkeys(conflicts)),
     )
+
+
+def _with_prose(own: Schema, copy: Schema) -> Schema:
+    """A borrowed schema says nothing about the interface, but may describe it."""
+    described: dict[str, Any] = {}
+    for field in _LISTS:
+        texts = {item.name: item.description for item in getattr(copy, field)}
+        described[field] = tuple(
+            replace(item, description=item.description or texts.get(item.name, ""))
+            for item in getattr(own, field)
+        )
+    return replace(own, doc=own.doc or copy.doc, **described)
 
 
 def _fill(first: F, second: F, subject: str, overruled: list[str]) -> F:

@@ -12,10 +12,12 @@ from google.protobuf.message import DecodeError
 from opatlas.errors import OpatlasError
 from opatlas.files import MEGABYTE, read_bytes, shown, write_atomically
 from opatlas.model import Catalog
-from opatlas.snapshot.messages import message_class, reader, to_fields
+from opatlas.snapshot.messages import Reader, TooManyParts, message_class, to_fields
 
 FORMAT = 1
 SIZE_LIMIT = 256 * MEGABYTE
+RECORD_LIMIT = 4 * MEGABYTE
+PARTS_LIMIT = 2_000_000  # operators, schemas, parameters, kernels and the like
 _REMEDY = "Collect it again with `opatlas collect`."
 
 
@@ -41,7 +43,13 @@ def write_snapshot(catalog: Catalog, path: Path) -> None:
     proto.serialize_length_prefixed(header, stream)
     record = message_class("Operator")
     for operator in catalog.operators:
+        start = stream.tell()
         proto.serialize_length_prefixed(record(**to_fields(operator)), stream)
+        if stream.tell() - start > RECORD_LIMIT:
+            raise OpatlasError(
+                f"{operator.qualified_name} takes more than the limit of "
+                f"{RECORD_LIMIT // MEGABYTE} MB in a snapshot. Shorten its docs or examples."
+            )
     if stream.tell() > SIZE_LIMIT:
         raise OpatlasError(
             f"{shown(path)} would unpack to more than the limit of {SIZE_LIMIT // MEGABYTE} MB. "
@@ -55,8 +63,24 @@ def write_snapshot(catalog: Catalog, path: Path) -> None:
 
 
 def read_snapshot(path: Path) -> Catalog:
+    try:
+        return _read(path, Reader(PARTS_LIMIT))
+    except TooManyParts:
+        raise OpatlasError(
+            f"{shown(path)} holds more than the limit of {PARTS_LIMIT:,} schemas, parameters and "
+            "kernels. Collect its sources into several snapshots."
+        ) from None
+
+
+class _Records(io.BytesIO):
+    def read(self, size: int | None = -1) -> bytes:
+        """Protobuf parses a record whole, into up to a hundred times its size."""
+        return b"" if size and size > RECORD_LIMIT else super().read(size)
+
+
+def _read(path: Path, reader: Reader) -> Catalog:
     data, whole = _unpack(path)
-    stream = io.BytesIO(data)
+    stream = _Records(data)
     header = _next_message(stream, message_class("Header"))
     if header is None or not header.format:
         problem = "is not an opatlas snapshot" if whole else "ends before its header does"
@@ -67,9 +91,9 @@ def read_snapshot(path: Path) -> Catalog:
             f"(format {FORMAT}). Upgrade opatlas."
         )
     record = message_class("Operator")
-    read = reader(record.DESCRIPTOR)
+    read = reader.of(record.DESCRIPTOR)
     operators = []
-    for count in range(header.operator_count):
+    for count in reader.items(range(header.operator_count)):
         if (message := _next_message(stream, record)) is None:
             raise OpatlasError(
                 f"{shown(path)} ends after {count} of {header.operator_count} operators. {_REMEDY}"
@@ -78,7 +102,9 @@ def read_snapshot(path: Path) -> Catalog:
     if not whole or stream.read(1):
         problem = "has data after its last operator" if whole else "ends before its checksum"
         raise OpatlasError(f"{shown(path)} {problem}. {_REMEDY}")
-    inspected = tuple(reader(seen.DESCRIPTOR)(seen) for seen in header.inspected)
+    inspected = tuple(
+        map(reader.of(message_class("Inspection").DESCRIPTOR), reader.items(header.inspected))
+    )
     return Catalog(tuple(operators), inspected, tuple(header.tiers))
 
 

@@ -2,29 +2,20 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+import msgspec
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from opatlas import model
+from opatlas.descriptors import message_classes
 
-
-@cache
-def _pool() -> Any:
-    # A private pool works with every protobuf release, and cannot clash with a framework's names.
-    pool = descriptor_pool.DescriptorPool()
-    data = Path(__file__).with_name("snapshot.desc").read_bytes()
-    for file in descriptor_pb2.FileDescriptorSet.FromString(data).file:
-        pool.Add(file)
-    return pool
+_WORDS_PER_PART = 4  # in memory
 
 
 def message_class(name: str) -> Any:
-    descriptor = _pool().FindMessageTypeByName(f"opatlas.snapshot.{name}")
-    return message_factory.GetMessageClass(descriptor)
+    return message_classes(Path(__file__).with_name("snapshot.desc"))[name]
 
 
 def to_fields(value: Any) -> Any:
@@ -47,43 +38,57 @@ def to_fields(value: Any) -> Any:
     return value
 
 
-@cache
-def reader(descriptor: Descriptor) -> Callable[[Any], Any]:
-    """A function from a message to its model value."""
-    kind = getattr(model, descriptor.name)
-    fields = {
-        field: (field.name, _converter(descriptor.name, field)) for field in descriptor.fields
-    }
-    # proto3 leaves out empty text, for which the model may have another default, or none.
-    empty = message_class(descriptor.name)()
-    blanks = {
-        field.name: ""
-        for field in descriptor.fields
-        if getattr(empty, field.name) == "" and not field.has_presence
-    }
-
-    def read(message: Any) -> Any:
-        values = blanks.copy()
-        for field, value in message.ListFields():
-            name, convert = fields[field]
-            values[name] = convert(value) if convert else value
-        return kind(**values)
-
-    return read
+class TooManyParts(Exception):
+    pass
 
 
-def _converter(owner: str, field: FieldDescriptor) -> Callable[[Any], Any] | None:
-    if (owner, field.name) == ("Schema", "version"):
-        return _version
-    if (owner, field.name) == ("Implementation", "versions"):
-        return lambda ends: (_version(ends[0]), _version(ends[1]) if len(ends) > 1 else None)
-    if field.message_type is None:
-        is_list = not isinstance(getattr(message_class(owner)(), field.name), str | int | float)
-        return (lambda items: tuple(items[:])) if is_list else None  # slicing beats iterating
-    if field.message_type.name == "NamedList":
-        return lambda items: {item.name: tuple(item.values[:]) for item in items[:]}
-    read = reader(field.message_type)
-    return read if field.has_presence else lambda items: tuple(map(read, items[:]))
+class Reader:
+    """Turns messages into model values, up to a number of parts: two bytes can ask for one."""
+
+    def __init__(self, most_parts: int) -> None:
+        self._room = most_parts * _WORDS_PER_PART
+
+    def of(self, descriptor: Descriptor) -> Callable[[Any], Any]:
+        """The function that reads one type of message."""
+        kind = getattr(model, descriptor.name)
+        empty = message_class(descriptor.name)()
+        fields = {field: (field.name, self._converter(field, empty)) for field in descriptor.fields}
+        # proto3 leaves out empty text, for which the model may have another default, or none.
+        blanks = {
+            field.name: ""
+            for field in msgspec.structs.fields(kind)
+            if field.default != "" and getattr(empty, field.name) == ""
+            if not descriptor.fields_by_name[field.name].has_presence
+        }
+
+        def read(message: Any) -> Any:
+            values = blanks.copy()
+            for field, value in message.ListFields():
+                name, convert = fields[field]
+                values[name] = convert(value) if convert else value
+            return kind(**values)
+
+        return read
+
+    def items(self, repeated: Any, weight: int = _WORDS_PER_PART) -> Any:
+        self._room -= len(repeated) * weight
+        if self._room < 0:
+            raise TooManyParts
+        return repeated[:]  # slicing beats iterating
+
+    def _converter(self, field: FieldDescriptor, empty: Any) -> Callable[[Any], Any] | None:
+        items = self.items
+        if field.full_name.endswith(".Schema.version"):
+            return _version
+        if field.full_name.endswith(".Implementation.versions"):
+            return lambda ends: (_version(ends[0]), _version(ends[1]) if len(ends) > 1 else None)
+        if field.message_type is None:
+            is_list = not isinstance(getattr(empty, field.name), str | int)
+            return (lambda words: tuple(items(words, 1))) if is_list else None
+        if field.message_type.name == "NamedList":
+            return lambda lists: {one.name: tuple(items(one.values, 1)) for one in items(lists)}
+        read = self.of(field.message_type)
+        return read if field.has_presence else lambda parts: tuple(map(read, items(parts)))
 
 
 def _version(text: str) -> model.Version:

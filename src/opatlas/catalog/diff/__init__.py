@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from opatlas.catalog.diff.change import Change
 from opatlas.catalog.diff.operators import compare_operators
-from opatlas.model import Catalog, Inspection, Operator
+from opatlas.model import SOURCE_TREE, Catalog, Inspection, Operator
 
 __all__ = ["Change", "Diff", "Uncompared", "compare"]
 
@@ -16,7 +16,6 @@ Side = Literal["old", "new"]
 Unseen = dict[Side, set[tuple[str, str]]]
 _SECTIONS = ("Breaking changes", "Added", "Changed", "Documentation")
 _EXAMPLES = 5
-_SOURCE_TREE = "source tree"  # the `build` of an inspection that read code
 
 
 class Uncompared(NamedTuple):
@@ -111,8 +110,8 @@ def _unseen(ours: Catalog, theirs: Catalog) -> set[tuple[str, str]]:
 
 def _from_trees(catalog: Catalog) -> set[str]:
     """Domains read from source alone. A build may lack a device, but a tree shows all it has."""
-    trees = {d for seen in catalog.inspected if seen.build == _SOURCE_TREE for d in seen.domains}
-    return trees.difference(*(s.domains for s in catalog.inspected if s.build != _SOURCE_TREE))
+    trees = {d for seen in catalog.inspected if seen.build == SOURCE_TREE for d in seen.domains}
+    return trees.difference(*(s.domains for s in catalog.inspected if s.build != SOURCE_TREE))
 
 
 def _doubts(change: Change, operator: Operator | None, unseen: Unseen) -> set[tuple[str, Side]]:
