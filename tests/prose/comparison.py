@@ -66,7 +66,7 @@ _MARKUP = [
     r"(?m)(?<=```)[ ]*[\w+]+ *$",
     r"(?m)^ *(?:\d+[.)]|\(\d+\)) ",
     r"</?(?:details|summary|div|img|br|b|p|a|sub|sup|code|i|em|ul|li)\b[^<>]*>",
-    r"(?<=\])\([^()\s]*(?:\([^()\s]*\))?[./#][^()\s]*(?:\([^()\s]*\))?\)",
+    r"(?<=\])\(\s*[^()\s]*(?:\([^()\s]*\))?[./#][^()\s]*(?:\([^()\s]*\))?\)",
     r"@(?:end_)?compatibility",
 ]
 _RST_MARKUP = [
@@ -94,7 +94,8 @@ def lost_words(source, syntax, html):
 
 
 _STRAY = re.compile(
-    r"""`+ | (?<!\S)\*\*\w[^*\n]*\*\* | (?<!\S)\*[A-Za-z][\w ]*\w\*(?![\w(]) | \]\((?:http|\#|\w+\.md)
+    r"""`+ | (?<!\S)\*\*\w[^*\n]*\*\* | (?<!\S)\*[A-Za-z][\w ]*\w\*(?![\w(])
+    | \]\((?:http|\#|\w+\.md)
     | ^\#{1,6}\ \w | \|\ *:?-{3} | ={4,} | \$\$ | \$\\ | \\[(\[] | \\[a-z]{3,}\b | \\[*_]
     | </?(?:details|summary|div|img|br|b|p|a|sub|sup|code)\b[^<>]*> | &\#?\w+; | @\w*compatibility
     | :[a-z]+:○ | (?:^|\ )\.\.\ [\w_\[-]+ | ::$ | ○_\b | >>>""",
@@ -108,7 +109,7 @@ def stray_markup(html):
 
 
 def texts(operators):
-    """Each distinct text of a catalogue, as `(text, syntax, cell)`, with an operator that has it."""
+    """Each distinct `(text, syntax, cell)` of a catalogue, with an operator that has it."""
     found = {}
     for operator in operators:
         for schema in operator.schemas:

@@ -203,3 +203,8 @@ def test_bom_and_crlf_change_nothing(syntax):
     other = "\ufeff" + text.replace("\n", "\r\n")
     assert to_html(Prose(other, syntax), link) == to_html(Prose(text, syntax), link)
     assert summary(Prose(other, syntax)) == "One é."
+
+
+def test_code_without_a_language_is_coloured_only_if_it_is_plainly_python():
+    assert '<span class="mi">1</span>' in html("```\nx = np.ones(1)\n```")
+    assert "<span class" not in html("```\nx = [1, 2] if it's set\n```")

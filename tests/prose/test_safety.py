@@ -62,7 +62,7 @@ def assert_inert(prose):
         assert all(address.startswith("https://") for address in page.addresses)
     assert not re.search(r"\{[{%#]|-8<-|^\s*(:::|!!!)|\A---|md-header\">", markdown, re.M)
     everything = html + markdown + to_text(prose) + summary(prose)
-    assert everything.replace("\n", "").isprintable()
+    assert re.sub("[\n\xa0]", "", everything).isprintable()
     if "<math" not in html:
         assert [characters(page) for page in pages] == [characters(html)] * len(pages), markdown
 

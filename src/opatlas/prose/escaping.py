@@ -31,7 +31,7 @@ def _reference(match: re.Match[str]) -> str:
 
 def _inert(match: re.Match[str]) -> str:
     following = match.string[match.end() : match.end() + 1]
-    if match[0] in "`*_[!#" or (match[0] == "{" and following.isalnum()):
+    if match[0] in "*_[!#" or (match[0] == "{" and following.isalnum()):
         return "\\" + match[0]
     return _reference(match)
 

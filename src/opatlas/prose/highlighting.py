@@ -35,6 +35,9 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
+_PYTHON_LINE = re.compile(
+    r"^(?:>>> |import \w|from [\w.]++ import |def \w++\(|print\(|\w++ = \w++(?:\.\w++)++\()", re.M
+)
 _PROMPT = re.compile(r" *(?:>>>|\.\.\.)(?: |$)")
 
 
@@ -51,6 +54,11 @@ def highlight(code: str, language: str) -> str:
 
         body = colour(code, lexer, HtmlFormatter(nowrap=True)).rstrip("\n")
     return f'<div class="highlight"><pre><span></span><code>{body}\n</code></pre></div>'
+
+
+def guess_language(code: str) -> str:
+    """For a block that names none: Python if a line plainly is, and otherwise plain text."""
+    return "python" if _PYTHON_LINE.search(code) and not re.search(r";$", code, re.M) else ""
 
 
 @lru_cache(maxsize=64)

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from opatlas.prose.highlighting import highlight
+from opatlas.prose.highlighting import guess_language, highlight
 from opatlas.prose.links import Links, image_label, is_shown_inline
 from opatlas.prose.mathml import mathml
 from opatlas.prose.tree import Node, elements, text_of
@@ -44,7 +44,8 @@ class HtmlWriter:
             case "a" | "ref":
                 return self._link(node)
             case "pre":
-                return highlight(text_of(node), node.value)
+                code = text_of(node)
+                return highlight(code, node.value or guess_language(code))
             case "li":
                 return f"<li>{self.compact(node)}</li>"
             case "formula":

@@ -41,7 +41,7 @@ class MarkdownWriter:
         return "\n\n".join(parts)
 
     def cell(self, node: Node) -> str:
-        self._in_cell = True
+        self._in_cell, self._paired = True, paired_signs(text_of(node))
         text = "<br>".join(self._cell_lines(node))
         self._in_cell = False
         return text.replace("|", "&#124;")
@@ -105,7 +105,8 @@ class MarkdownWriter:
         return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
     def _paragraph(self, node: Node) -> str:
-        self._paired = paired_signs(text_of(node))
+        if not self._in_cell:
+            self._paired = paired_signs(text_of(node))
         return at_line_start(self._inline(node).strip())
 
     def _inline(self, node: Node) -> str:
