@@ -38,7 +38,7 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _PLAIN = re.compile(
-    r"[A-Za-z](?:[A-Za-z0-9 ,.;()'\"/=%?-]++|:(?= )|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))*+(?<! )"
+    r"[A-Za-z](?>(?:[A-Za-z0-9 ,.;()'\"/=%?-]++|:(?= )|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))*)(?<! )"
 )
 
 

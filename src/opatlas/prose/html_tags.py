@@ -7,7 +7,7 @@ from typing import NamedTuple
 from opatlas.prose.lines import cleaned
 from opatlas.prose.tree import SPANS, Builder, Node
 
-TAG = r"""</?[A-Za-z][A-Za-z0-9]*+(?:\s(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+|/)?>"""
+TAG = r"""</?[A-Za-z][A-Za-z0-9]*+(?:\s(?>(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*)|/)?>"""
 
 _MEANINGS = {
     **{name: name for name in (*SPANS, "br", "img", "hr", "ul", "ol", "li", "blockquote")},

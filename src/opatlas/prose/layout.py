@@ -22,7 +22,7 @@ _ENTRY = re.compile(
 _NEW_LINE = re.compile(r" *([A-Z\d]\S*)")
 _NOT_TEXT = re.compile(r"\W*$| *(?:#|\[[^\]]*\]:|> \[!)")
 _WRAPPED_OPERATOR = re.compile(r" *(?:>=|> \d|\+ )")
-_RULE = re.compile(r" *+\|? *+:?-++:? *+(?:\| *+:?-++:? *+)*+\|?")
+_RULE = re.compile(r" *+\|? *+:?-++:? *+(?>(?:\| *+:?-++:? *+)*)\|?")
 _WORD = re.compile(r"(?<!\S)[(\"']?[A-Za-z][a-z'-]*+[)\"']?[.,:;]?(?!\S)")
 
 

@@ -22,7 +22,7 @@ _ATTRIBUTES = frozenset(
 _VALUE = re.compile(r"[\w. -]{1,40}")
 _TEXT = re.compile(
     r"\\(?:text(?:tt|rm|bf|it)?|mbox|operatorname)\{(?:\{[^{}]*\}|[^{}]*)\}"
-    r"|(?<![\\\w])(?P<name>[A-Za-z]{2,}+(?:_[A-Za-z]{2,}+)++)"
+    r"|(?<![\\\w])(?P<name>[A-Za-z]{2,}+(?>(?:_[A-Za-z]{2,}+)+))"
 )
 _SIMPLE = re.compile(r"\\text\{((?:\w|\\_)+)\}|([A-Za-z]+)|(\d+)|([(),*+=\[\]])| +|(.)", re.DOTALL)
 # Macros can expand without bound.

@@ -7,7 +7,7 @@ from opatlas.prose.tree import Builder, Node
 _END = r"(?![^\W_])"
 _INLINE = re.compile(
     rf"""
-      ``(?P<literal>[^`](?:[^`]++|`(?!`))*+)``(?!`)
+      ``(?P<literal>[^`](?>(?:[^`]++|`(?!`))*))``(?!`)
     | :(?P<role>[a-z]++(?::[a-z]++){{0,2}}):``?(?P<content>[^`]++)`(?:`(?![\w`]))?
     | `(?<![\w`]`)(?P<phrase>[^`]++)(?!(?<=\s)`\w)`(?P<reference>__?(?!\w))?
     | \*(?<![\w*)\]]\*)\*(?P<strong>[^\s*][^*]*+)(?<!\s)\*\*{_END}
@@ -18,7 +18,7 @@ _INLINE = re.compile(
     """,
     re.VERBOSE,
 )
-_NAMED = re.compile(r"(?<![\w.-])[^\W_][\w-]*+(?:\.[\w-]++)*+(?<=_)")
+_NAMED = re.compile(r"(?<![\w.-])[^\W_][\w-]*+(?>(?:\.[\w-]++)*)(?<=_)")
 _OBJECT_ROLES = frozenset({"func", "meth", "obj", "any", "op"})
 _TEXT_ROLES = {"emphasis": "em", "strong": "strong", "sub": "sub", "sup": "sup", "dfn": "em"}
 _TITLE_ROLES = frozenset({"ref", "doc", "term", "abbr", "numref"})

@@ -24,24 +24,25 @@ _NO_GAP = r"\n(?!\n)"
 # One missing backtick would otherwise turn the rest of a paragraph inside out.
 _LIKE_AN_END = r"(?<=[^\s(`]`)[,.:;)]?\s"
 _LIKE_A_START = r"(?<=\s)`\w"
+# Groups are made atomic with `(?>`, as `(...)*+` matches wrongly before Python 3.11.5.
 # Each branch starts with a plain character, which lets the search skip ahead quickly.
 _PIECE = re.compile(
     rf"""
       :(?<!\w:)(?P<role>attr|code|math|func|meth|class|obj):`(?P<interpreted>[^`]++)`
     | `(?<!``)(?P<title>[^`<>]++)(?<=\s)<(?P<url>https?://[^\s<>`]++)>`__?
     | `(?<!``)(?P<ticks>`{{0,3}}+)(?!`|{_LIKE_AN_END})
-        (?:[^`\n]++|{_NO_GAP}|(?!`(?P=ticks)(?!`))`++){{1,60}}+
+        (?>(?:[^`\n]++|{_NO_GAP}|(?!`(?P=ticks)(?!`))`++){{1,60}})
         (?!{_LIKE_A_START})`(?P=ticks)(?P<code>)
     | `(?<!``)`?+(?!`)
-    | \$\$(?P<formula>(?:[^$`]|\$(?!\$)){{1,4000}}+)\$\$
+    | \$\$(?P<formula>(?>(?:[^$`]|\$(?!\$)){{1,4000}}))\$\$
     | \$(?<![\w$]\$)`(?P<quoted>[^`\n]++)`\$
-    | \$(?<![\w$]\$)(?![\s$])(?P<dollar>(?:[^$`\n]|{_NO_GAP}){{1,500}}+)(?<![\s\\])\$(?![\d$])
-    | \\\\?\((?P<round>(?:[^\\`\n]++|{_NO_GAP}|\\(?!\\?[()])){{1,200}}+)\\\\?\)
-    | \\\\?\[(?P<square>(?:[^\\`\n]++|{_NO_GAP}|\\(?!\\?[\[\]])){{1,200}}+)\\\\?\]
+    | \$(?<![\w$]\$)(?![\s$])(?P<dollar>(?>(?:[^$`\n]|{_NO_GAP}){{1,500}}))(?<![\s\\])\$(?![\d$])
+    | \\\\?\((?P<round>(?>(?:[^\\`\n]++|{_NO_GAP}|\\(?!\\?[()])){{1,200}}))\\\\?\)
+    | \\\\?\[(?P<square>(?>(?:[^\\`\n]++|{_NO_GAP}|\\(?!\\?[\[\]])){{1,200}}))\\\\?\]
     | \\[\\`*_\[<$~](?P<escape>)
     | <(?:https?://[^\s<>]++|[\w.+-]++@[\w.-]++)>(?P<autolink>)
-    | <!--(?:[^<-]++|-(?!->)|<(?!!--))*+-->(?P<comment>)
-    | <pre\b[^<>]*+>(?P<pre>(?:[^<]++|<(?!/?pre\b))*+)</pre>
+    | <!--(?>(?:[^<-]++|-(?!->)|<(?!!--))*)-->(?P<comment>)
+    | <pre\b[^<>]*+>(?P<pre>(?>(?:[^<]++|<(?!/?pre\b))*))</pre>
     | <code>(?P<tagged>[^<`\n]++)</code>
     | {TAG}(?P<tag>)
     | <(?<!\]\(<)

@@ -26,7 +26,7 @@ SPANS = frozenset({"em", "strong", "del", "sub", "sup", "a"})
 _TAKES_TEXT = LINES | SPANS
 _CHILD = {"ul": "li", "ol": "li", "table": "tr", "tr": "td"}
 _PARENTS = {"li": ("ul", "ol"), "tr": ("table",), "td": ("tr",), "summary": ("details",)}
-_URL = re.compile(r"(\bhttps?://(?:[^\s<>\"'`()\[\]]|\([^\s<>()]*\))++)")
+_URL = re.compile(r"(\bhttps?://(?>(?:[^\s<>\"'`()\[\]]|\([^\s<>()]*\))+))")
 
 
 def text_of(node: Node) -> str:
