@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from opatlas.model import DOC_LIMIT
 from opatlas.prose.highlighting import highlight
 from opatlas.prose.lines import cleaned
 from opatlas.prose.links import Links, OperatorLink
@@ -27,9 +28,6 @@ __all__ = [
     "to_markdown",
     "to_text",
 ]
-
-DOC_LIMIT = 200_000
-"""The most characters that one doc may have. A longer one is not parsed, but shown as typed."""
 
 _PLACEHOLDER = re.compile(
     r"[\W_]*+(?:(?:(?:todo|tbd|fixme|xxx)\b(?:\([^()]*\))?\W*+"
