@@ -55,27 +55,19 @@ class Scan:
     def _candidates(self, paths: Sequence[str]) -> dict[str, Outline]:
         """The files that match, then those that mention a registry or decorator named in them."""
         outlines: dict[str, Outline] = {}
-        wanted = (*self._patterns, _ANY_REGISTERING_DECORATOR)
+        renames: dict[str, set[str]] = {}
+        wanted = [*self._patterns, _ANY_REGISTERING_DECORATOR]
         while wanted:
             for path in paths:
                 fresh = path not in outlines and self._files.matches(path, wanted)
                 if fresh and (outline := self._files.outline(path)):
                     outlines[path] = outline
-            names = {name for outline in outlines.values() for name in self._aliases_in(outline)}
-            wanted = tuple(sorted(names - self._aliases))
-            self._aliases |= names
+                    for original, name in _renames(outline):
+                        renames.setdefault(original, set()).add(name)
+            carried = [names for word, names in renames.items() if self._is_wanted(word)]
+            wanted = sorted(set().union(*carried) - self._aliases)
+            self._aliases.update(wanted)
         return outlines
-
-    def _aliases_in(self, outline: Outline) -> Iterator[str]:
-        """The names under which another file could register without matching any pattern."""
-        for name, position in outline.names.items():
-            node = outline.nodes[position]
-            members = node.definition.members.values() if node.definition else ()
-            last = outline.spelling(position).rpartition(".")[2]
-            registers = last in self._aliases or self._wanted.search(f".{last}")
-            makes = (outline.spelling(at) for at in (position, *members))
-            if (registers and last != name) or any(m in conventions.CATALOGUE for m in makes):
-                yield name
 
     def _read(self, path: str, site: Site) -> None:
         try:
@@ -122,3 +114,18 @@ class Scan:
         dispatches = owner and owner.definition and owner.definition.function  # singledispatch
         if "regist" in name.lower() and not (dispatches or _BESIDE_THE_POINT.search(name)):
             self.unknown[use.callee.name] += 1
+
+
+def _renames(outline: Outline) -> Iterator[tuple[str, str]]:
+    """Each word that a file gives another name, under which it could register elsewhere."""
+    for name, position in outline.names.items():
+        definition = outline.nodes[position].definition
+        members = definition.members.values() if definition else ()
+        for at in (position, *members):
+            if outline.nodes[at].definition:
+                continue
+            spelling = outline.spelling(at)
+            if spelling in conventions.CATALOGUE:  # its registries are decorators themselves
+                yield spelling, name
+            elif at == position and (last := spelling.rpartition(".")[2]) != name:
+                yield last, name
