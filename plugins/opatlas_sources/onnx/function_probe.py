@@ -13,7 +13,7 @@ _OUTPUT_TYPE_ATTRIBUTES = ("dtype", "output_dtype", "output_datatype", "output_t
 def probe() -> list[dict[str, Any]]:
     import onnx
 
-    schemas: list[Any] = onnx.defs.get_all_schemas_with_history()
+    schemas: Any = onnx.defs.get_all_schemas_with_history()
     return [
         {
             "domain": schema.domain,

@@ -8,9 +8,11 @@ from opatlas.dtypes import canonical_type, canonical_types
 from opatlas.model import Call, Expansion, replace
 from opatlas_sources.onnx.convert import domain_name
 
+Expansions = dict[tuple[str, str, int], tuple[Expansion, ...]]
+"""By domain, name and schema version."""
 
-def collect_expansions(request: Request) -> dict[tuple[str, str, int], tuple[Expansion, ...]]:
-    """By domain, name and schema version."""
+
+def collect_expansions(request: Request) -> Expansions:
     dump = request.probe(Path(__file__).with_name("function_probe.py"), package="onnx")
     return {
         (domain_name(raw["domain"]), raw["name"], raw["version"]): _joined(

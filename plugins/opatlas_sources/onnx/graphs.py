@@ -53,10 +53,8 @@ class GraphWalker:
         self._results: dict[object, list[str]] = {}
         self._bodies: dict[object, list[Use]] = {}
         self._expanded = 0
-        self._given = {value.name: value.type for value in model.graph.input} | {
-            tensor.name: onnx.helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
-            for tensor in model.graph.initializer
-        }
+        self._inputs = {value.name: value.type for value in model.graph.input}
+        self._weights = {tensor.name: tensor for tensor in model.graph.initializer}
 
     def nodes(self) -> list[Node]:
         scope = Scope(opsets_of(self._model), {"": ""}, {}, [])
@@ -204,8 +202,13 @@ class GraphWalker:
     def _shapes(self, node: onnx.NodeProto, scope: Scope) -> tuple[bytes | None, ...]:
         """Some function bodies depend on shapes. Those of the model's inputs and weights are all
         that a runtime knows of them; those of other values it would infer."""
-        given = (None if scope.callers else self._given.get(value) for value in node.input)
-        return tuple(None if kind is None else kind.SerializeToString() for kind in given)
+        return tuple(None if scope.callers else self._shape(value) for value in node.input)
+
+    def _shape(self, value: str) -> bytes | None:
+        kind = self._inputs.get(value)
+        if tensor := self._weights.get(value):
+            kind = onnx.helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
+        return None if kind is None else kind.SerializeToString()
 
     def _standard_body(
         self, standard: Any, node: onnx.NodeProto, call: Call, scope: Scope

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib.util
 import re
+import subprocess
 import sys
 from pathlib import Path
 from textwrap import dedent
@@ -12,6 +13,9 @@ from typing import Any
 
 # A model of IR version 127 with an empty graph and opset 7.
 _FUTURE_MODEL = b"\x08\x7f\x3a\x00\x42\x02\x10\x07"
+
+
+_LIST_KERNELS = "import onnxruntime as o; o.capi.onnxruntime_pybind11_state.get_all_opkernel_def()"
 
 
 def probe(package: str) -> dict[str, Any]:
@@ -33,10 +37,13 @@ def _runtime() -> dict[str, Any]:
     from onnxruntime.capi import onnxruntime_pybind11_state as state
 
     if not hasattr(state, "get_all_opkernel_def"):
-        raise RuntimeError("this build does not list its kernels; build it with --gen_doc")
+        raise RuntimeError("this build does not list its kernels, as newer releases do")
     schemas = [_schema(schema) for schema in state.get_all_operator_schema()]
-    # Should the next call crash, this is the last line of output, which the error quotes.
-    print("listing the kernels of a GPU build needs the GPU and its libraries", file=sys.stderr)
+    if onnxruntime.get_device() != "CPU" and subprocess.call([sys.executable, "-c", _LIST_KERNELS]):
+        raise RuntimeError(
+            "this GPU build crashes when it lists its kernels without the GPU's libraries "
+            "(a snapshot from `opatlas collect` on a machine that has them works anywhere)"
+        )
     kernels = state.get_all_opkernel_def()
     return {
         "version": onnxruntime.__version__,

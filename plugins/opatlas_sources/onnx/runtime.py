@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from opatlas_sources.onnx.convert import (
     schema_of,
     type_names,
 )
-from opatlas_sources.onnx.functions import collect_expansions
+from opatlas_sources.onnx.functions import Expansions, collect_expansions
 
 Key = tuple[str, str]
 _OPEN_END = 2147483647
@@ -73,8 +74,7 @@ class OnnxRuntimeSource(Source):
 def _schemas(
     dump: dict[str, Any], repository: Repository, request: Request
 ) -> Iterator[tuple[Key, Schema]]:
-    # The runtime does not show function bodies, so those of its copies come from ONNX itself.
-    expansions = collect_expansions(request) if dump["has_onnx"] else {}
+    expansions = _standard_expansions(request, dump["has_onnx"])
     newest_function = max((version for _, _, version in expansions), default=0)
     for raw in dump["schemas"]:
         key, schema = (domain_name(raw["domain"]), raw["name"]), schema_of(raw)
@@ -89,6 +89,20 @@ def _schemas(
             bodies = expansions.get((*key, raw["version"]), otherwise)
             schema = replace(schema, borrowed=True, expansions=bodies)
         yield key, schema
+
+
+def _standard_expansions(request: Request, has_onnx: bool) -> Expansions:
+    """The runtime does not show function bodies, so they come from ONNX, beside it or beside us."""
+    if has_onnx:
+        return collect_expansions(request)
+    if find_spec("onnx"):
+        here = replace(request.spec, python="")
+        return collect_expansions(Request(here, request.base, request.report, request.cache.folder))
+    request.report.note(
+        "Without the onnx package or source, an operator that has no kernel may still be a "
+        "function, so its support is unknown. Install onnx to know."
+    )
+    return {}
 
 
 def _with_copies(opset: Opset, schemas: dict[Key, list[Schema]]) -> Opset:

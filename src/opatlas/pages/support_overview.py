@@ -111,10 +111,11 @@ def _coverage(reference: Reference, counts: dict[str, Counter[str]]) -> list[Blo
             if device in seen.devices
         )
         numbers = (*by_status, refused, total - running - refused)
+        share = f"{running} of {total} ({100 * running // total}%)"
         rows.append(
             (
                 device,
-                f"{running} of {total} ({100 * running // total}%)",
+                f"at least {share}" if numbers[-1] else share,
                 *(str(number or "") for number in numbers),
                 f"in full ({', '.join(seen_by)})" if seen_by else "in part",
             )
@@ -147,7 +148,7 @@ def _cell(operator: Operator, overloads: list[Coverage]) -> Cell:
         is_typed = any(kernel.types_known for kernel in operator.implementations)
         if is_typed and any(fixed):
             return overall, "invalid", ((fixed[0], overall),)
-        return overall, TYPES_UNKNOWN if overall == ANY_TYPE else overall, ()
+        return overall, TYPES_UNKNOWN if coverage.best.runs and not is_typed else overall, ()
     labels = {kind: label(*cell) for kind, cell in coverage.by_type(0).items()}
     rest = labels.pop(OTHER_TYPES, "invalid")
     return overall, rest, tuple(item for item in labels.items() if item[1] != rest)

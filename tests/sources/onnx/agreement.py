@@ -47,8 +47,10 @@ ATTRIBUTES = {
     "RegexFullMatch": {"pattern": "a"},
     "StringNormalizer": {"locale": "C"},
     "TfIdfVectorizer": {
-        **{"mode": "TF", "min_gram_length": 1, "max_gram_length": 1, "ngram_counts": [0]},
-        **{"ngram_indexes": [0, 1], "pool_int64s": [1, 2]},
+        "mode": "TF",
+        "ngram_counts": [0],
+        "ngram_indexes": [0, 1],
+        "pool_int64s": [1, 2],
     },
     "Unpack": {"bits": 2},
 }

@@ -1,0 +1,158 @@
+import json
+
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from opatlas.catalog.support.models import check_model
+from opatlas.errors import OpatlasError, Report
+from tests.helpers import run
+
+HEADER = '<ir_version: 10, opset_import: ["": 17, "com.microsoft": 1, "acme": 1]>\n'
+FUNCTION = '<domain: "acme", opset_import: ["": 17, "acme": 1]>\n'
+
+
+def parse(text):
+    return onnx.parser.parse_model(text if text.startswith("<") else HEADER + text)
+
+
+@pytest.fixture
+def check(support, tmp_path):
+    def check(model, device="CPU", report=None):
+        model = parse(model) if isinstance(model, str) else model
+        (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+        return check_model(str(tmp_path / "m.onnx"), support, device, report or Report())
+
+    return check
+
+
+def statuses(outcome):
+    return [(blocker.operator, blocker.status) for blocker in outcome.blockers]
+
+
+def test_the_command_names_every_blocker_of_every_model(snapshot, tmp_path):
+    bad = "g (double[] x, int16[] i) => (y, z) { [c] y = Conv(x, x) [m] z = Min(i, i) }"
+    onnx.save(parse(bad), tmp_path / "bad é.onnx")
+    onnx.save(parse("g (float[] x) => (y) { y = Relu(x) }"), tmp_path / "good.onnx")
+    arguments = ["check-model", "-s", snapshot, "--device", "cpu", "good.onnx", "bad é.onnx"]
+    done = run("opatlas", *arguments, "--json", cwd=tmp_path)
+    good, bad = json.loads(done.stdout)
+    assert done.returncode == 1
+    assert (good["model"], good["supported"], good["blockers"]) == ("good.onnx", True, [])
+    assert bad["supported"] is False
+    assert [(b["node"], b["operator"], b["status"]) for b in bad["blockers"]] == [
+        ("c", "Conv", "no-kernel"),
+        ("m", "Min", "no-kernel"),
+    ]
+    assert "T=float64; it would run with T=float32" in bad["blockers"][0]["reason"]
+
+    (tmp_path / "bad é.onnx").write_text("no model")
+    done = run("opatlas", *arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "good.onnx runs on CPU (nodes: 1 native)\n")
+    assert "bad é.onnx is not an ONNX model" in done.stderr
+
+
+def test_a_file_cut_anywhere_is_no_model(support, tmp_path):
+    whole = parse(
+        '<opset_import: ["": 17]> g (float[] x) => (y) { y = Relu(x) }'
+    ).SerializeToString()
+    for length in range(len(whole)):
+        (tmp_path / "m.onnx").write_bytes(whole[:length])
+        with pytest.raises(OpatlasError, match="not an ONNX model"):
+            check_model(str(tmp_path / "m.onnx"), support, "CPU", Report())
+
+
+def test_types_flow_through_attributes_and_contrib_operators(check):
+    text = """g (float[] x) => (y) {
+        a = com.microsoft.FastGelu(x)  b = Cast<to = 11>(a)  y = Conv(b, b) }"""
+    assert statuses(check(text)) == [("Conv", "no-kernel")]
+
+
+def test_what_cannot_be_inferred_is_unknown(check):
+    outcome = check("g (float[] x) => (y) { a = acme.Magic(x)  y = Relu(a) }")
+    assert outcome.supported is None
+    assert statuses(outcome) == [("Magic", "unknown"), ("Relu", "unknown")]
+    assert check("g (x) => (y) { y = Shape(x) }").supported is None
+
+
+def test_an_uninspected_device_is_unknown(check):
+    assert check("g (float[] x) => (y) { y = Relu(x) }", "CUDA").supported is None
+
+
+@pytest.mark.parametrize(
+    ("nodes", "reason"),
+    [
+        ("y = Rellu(x)", "Did you mean Relu"),
+        ("y = Add(x, i)", "T cannot be both float32 and int64"),
+        ("y = Reshape(x, x)", "shape must be int64"),
+        ("y = Add(x)", "input B is missing"),
+        ("y = Concat(x, x)", "attribute axis is missing"),
+        ("y = Relu<slope = 1>(x)", "slope"),
+        ("y = Gelu(x)", "does not exist before version 20"),
+        ("y = Cast<to = 7>(x)", "declared as float32, but is int64"),
+    ],
+)
+def test_what_the_specification_forbids(check, nodes, reason):
+    (blocker,) = check(f"g (float[] x, int64[] i) => (float[] y) {{ {nodes} }}").blockers
+    assert blocker.status == "invalid"
+    assert reason in blocker.reason
+
+
+def test_subgraphs_see_outer_values_and_give_their_types(check):
+    outcome = check("""g (double[] x, bool c, int64 n) => (z) {
+        [choice] y = If(c) <
+            then_branch = t () => (a) { [inner] a = Conv(x, x) },
+            else_branch = e () => (b) { b = Identity(x) }>
+        w = Loop(n, c, y) <body = l (i, go, v) => (more, next) {
+            more = Identity(go)  [looped] next = Conv(v, v) }>
+        [after] z = Conv(w, w) }""")
+    assert [(b.node, b.status) for b in outcome.blockers] == [
+        ("inner", "no-kernel"),
+        ("looped", "no-kernel"),
+        ("after", "no-kernel"),
+    ]
+    assert outcome.blockers[0].within == "then_branch of If choice"
+
+
+def test_a_local_function_is_checked_for_each_way_of_calling_it(check):
+    outcome = check(f"""g (float[] x) => (y, z) {{
+        [fine] y = acme.F<kind = 1>(x)  [wide] z = acme.F<kind = 11>(x) }}
+        {FUNCTION} F <kind> (a) => (b) {{ c = Cast<to: int = @kind>(a)  b = Conv(c, c) }}""")
+    assert [blocker.within for blocker in outcome.blockers] == ["function F, called by wide"]
+
+
+def test_functions_that_recur_or_multiply_end(check):
+    main = "g (float[] x) => (y) { y = acme.F0(x) }"
+    recurring = check(f"{main} {FUNCTION} F0 (a) => (b) {{ b = acme.F0(a) }}")
+    assert statuses(recurring) == [("F0", "invalid")]
+
+    def doubling(depth):
+        step = FUNCTION + "F{0} (a) => (b) {{ c = acme.F{1}(a)  b = acme.F{1}(c) }}"
+        last = f"{FUNCTION} F{depth} (a) => (b) {{ b = Relu(a) }}"
+        return " ".join([main, *(step.format(n, n + 1) for n in range(depth)), last])
+
+    assert check(doubling(99)).supported
+    with pytest.raises(OpatlasError, match="limit of 100"):
+        check(doubling(101))
+
+
+def test_nodes_may_come_in_any_order(check):
+    assert check("g (float[] x) => (y) { y = Relu(a)  a = Abs(x) }").supported
+    assert check("g (float[] x) => (y) { y = Relu(a)  a = Abs(y) }").supported is None
+
+
+def test_external_weights_are_not_read(check):
+    model = parse("g (float[] x) => (y) { y = MatMul(x, w) }")
+    weight = model.graph.initializer.add(name="w", data_type=TensorProto.FLOAT, dims=[9, 9])
+    weight.data_location = TensorProto.EXTERNAL
+    weight.external_data.add(key="location", value="absent.bin")
+    assert check(model).supported
+
+
+def test_a_model_too_new_for_the_runtime(check):
+    model, report = parse("g (float[] x) => (y) { y = Relu(x) }"), Report()
+    model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 99))
+    model.ir_version = 99
+    (blocker,) = check(model, report=report).blockers
+    assert "imports opset 99 of ai.onnx.ml" in blocker.reason
+    assert "format (IR) version 99" in report.warnings[0]
