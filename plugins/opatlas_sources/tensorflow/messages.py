@@ -7,8 +7,6 @@ from typing import Any
 from google.protobuf import text_format
 
 from opatlas.descriptors import message_classes
-
-_DESCRIPTORS = Path(__file__).with_name("opdef.desc")
 from opatlas_sources.tensorflow.data_types import constant_number
 
 NESTING_LIMIT = 50
@@ -33,7 +31,7 @@ class TextError(ValueError):
 
 
 def message_class(name: str) -> Any:
-    return message_classes(_DESCRIPTORS)[name]
+    return message_classes(Path(__file__).with_name("opdef.desc"))[name]
 
 
 def standard_text(text: str) -> tuple[str, list[int]]:

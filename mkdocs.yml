@@ -1,0 +1,62 @@
+site_name: opatlas
+site_description: An operator reference for ML runtimes and kernel libraries
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.tabs, search.highlight]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: {icon: material/weather-night, name: Switch to dark}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: {icon: material/weather-sunny, name: Switch to light}
+
+markdown_extensions:
+  - pymdownx.snippets: {base_path: !relative $config_dir, check_paths: true}
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+validation: {anchors: warn, omitted_files: warn, unrecognized_links: warn}
+
+plugins:
+  - search
+  - opatlas:
+      title: ONNX operators
+      sources: [onnx, onnxruntime]
+  - opatlas:
+      title: Example library
+      path: example
+      sources:
+        - cpp:examples/tinykernels/csrc
+        - python:examples/tinykernels/python
+
+nav:
+  - Manual:
+      - index.md
+      - tutorial.md
+      - configuration.md
+      - Sources:
+          - sources/onnx.md
+          - sources/tensorflow.md
+          - sources/pytorch.md
+          - sources/paddle.md
+          - sources/caffe2.md
+          - sources/cpp.md
+          - sources/python.md
+          - sources/manifest.md
+          - sources/snapshot.md
+      - writing.md
+      - support.md
+      - diff.md
+      - cli.md
+      - publishing.md
+      - extending.md
+      - formats.md
+      - prose.md
+      - performance.md
+      - zensical.md
+      - architecture.md
+  - operators/
+  - example/
