@@ -1,6 +1,13 @@
 // Runs each widget once per page, also when a theme swaps pages without loading them.
 var opatlas = (() => {
+  const LONG_DESCRIPTION = 520;
   const widgets = new Map();
+
+  function make(tag, properties = {}, ...children) {
+    const element = Object.assign(document.createElement(tag), properties);
+    element.append(...children);
+    return element;
+  }
 
   // A link into a folded section opens it.
   function reveal() {
@@ -9,12 +16,33 @@ var opatlas = (() => {
     for (; fold; fold = fold.parentElement.closest("details")) fold.open = true;
   }
 
-  // Only a table that scrolls needs to be a stop for the keyboard.
+  // Only what scrolls needs to be a stop for the keyboard.
   function markScrollers() {
-    for (const box of document.querySelectorAll(".opatlas-table:not([tabindex])")) {
-      if (!box.querySelector(".opatlas-operators") && box.scrollWidth > box.clientWidth) {
-        box.tabIndex = 0;
-      }
+    const boxes = '.opatlas-table, .opatlas-prose :is(math[display="block"], table)';
+    const candidates = [...document.querySelectorAll(boxes)].filter(
+      (box) => !box.querySelector(".opatlas-operators"),
+    );
+    for (const box of candidates.filter((box) => box.scrollWidth > box.clientWidth)) box.tabIndex = 0;
+  }
+
+  // One long description would push the other rows off the screen.
+  function shortenDescriptions() {
+    for (const cell of document.querySelectorAll('td[data-label="Description"]')) {
+      if (cell.textContent.length < LONG_DESCRIPTION || cell.querySelector(".opatlas-unfold")) continue;
+      const text = make("div", {}, ...cell.childNodes);
+      const button = make("button", { type: "button", className: "opatlas-unfold" });
+      const show = (whole) => {
+        text.className = whole ? "" : "opatlas-shortened";
+        text.scrollTop = 0;
+        button.textContent = whole ? "Show less" : "Show all";
+        button.setAttribute("aria-expanded", whole);
+      };
+      button.addEventListener("click", () => show(Boolean(text.className)));
+      text.addEventListener("focusin", () => show(true));
+      // The browser's own search scrolls a hidden match into view.
+      text.addEventListener("scroll", () => show(true));
+      show(false);
+      cell.append(text, button);
     }
   }
 
@@ -23,6 +51,7 @@ var opatlas = (() => {
       element.dataset.started = "";
       widgets.get(element.dataset.widget)?.(element, JSON.parse(element.dataset.json));
     }
+    shortenDescriptions();
     reveal();
     markScrollers();
   }
@@ -37,5 +66,5 @@ var opatlas = (() => {
   addEventListener("hashchange", reveal);
   addEventListener("toggle", markScrollers, true);
 
-  return { widget: (name, run) => widgets.set(name, run) };
+  return { make, widget: (name, run) => widgets.set(name, run) };
 })();

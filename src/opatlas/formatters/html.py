@@ -27,7 +27,7 @@ from opatlas.pages.blocks import (
 )
 from opatlas.prose import Prose, highlight, to_html
 
-_LONG_LIST = 12
+_LONG_LIST = 10
 _LONG_CODE = 120
 _LABELLED_TABLES = ("interface", "kernels")  # a narrow screen stacks their cells
 
@@ -143,7 +143,7 @@ def _fixed_span(span: Code | CodeList | Strong | Badge) -> str:
     items = [f"<code>{escape(item)}</code>" for item in span.items]
     if len(items) <= _LONG_LIST:
         return ", ".join(items)
-    shown, rest = items[: _LONG_LIST - 4], items[_LONG_LIST - 4 :]
+    shown, rest = items[: _LONG_LIST - 3], items[_LONG_LIST - 3 :]
     return f"{', '.join(shown)}, {_more(f'{len(rest)} more', ', '.join(rest))}"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from opatlas.catalog.paths import FRONT_PAGE, tier_pages
 from opatlas.catalog.reference import Entry, Reference
+from opatlas.catalog.support.verdict import COMPOSITE
 from opatlas.model import Inspection
 from opatlas.pages.blocks import (
     Badge,
@@ -17,9 +18,14 @@ from opatlas.pages.blocks import (
     Widget,
     spaced,
 )
+from opatlas.pages.glance import running_devices
 from opatlas.pages.interface import anchor
 from opatlas.pages.operator import TITLE_ANCHOR
-from opatlas.pages.summary import devices, summaries
+from opatlas.pages.summary import summaries
+from opatlas.pages.support import support_of
+
+_HEADER = ("Operator", "Summary", "Runs on")
+_NO_DEVICE = Badge("none known", "unknown")
 
 
 def front_page(reference: Reference, also: Iterable[Page]) -> Page:
@@ -49,22 +55,23 @@ def tier_index_pages(reference: Reference) -> list[Page]:
 def operator_table(entries: list[Entry], reference: Reference) -> Table:
     sentences = reference.derived(summaries)
     several_domains = reference.derived(_has_several_domains)
+    columns = 3 if reference.derived(support_of).devices else 2
     rows: list[tuple[Inline, ...]] = []
     data = []
     for entry in entries:
         operator = entry.operator
-        kernels = devices(operator)
+        devices = running_devices(operator, reference)
         if any(kernel.composite for kernel in operator.implementations):
-            kernels += ("composite",)
+            devices.append(COMPOSITE)
         current = operator.current
         name = spaced(
             Link(operator.name, entry.page, code=True),
             Badge(operator.domain) if several_domains and operator.domain else "",
             Badge("deprecated", "bad") if current and all(s.deprecated for s in current) else "",
         )
-        rows.append((name, sentences[operator.key], ", ".join(kernels)))
+        rows.append((name, sentences[operator.key], ", ".join(devices) or _NO_DEVICE)[:columns])
         data.append({"tier": entry.tier, "domain": operator.domain})
-    return Table(("Operator", "Summary", "Kernels"), tuple(rows), "operators", tuple(data))
+    return Table(_HEADER[:columns], tuple(rows), "operators", tuple(data))
 
 
 def _tier_tables(reference: Reference) -> dict[str, Table]:

@@ -1,7 +1,8 @@
 """A schema's tables: inputs, attributes, outputs and types."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from opatlas.model import Attribute, Location, Parameter, Schema
 from opatlas.pages.blocks import (
@@ -19,6 +20,10 @@ from opatlas.pages.blocks import (
     table,
 )
 from opatlas.prose import Prose, is_documented
+from opatlas.signatures import is_optional
+
+T = TypeVar("T")
+Row = tuple[Inline, ...]
 
 
 def version_anchor(schema: Schema) -> str:
@@ -50,7 +55,7 @@ def doc_prose(schema: Schema, level: int) -> Prose:
 
 def schema_blocks(schema: Schema, level: int) -> list[Block]:
     """A whole schema, for under a heading of the level above `level`."""
-    blocks = [*deprecation(schema), *interface_blocks(schema)]
+    blocks = [*deprecation(schema), *interface_blocks([schema])]
     if is_documented(schema.doc):
         blocks.append(doc_prose(schema, level))
     if schema.location:
@@ -58,31 +63,51 @@ def schema_blocks(schema: Schema, level: int) -> list[Block]:
     return blocks
 
 
-def deprecation(schema: Schema) -> list[Block]:
+def deprecation(schema: Schema, subject: str = "Deprecated") -> list[Block]:
     if not schema.deprecated:
         return []
     since = f" since version {schema.version}" if schema.version and not schema.deprecation else ""
-    return [Paragraph(spaced(Strong(f"Deprecated{since}."), schema.deprecation), "notice")]
+    return [Paragraph(spaced(Strong(f"{subject}{since}."), schema.deprecation), "notice")]
 
 
-def interface_blocks(schema: Schema, *, headings: bool = False) -> list[Block]:
+def overload_name(schema: Schema) -> str:
+    return schema.overload or "default"
+
+
+def interface_blocks(overloads: Sequence[Schema], *, headings: bool = False) -> list[Block]:
     """The tables, each under a caption or, where they stand once on a page, a heading."""
-    tables = {
-        "Inputs": _parameter_table(schema.inputs, schema),
-        "Attributes": _attribute_table(schema),
-        "Outputs": _parameter_table(schema.outputs, schema),
-        "Types": _type_table(schema),
-    }
     blocks: list[Block] = []
-    for title, content in tables.items():
-        if content and headings:
-            blocks += [Heading(3, title, title.lower()), *content]
-        elif content:
-            blocks += [Paragraph(Strong(title), "caption"), *content]
-    return blocks + [Paragraph(fact, "fact") for fact in _facts(schema)]
+    for title, header, rows_of in _TABLES:
+        rows = [(*row[:-1], where, row[-1]) for row, where in _merged(overloads, rows_of)]
+        if rows:
+            caption = Paragraph(Strong(title), "caption")
+            blocks.append(Heading(3, title, title.lower()) if headings else caption)
+            blocks += table((*header, "Only in", "Description"), rows, "interface")
+    for fact, where in _merged(overloads, _facts):
+        spans = (*fact, " (in ", where, ")") if where else fact
+        blocks.append(Paragraph(spans, "fact"))
+    return blocks
 
 
-def _facts(schema: Schema) -> Iterable[Inline]:
+def _merged(
+    overloads: Sequence[Schema], rows_of: Callable[[Schema], Iterable[tuple[T, ...]]]
+) -> list[tuple[tuple[T, ...], Span]]:
+    """Each row once, with the overloads that have it unless all do. Namesakes stand together."""
+    if len(overloads) == 1:
+        return [(row, "") for row in rows_of(overloads[0])]
+    by_name: dict[object, dict[tuple[T, ...], dict[str, None]]] = {}
+    for schema in overloads:
+        for row in rows_of(schema):
+            name = row[0][0] if isinstance(row[0], tuple) else row[0]
+            by_name.setdefault(name, {}).setdefault(row, {})[overload_name(schema)] = None
+    return [
+        (row, CodeList(tuple(names)) if len(names) < len(overloads) else "")
+        for rows in by_name.values()
+        for row, names in rows.items()
+    ]
+
+
+def _facts(schema: Schema) -> Iterable[tuple[Span, ...]]:
     if schema.pure:
         yield Strong("Pure:"), " its outputs depend on its inputs and attributes alone."
     elif schema.effects or schema.pure is False:
@@ -93,11 +118,11 @@ def _facts(schema: Schema) -> Iterable[Inline]:
         yield Strong(f"{label}:"), f" {', '.join(values)}"
 
 
-def _parameter_table(parameters: tuple[Parameter, ...], schema: Schema) -> list[Block]:
-    rows: list[tuple[Inline, ...]] = [
+def _parameter_rows(parameters: tuple[Parameter, ...], schema: Schema) -> list[Row]:
+    return [
         (
             spaced(
-                Code(parameter.name) if parameter.name else f"unnamed ({position})",
+                Code(parameter.name) if parameter.name else _unnamed(position, len(parameters)),
                 *map(Badge, _parameter_marks(parameter)),
             ),
             Code(parameter.type) if parameter.type else "",
@@ -106,7 +131,10 @@ def _parameter_table(parameters: tuple[Parameter, ...], schema: Schema) -> list[
         )
         for position, parameter in enumerate(parameters)
     ]
-    return table(("Name", "Type", "Default", "Description"), rows, "interface")
+
+
+def _unnamed(position: int, count: int) -> str:
+    return "unnamed" if count == 1 else f"unnamed ({position})"
 
 
 def _parameter_marks(parameter: Parameter) -> list[str]:
@@ -121,35 +149,43 @@ def _parameter_marks(parameter: Parameter) -> list[str]:
     return [*marks, *parameter.traits]
 
 
-def _attribute_table(schema: Schema) -> list[Block]:
-    rows: list[tuple[Inline, ...]] = [
+def _attribute_rows(schema: Schema) -> list[Row]:
+    return [
         (
             spaced(Code(attribute.name), *map(Badge, _attribute_marks(attribute))),
             Code(attribute.type) if attribute.type else "",
             ("inferred from ", CodeList(attribute.inferred_from))
             if attribute.inferred_from
             else _value(attribute.default),
-            spaced(
-                CodeList(attribute.allowed) if attribute.allowed else "",
-                "" if attribute.minimum is None else f"at least {attribute.minimum}",
-            ),
-            _description(attribute.description, schema),
+            (*_limits(attribute), _description(attribute.description, schema))
+            if attribute.allowed or attribute.minimum is not None
+            else _description(attribute.description, schema),
         )
         for attribute in schema.attributes
     ]
-    return table(("Name", "Type", "Default", "Allowed", "Description"), rows, "interface")
+
+
+def _limits(attribute: Attribute) -> Iterable[Span]:
+    """They open the description: a column of their own would squeeze it in every row."""
+    if attribute.allowed:
+        yield from (Strong("Allowed:"), " ", CodeList(attribute.allowed), ". ")
+    if attribute.minimum is not None:
+        what = "Minimum length:" if attribute.type.startswith("list") else "Minimum:"
+        yield from (Strong(what), f" {attribute.minimum}. ")
 
 
 def _attribute_marks(attribute: Attribute) -> tuple[str, ...]:
     if attribute.inferred_from or attribute.default is not None:
         return attribute.traits
-    return ("required" if attribute.required else "optional", *attribute.traits)
+    if attribute.required:
+        return ("required", *attribute.traits)
+    return ("optional", *attribute.traits) if is_optional(attribute) else attribute.traits
 
 
-def _type_table(schema: Schema) -> list[Block]:
+def _type_rows(schema: Schema) -> list[Row]:
     # A type attribute's row already lists what it allows.
     listed = {attribute.name: attribute.allowed for attribute in schema.attributes}
-    rows: list[tuple[Inline, ...]] = [
+    return [
         (
             Code(constraint.name),
             CodeList(constraint.types) if constraint.types else "any",
@@ -158,7 +194,15 @@ def _type_table(schema: Schema) -> list[Block]:
         for constraint in schema.type_constraints
         if listed.get(constraint.name) != constraint.types
     ]
-    return table(("Name", "Allowed", "Description"), rows, "interface")
+
+
+_COLUMNS = ("Name", "Type", "Default")
+_TABLES: tuple[tuple[str, tuple[str, ...], Callable[[Schema], list[Row]]], ...] = (
+    ("Inputs", _COLUMNS, lambda schema: _parameter_rows(schema.inputs, schema)),
+    ("Attributes", _COLUMNS, _attribute_rows),
+    ("Outputs", _COLUMNS, lambda schema: _parameter_rows(schema.outputs, schema)),
+    ("Types", ("Name", "Allowed"), _type_rows),
+)
 
 
 def _value(text: str | None) -> Span:
@@ -172,4 +216,5 @@ def _description(text: str, schema: Schema) -> Span:
 
 
 def _link_base(schema: Schema) -> str:
-    return schema.doc_base or (schema.location and schema.location.url) or ""
+    # Without its line, so that overloads in one file share their rows.
+    return (schema.doc_base or (schema.location and schema.location.url) or "").partition("#")[0]

@@ -2,10 +2,21 @@
 
 from opatlas.dtypes import type_order
 from opatlas.model import Implementation, Operator, replace
-from opatlas.pages.blocks import Block, Code, CodeList, Details, Inline, Span, table
+from opatlas.pages.blocks import (
+    Block,
+    Code,
+    CodeList,
+    Details,
+    Inline,
+    Paragraph,
+    Span,
+    Strong,
+    table,
+)
 from opatlas.pages.interface import code_link
 
-_FOLD_AFTER = 16
+_FOLD_AFTER = 6
+_TITLE = "Registered kernels"
 _HEADER = ("Device", "Engine", "Overload", "Versions", "Types", "Only if", "Symbol", "Code")
 
 
@@ -28,8 +39,8 @@ def kernel_table(operator: Operator) -> list[Block]:
     ]
     blocks = table(_HEADER, rows, "kernels")
     if len(rows) > _FOLD_AFTER:
-        return [Details(f"All {len(operator.implementations)} kernels", tuple(blocks))]
-    return blocks
+        return [Details(f"{_TITLE} ({len(operator.implementations)})", tuple(blocks))]
+    return [Paragraph(Strong(_TITLE), "caption"), *blocks] if rows else []
 
 
 def _grouped(kernels: tuple[Implementation, ...]) -> tuple[Implementation, ...]:
@@ -39,7 +50,13 @@ def _grouped(kernels: tuple[Implementation, ...]) -> tuple[Implementation, ...]:
         for kernel in kernels:
             key = (
                 (kernel.device, kernel.engine, kernel.symbol, kernel.overload, kernel.condition),
-                (kernel.versions, kernel.location, *kernel.constraints.items()),
+                (
+                    kernel.composite,
+                    kernel.types_known,
+                    kernel.versions,
+                    kernel.location,
+                    *kernel.constraints.items(),
+                ),
                 *(item if item[0] != name else name for item in kernel.types.items()),
             )
             groups.setdefault(key, []).append(kernel)

@@ -1,0 +1,207 @@
+import pytest
+
+from opatlas.catalog.reference import Reference
+from opatlas.formatters.html import HtmlWriter
+from opatlas.formatters.markdown import MarkdownWriter
+from opatlas.model import (
+    Attribute,
+    Catalog,
+    Implementation,
+    Inspection,
+    Location,
+    Operator,
+    Parameter,
+    Schema,
+    TypeConstraint,
+)
+from opatlas.pages.indexes import front_page
+from opatlas.pages.operator import operator_page
+from tests.helpers import project
+from tests.sites import Html, build, make_site, op
+
+markdown = MarkdownWriter(lambda page: page).blocks
+X = Parameter("X", "T")
+FLOATS = (TypeConstraint("T", ("float32", "float16")),)
+
+
+@pytest.fixture(scope="module")
+def onnx():
+    return project("onnx", "onnxruntime").reference()
+
+
+def page_of(reference, name):
+    return markdown(operator_page(reference.find(name), reference).blocks)
+
+
+def reference_of(*schemas, kernels=(), inspected=()):
+    operator = Operator("A", schemas=schemas, implementations=kernels)
+    return Reference(Catalog((operator,), (Inspection("acme", devices=inspected),)))
+
+
+def page(*schemas, **more):
+    return page_of(reference_of(*schemas, **more), "A")
+
+
+def line(text, start):
+    return next(found for found in text.splitlines() if found.startswith(start))
+
+
+def runs_on(text):
+    return line(text, "**Runs on:** ").removeprefix("**Runs on:** ")
+
+
+def kernel(device, *types, **more):
+    return Implementation(device, types={"T": types}, types_known=True, **more)
+
+
+def test_defaults_of_every_kind_are_shown(onnx):
+    resize = page_of(onnx, "ai.onnx:Resize").partition("**Version 18 in full**")[2]
+    assert line(resize, "| `mode`").startswith("| `mode` | `string` | `nearest` |")
+    assert line(resize, "| `antialias`").startswith("| `antialias` | `int` | `0` |")
+    leaky = page_of(onnx, "ai.onnx:LeakyRelu")
+    assert "| `alpha` | `float` | `0.01` |" in leaky
+    assert "LeakyRelu(X, *, alpha=0.01) -> Y" in leaky
+
+
+def test_variadic_inputs_of_one_type_and_of_mixed_types(onnx):
+    assert "variadic, one type" in line(page_of(onnx, "ai.onnx:Concat"), "| `inputs`")
+    loop = page_of(onnx, "ai.onnx:Loop")
+    assert "variadic, mixed types" in line(loop, "| `v_initial`")
+    assert "`?` optional · `...` variadic" in loop
+
+
+def test_the_top_says_where_it_runs_and_what_its_types_are(onnx):
+    top = page_of(onnx, "ai.onnx:Conv").partition("## Interface")[0]
+    assert runs_on(top) == "**CPU** (`float32`; `float16` by a cast). Unknown on other devices."
+    assert "**Types:** `T` may be `float32`, `float16`, `bfloat16`, `float64`." in top
+    assert "(V: `float32`" in runs_on(page_of(onnx, "ai.onnx:Loop"))
+
+
+@pytest.mark.parametrize(
+    ("kernels", "inspected", "expected"),
+    [
+        ((), (), "Unknown. No implementation was found, and no device was inspected in full."),
+        ((), ("CPU",), "No known device. No kernel on CPU. Unknown on other devices."),
+        ((Implementation(),), (), "Unknown. It has an implementation, but the registry names no"),
+        ((Implementation(composite=True),), (), "It is written in terms of other operators"),
+        ((Implementation(composite=True),), ("CPU",), "It is written in terms of other operators"),
+        ((Implementation("CPU"),), (), "**CPU** (types unknown). Unknown on other devices."),
+        (
+            (kernel("CPU", "float32"), kernel("GPU", "float32"), kernel("NPU", "float16")),
+            ("CPU", "DSP"),
+            "**CPU, GPU** (`float32`). **NPU** (`float16`). No kernel on DSP. Unknown on other",
+        ),
+        (
+            (kernel("CPU", "float32", condition="USE_X"),),
+            (),
+            "**CPU** (`float32` under conditions)",
+        ),
+    ],
+)
+def test_the_top_claims_no_more_than_is_known(kernels, inspected, expected):
+    schema = Schema(inputs=(X,), type_constraints=FLOATS)
+    assert runs_on(page(schema, kernels=kernels, inspected=inspected)).startswith(expected)
+
+
+def test_a_kernel_of_an_older_version_is_not_claimed_for_the_newest():
+    schemas = [Schema(version, inputs=(X,), type_constraints=FLOATS) for version in (1, 5)]
+    kernels = (kernel("CPU", "float32", versions=(1, 4)),)
+    reference = reference_of(*schemas, kernels=kernels, inspected=("CPU",))
+    assert runs_on(page_of(reference, "A")).startswith("No known device. No kernel on CPU.")
+    assert "none known" in line(markdown(front_page(reference, []).blocks), "| [`A`]")
+
+
+def test_an_answer_for_another_version_than_the_pages_names_it(onnx):
+    # Upsample is deprecated at version 10, and ONNX Runtime refuses it from there on.
+    assert runs_on(page_of(onnx, "ai.onnx:Upsample")).endswith((" version 7.", " version 9."))
+
+
+def test_a_kernel_of_one_overload_is_not_claimed_for_all():
+    schemas = [Schema(overload=name, inputs=(X,)) for name in ("a", "b")]
+    text = page(*schemas, kernels=(Implementation("CPU", overload="b"),), inspected=("CPU",))
+    assert "varies by overload" in runs_on(text)
+
+
+def test_an_attribute_of_no_known_type_is_not_called_optional():
+    attributes = (Attribute("kernel"), Attribute("axis", required=True), Attribute("pad", "int"))
+    text = page(Schema(inputs=(X,), attributes=attributes))
+    assert "A(X, *, axis, kernel=…, pad?)" in text
+    assert "`=…` default unknown, and may be required" in text
+    assert "optional" not in line(text, "| `kernel`")
+    assert "optional" in line(text, "| `pad`")
+
+
+def test_overloads_share_the_rows_that_they_agree_on():
+    def overload(name, line, *more, **facts):
+        location = Location("ops.yaml", line, f"https://a.test/ops.yaml#L{line}")
+        inputs = (Parameter("self", "Tensor", "The operand."), *more)
+        return Schema(overload=name, inputs=inputs, location=location, **facts)
+
+    text = page(
+        overload("", 1),
+        overload("out", 2, Parameter("out", "Tensor"), deprecated=True),
+        overload("grid", 2, Parameter("out", "Tensor")),
+    )
+    assert text.count("The operand.") == 1
+    assert "| `self` | `Tensor` |  | The operand. |" in text
+    assert "| `out` | `Tensor` | `out`, `grid` |" in text
+    assert "A(self)\nA.out(self, out)\nA.grid(self, out)" in text
+    assert "**Overload out is deprecated.**" in text
+    assert "- `out`, `grid` in [`ops.yaml:2`]" in text
+
+
+def test_every_signature_of_many_overloads_stands_once():
+    text = page(*(Schema(overload=f"o{n}", signature=f"A.o{n}(x)") for n in range(9)))
+    assert [text.count(f"A.o{n}(x)") for n in range(9)] == [1] * 9
+    assert "5 more overloads" in text
+
+
+def test_what_is_missing_is_said_and_empty_sections_are_left_out():
+    assert "No schema is registered" in page()
+    text = page(Schema())
+    assert "This operator has no documentation." in text
+    assert "##" not in text
+
+
+def test_a_doc_of_one_sentence_is_not_repeated():
+    assert page(Schema(doc="Adds two\ntensors.")).count("tensors") == 1
+
+
+def test_joining_kernels_invents_no_combination():
+    pairs = [("float32", "int32"), ("float16", "int32"), ("float64", "int64")]
+    kernels = tuple(Implementation("CPU", types={"T": (t,), "I": (i,)}) for t, i in pairs)
+    rows = page(Schema(), kernels=kernels).partition("**Registered kernels**")[2].splitlines()[4:]
+    assert rows == [
+        "| CPU | T: `float32`, `float16`; I: `int32` |",
+        "| CPU | T: `float64`; I: `int64` |",
+    ]
+
+
+def test_registry_text_stays_text_in_html():
+    evil = '"><script>x</script>'
+    schema = Schema(
+        overload=evil,
+        inputs=(Parameter(evil, evil, default=evil, traits=(evil,)),),
+        attributes=(Attribute(evil, evil, allowed=(evil,) * 20),),
+        type_constraints=(TypeConstraint(evil, (evil,)),),
+        facts={evil: (evil,)},
+    )
+    kernels = (Implementation(evil, evil, evil * 20, condition=evil),)
+    reference = reference_of(schema, Schema(), kernels=kernels)
+    for built in (operator_page(reference.entries[0], reference), front_page(reference, [])):
+        html = HtmlWriter(lambda path: path, reference).blocks(built.blocks)
+        assert "&lt;script&gt;" in html
+        assert "<script" not in html
+
+
+@pytest.mark.parametrize("broken", ["<details><table><tr><td>", "```python\nx = (", "<!-- ", "$$"])
+def test_broken_text_leaves_three_whole_pages(tmp_path, broken):
+    docs = {"A": "Is first.", "B": f"Is second.\n\n{broken}", "C": "Is third."}
+    site = build(make_site(tmp_path, [op(name, doc, "ops.cc") for name, doc in docs.items()]))
+    for name, doc in docs.items():
+        built = Html(site / f"operators/{name}/index.html")
+        assert doc.splitlines()[0] in built.text
+        assert {"interface", "code"} <= set(built.ids)
+        assert "Defined in ops.cc:7." in built.text
+        for tag in ("details", "table", "div", "pre"):
+            assert built.source.count(f"<{tag}") == built.source.count(f"</{tag}>")
