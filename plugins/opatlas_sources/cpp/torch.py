@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opatlas.model import Operator, replace
+from opatlas.model import Operator, Schema, replace
 from opatlas.scanning.cpp.branch import Branch
 from opatlas.scanning.cpp.declarations import Outline
 from opatlas.scanning.cpp.dialect import (
@@ -42,7 +42,9 @@ _OLD_CODE = re.compile(r"\w\.(def|impl)\(\s*(\"|$)", re.MULTILINE)
 
 class Torch(Dialect):
     name = "torch"
-    words = _BLOCKS | {"RegisterOperators"}
+    classes = frozenset(("RegisterOperators",))
+    words = _BLOCKS | classes
+    inert = frozenset(_TRANSPARENT)
     methods = frozenset(("def", "impl"))
     lookalikes = re.compile(r"TORCH_LIBRARY(?<!\wTORCH_LIBRARY)(?:_[A-Z]{1,20}){1,5}(?=\()")
 
@@ -102,8 +104,7 @@ class _Library:
     def _statement(self, branch: Branch, nodes: Tokens, variable: str, scope: Scope) -> Findings:
         words = [*texts(nodes), "", ""]
         if words[0] in CONTROL and words[0] != "while":
-            inside = flatten(nodes)
-            if any(t.text == variable or _uses(branch, t, variable) for t in inside):
+            if _may_register(branch, flatten(nodes), variable):
                 why = f"it stands in `{words[0]}`, which is only decided when the library loads"
                 yield unresolved(nodes[0], why, "Register it outside, or under `#if`.")
             return
@@ -151,47 +152,59 @@ class _Library:
 
     def _def(self, call: Call, doc: str) -> Iterator[Operator]:
         text = (_called(call.argument(0), "schema") or call.arguments)[0].text()
-        if "(" in text:
-            try:
-                operator = parse_schema(text, self._namespace)
-            except ValueError as error:
-                why = f"its schema is not valid: {str(error).rstrip('.')}"
-                raise Unresolved(why, "Correct it.") from None
-            tags = re.findall(r"Tag::(\w+)", " ".join(_words(a) for a in call.arguments[1:]))
-            schema = replace(
-                operator.schemas[0],
-                doc=doc,
-                doc_syntax="markdown",
-                location=location(call.name),
-                tags=tuple(tags),
-            )
-            yield replace(operator, schemas=(schema,))
-            text = text.partition("(")[0]
-        elif doc:  # PyTorch infers the schema from the function's C++ type
-            pass
-        functions = [a for a in call.arguments[1:2] if "Tag" not in _words(a) and a.code != "{}"]
-        if functions or "(" not in text:
-            yield self._kernel(call, text, functions[0] if functions else None, "")
+        name = text.partition("(")[0]
+        operator = self._parsed(text) if name != text else self._inferred(name)
+        tags = re.findall(r"Tag::(\w+)", " ".join(map(_words, call.arguments[1:])))
+        schema = replace(
+            operator.schemas[0],
+            doc=doc,
+            doc_syntax="markdown",
+            location=location(call.name),
+            tags=tuple(tags),
+        )
+        yield replace(operator, schemas=(schema,))
+        for function in call.arguments[1:2]:
+            if not re.match(r"\{|[\w:]*Tag::|std::vector<", _words(function)):
+                yield from self._kernel(call, name, function, "")
+
+    def _parsed(self, text: str) -> Operator:
+        try:
+            return parse_schema(text, self._namespace)
+        except ValueError as error:
+            why = f"its schema is not valid: {str(error).rstrip('.')}"
+            raise Unresolved(why, "Correct it.") from None
+
+    def _inferred(self, text: str) -> Operator:
+        """Given a name alone, PyTorch takes the schema from the function's C++ type."""
+        domain, name, overload = self._name(text)
+        schema = Schema(
+            overload=overload,
+            signature=f"{domain}::{name}(...)".removeprefix("::"),
+            facts={"Arguments": ("unknown: PyTorch infers them from the C++ function",)},
+        )
+        return Operator(name, domain, schemas=(schema,))
+
+    def _name(self, text: str) -> tuple[str, str, str]:
+        if not (named := _NAME.fullmatch(text)):
+            raise Unresolved(f"`{text[:60]}` is not the name of an operator", "Correct it.")
+        return named[1] or self._namespace, named[2], named[3] or ""
 
     def _impl(self, call: Call) -> Iterator[Operator]:
         key = _key(call.argument(1)) if len(call.arguments) > 2 else self._key
-        kernel = self._kernel(call, call.argument(0).text(), call.arguments[-1], key)
-        if kernel.implementations:
-            yield kernel
+        if implementations(key):  # a key such as Autograd says nothing of where it runs
+            function = call.argument(max(1, len(call.arguments) - 1))
+            yield from self._kernel(call, call.argument(0).text(), function, key)
 
-    def _kernel(self, call: Call, name: str, function: Argument | None, key: str) -> Operator:
-        if not (named := _NAME.fullmatch(name)):
-            raise Unresolved(f"`{name[:60]}` is not the name of an operator", "Correct it.")
-        operator = Operator(named[2], named[1] or self._namespace)
-        if function and len(dispatched := _called(function, "dispatch")) == 2:
+    def _kernel(self, call: Call, text: str, function: Argument, key: str) -> Iterator[Operator]:
+        domain, name, overload = self._name(text)
+        if len(dispatched := _called(function, "dispatch")) == 2:
             key, function = _key(dispatched[0]), dispatched[1]
-        if not function or "makeFallthrough" in function.code:
-            return operator
-        if "RegisterOperators::options" in function.code:
+        if "RegisterOperators::options" in (code := function.code):
             raise not_constant(function.nodes)
-        symbol = "" if function.code.startswith("[") else function.code.removeprefix("&")
-        kernels = implementations(key, named[3] or "", symbol, location(call.name))
-        return replace(operator, implementations=kernels)
+        symbol = "" if code.startswith("[") else code.removeprefix("&")
+        kernels = implementations(key, overload, symbol, location(call.name))
+        if kernels and "makeFallthrough" not in code:
+            yield Operator(name, domain, implementations=kernels)
 
 
 def _doc(start: Token) -> str:
@@ -216,8 +229,10 @@ def _key(argument: Argument) -> str:
     return key[1] or key[2]
 
 
-def _uses(branch: Branch, token: Token, variable: str) -> bool:
-    return bool(macro := branch.macro(token)) and variable in texts(macro.body if macro else ())
+def _may_register(branch: Branch, tokens: Tokens, variable: str) -> bool:
+    bodies = (macro.body for token in tokens if (macro := branch.macro(token)))
+    code = " ".join(word for part in (tokens, *bodies) for word in texts(part))
+    return bool(re.search(rf"\b{variable}\b(?! \. (fallback|class_))", code))
 
 
 def _is_unknown_macro(node: Token, following: str) -> bool:

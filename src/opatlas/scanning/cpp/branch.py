@@ -98,11 +98,10 @@ class Branch:
     def macro(self, token: Token) -> Macro | None:
         name, macros = token.text, self.unit.macros
         if name in macros.history:
-            self.budget.spend(len(macros.history[name]) // 64)
-            if definition := macros.definition(name, token.region.clock, self.known):
-                return (
-                    None if self.vocabulary.is_frameworks(definition) else parse_macro(definition)
-                )
+            self.budget.spend(min(len(macros.history[name]) // 8, 25))
+            definition = macros.definition(name, token.region.clock, self.known)
+            if definition and not self.vocabulary.is_frameworks(definition):
+                return parse_macro(definition)
         return self.vocabulary.fallback(name)
 
     def choose(self, candidates: Sequence[Declaration]) -> Declaration | None:
@@ -138,11 +137,11 @@ class Branch:
         depth = braces = 0
         may_end = False
         controlled = tokens[hit].text in CONTROL
-        for index in range(self._start(tokens, hit, taken), len(tokens)):
+        index = start = self._start(tokens, hit, taken)
+        for index in range(start, len(tokens)):
             token = tokens[index]
-            text, condition = token.text, simplify(token.region.condition, self.known)
-            self.budget.spend(1)
-            if condition is False:
+            text, condition = token.text, token.region.condition
+            if condition is not True and (condition := simplify(condition, self.known)) is False:
                 continue
             if (may_end and not self._continues(token)) or (text == "}" and not depth):
                 break
@@ -155,6 +154,7 @@ class Branch:
                 break
             ends = text == "}" or (not controlled and (may_end or index == hit or text == ")"))
             may_end = not depth and index >= hit and ends and text not in (".", "->")
+        self.budget.spend(index - start)
         return span
 
     def _start(self, tokens: Tokens, hit: int, taken: set[int]) -> int:

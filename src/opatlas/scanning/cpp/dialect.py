@@ -130,8 +130,10 @@ class Dialect(ABC):
     name: ClassVar[str]
     words: ClassVar[frozenset[str]]
     """The macros and classes that register."""
+    classes: ClassVar[frozenset[str]] = frozenset()
+    """Those of `words` that are classes, and so also stand in declarations."""
     inert: ClassVar[frozenset[str]] = frozenset()
-    """Macros of the framework that lead to a registration, but to none that is wanted."""
+    """Macros of the framework whose definition is passed over, even where the tree has it."""
     methods: ClassVar[frozenset[str]] = frozenset()
     """Methods that register. They mark a macro as the tree's own, even if it is one of `words`."""
     lookalikes: ClassVar[re.Pattern[str]] = re.compile("(?!)")

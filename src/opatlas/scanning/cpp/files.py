@@ -1,7 +1,6 @@
 """A file cut into directives and the code between them. Code is tokenized only on demand."""
 
 import re
-import string
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -12,9 +11,9 @@ from opatlas.scanning.cpp.tokens import (
     Lexemes,
     Token,
     lex,
-    positions,
     tokenize,
 )
+from opatlas.scanning.cpp.words import Search, words_in
 
 _SKIPPED = rf"{COMMENT}|(?<=[0-9a-fA-F])'(?=[0-9a-fA-F])|(?<!R){QUOTED}|/"
 _CODE = re.compile(rf"""(?:(?>[^#"'/]++|{_SKIPPED}))*+""", re.DOTALL)
@@ -25,12 +24,6 @@ _NAME = re.compile(r"\w*")
 _INCLUDED = re.compile(r'"[^"\n]+(?=")|<[^>\n]+(?=>)')
 _NAMESPACE = re.compile(r"namespace\s++([\w:]++)\s*+[{;]")
 _GUARD = re.compile(r"(?:ifndef |if !\s*defined[\s(]*)(\w+)[\s)]*(?:/[/*].*)?", re.DOTALL)
-_MARKS = string.punctuation.replace("_", "").encode()
-_SEPARATORS = bytes.maketrans(_MARKS, b" " * len(_MARKS))
-
-
-def words_in(text: str) -> set[str]:
-    return set(text.encode().translate(_SEPARATORS).decode().split())
 
 
 class Code:
@@ -42,12 +35,12 @@ class Code:
     def lexemes(self) -> Lexemes:
         return lex(self.text)
 
-    def statement_of(self, words: frozenset[str]) -> int | None:
+    def statement_of(self, search: Search) -> int | None:
         """Where the first statement with one of the words begins, among the lexemes."""
-        if "lexemes" not in vars(self) and words.isdisjoint(words_in(self.text)):
+        if not search.may_match(self.text):
             return None
         texts = self.lexemes[0]
-        start = next(positions(texts, words), None)
+        start = next(search.positions(texts), None)
         while start and texts[start - 1] not in (";", "{", "}"):
             start -= 1
         return start
@@ -84,10 +77,11 @@ class SourceFile:
             self.once = True
             self.parts = [part for part in self.parts if part not in guard]
 
-    def uses(self, words: frozenset[str]) -> bool:
+    def uses(self, search: Search) -> bool:
         """Whether one of the words stands in its code, outside comments and directives."""
-        return not words.isdisjoint(self.words) and any(
-            isinstance(part, Code) and part.statement_of(words) is not None for part in self.parts
+        present = search.among(self.words)
+        return bool(present.names) and any(
+            isinstance(part, Code) and part.statement_of(present) is not None for part in self.parts
         )
 
     @cached_property

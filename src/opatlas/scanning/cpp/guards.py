@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from opatlas.scanning.cpp.conditions import Atom, Condition, Fork, Known, join, negate
 from opatlas.scanning.cpp.files import Directive
-from opatlas.scanning.cpp.limits import Budget, Unresolved, check_depth
+from opatlas.scanning.cpp.limits import TEST_STEPS, Budget, Exhausted, Unresolved, check_depth
 from opatlas.scanning.cpp.macros import Expander, Macro, Macros, parse_macro
 from opatlas.scanning.cpp.operators import calculate, integer, not_constant
 from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest, split, texts, tokenize
@@ -15,15 +15,15 @@ from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest, split, tex
 _ZERO = Macro(None, False, [Token("0")])
 
 
-def holds(test: Directive, macros: Macros, known: Known, budget: Budget) -> Condition:
-    guard = _Guard(macros, known, budget)
+def holds(test: Directive, macros: Macros, known: Known) -> Condition:
+    guard = _Guard(macros, known, Budget(TEST_STEPS))
     if test.keyword.endswith("ndef"):
         return negate(guard.defined(test.name))
     if test.keyword.endswith("def"):
         return guard.defined(test.name)
     try:
         return guard.formula(_nested(test.rest))
-    except Unresolved:
+    except (Unresolved, Exhausted):
         return Atom(" ".join(texts(test.tokens)))
 
 
@@ -39,7 +39,6 @@ class _Guard:
     def defined(self, name: str) -> Condition:
         if name in self._macros.history:
             changes = list(self._macros.candidates(name, self._macros.clock, self._known))
-            self._budget.spend(len(changes))
             states = {change.definition is not None for change in changes}
             if len(states) == 1 and changes[-1].condition is True:
                 return states.pop()
@@ -61,7 +60,7 @@ class _Guard:
         flat = _flat(nodes)
         try:
             return bool(self._number(nest(Expander(self._certain, self._budget).expand(flat))))
-        except (Unresolved, Fork):
+        except (Unresolved, Exhausted, Fork):
             return Atom("".join(" " * bool(token.gap) + token.text for token in flat).strip())
 
     def _certain(self, name: Token) -> Macro | None:

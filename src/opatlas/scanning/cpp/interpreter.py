@@ -66,6 +66,8 @@ class Interpreter:
         if len(nodes) == 1 and is_string(nodes[0].text):
             self.code.budget.spend_text(len(nodes[0].text))
             return string_value(nodes[0].text)
+        if len(nodes) == 1 and (number := integer(nodes[0].text)) is not None:
+            return number
         with self.deeper(len(nodes)):
             return calculate(
                 nest_templates(nodes),

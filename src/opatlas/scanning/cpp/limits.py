@@ -2,6 +2,8 @@
 
 STATEMENT_STEPS = 500_000
 FILE_STEPS = 3_000_000
+TEST_STEPS = 2_000  # for one #if, which past that is a condition like any unknown one
+REPEATED_TEXT = 2_000_000  # characters of the files that a unit includes more than once
 NESTING = 100
 CONDITION_TERMS = 200
 
@@ -21,9 +23,9 @@ class Exhausted(Exception):
 class Budget:
     """A step is a token expanded or evaluated, or a few characters of text made."""
 
-    def __init__(self) -> None:
+    def __init__(self, steps: int = STATEMENT_STEPS) -> None:
         self.spent = 0
-        self._end = STATEMENT_STEPS
+        self._end = steps
 
     def start_statement(self) -> None:
         self._end = min(self.spent + STATEMENT_STEPS, FILE_STEPS)

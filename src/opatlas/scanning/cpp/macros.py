@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from opatlas.scanning.cpp.conditions import Condition, Fork, Known, facts, simplify
 from opatlas.scanning.cpp.files import Directive
-from opatlas.scanning.cpp.limits import Budget, Unresolved, check_depth
+from opatlas.scanning.cpp.limits import CONDITION_TERMS, TEST_STEPS, Budget, Unresolved, check_depth
 from opatlas.scanning.cpp.tokens import Token, Tokens, texts, unbalanced
 
 
@@ -33,7 +34,7 @@ def parse_macro(definition: Directive) -> Macro:
     return Macro(tuple(names), variadic, tokens[end + 1 :])
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True, gc=False):
     clock: int
     condition: Condition
     definition: Directive | None  # None for #undef
@@ -50,10 +51,27 @@ class Macros:
         self.clock += 1
         self.history.setdefault(name, []).append(Change(self.clock, condition, definition))
 
+    def state(self, names: set[str]) -> tuple[object, ...]:
+        """All that the present meaning of some names depends on."""
+        state: list[object] = []
+        seen = names & self.history.keys()
+        pending = sorted(seen)
+        while pending and len(state) < TEST_STEPS:
+            state.append(name := pending.pop())
+            for change in self.candidates(name, self.clock, frozenset()):
+                state += change.condition, change.definition
+                if change.definition and (
+                    new := (change.definition.words & self.history.keys()) - seen
+                ):
+                    seen |= new
+                    pending += sorted(new)
+        return (self, self.clock) if pending else tuple(state)
+
     def candidates(self, name: str, clock: int, known: Known) -> Iterator[Change]:
         """The changes that may be the last before `clock`, newest first, with what is open."""
         changes = self.history.get(name, [])
-        for index in reversed(range(bisect_right(changes, clock, key=lambda c: c.clock))):
+        end = bisect_right(changes, clock, key=lambda change: change.clock)
+        for index in reversed(range(max(0, end - CONDITION_TERMS), end)):
             change = changes[index]
             if (condition := simplify(change.condition, known)) is not False:
                 yield Change(change.clock, condition, change.definition)

@@ -15,7 +15,7 @@ from opatlas.scanning.cpp.dialect import (
 )
 from opatlas.scanning.cpp.limits import Unresolved
 from opatlas.scanning.cpp.scopes import Scope
-from opatlas.scanning.cpp.tokens import Token, Tokens, flatten, positions, texts
+from opatlas.scanning.cpp.tokens import Token, Tokens, flatten, texts
 from opatlas.scanning.cpp.unit import Unit
 from opatlas.scanning.cpp.vocabulary import Vocabulary
 
@@ -26,9 +26,8 @@ def read_unit(
     unit: Unit, vocabulary: Vocabulary, registers: Callable[[str], bool]
 ) -> list[Finding]:
     # A file without an include guard may be a piece of the statement that includes it.
-    tokens = unit.tokens(
-        lambda path: registers(path) or not unit.files[path].once, vocabulary.words
-    )
+    paths = [path for path, file in unit.files.items() if registers(path) or not file.once]
+    tokens = unit.tokens(paths, vocabulary.search)
     return [_conditional(*pair) for pair in _scan(Branch(unit, vocabulary), tokens)]
 
 
@@ -36,7 +35,7 @@ def _scan(branch: Branch, tokens: Tokens) -> Findings:
     words, macros = branch.vocabulary, branch.unit.macros.history
     hits = [
         index
-        for index in positions(texts(tokens), words.words)
+        for index in words.search.positions(texts(tokens))
         if (text := tokens[index].text) in words.dialects
         or text in macros
         or text in words.expected
@@ -73,7 +72,7 @@ def _read(branch: Branch, written: Token, nodes: Tokens) -> Findings:
 def _registers(branch: Branch, token: Token) -> bool:
     word, vocabulary = token.text, branch.vocabulary
     if word in vocabulary.dialects:
-        return word.isupper()  # a class may be named in a declaration
+        return word not in vocabulary.search.classes
     return word in vocabulary.words and branch.macro(token) is not None
 
 

@@ -16,7 +16,7 @@ from opatlas.scanning.cpp.files import SourceFile
 from opatlas.scanning.cpp.includes import IncludeFinder, includers
 from opatlas.scanning.cpp.limits import Exhausted
 from opatlas.scanning.cpp.reader import read_unit
-from opatlas.scanning.cpp.unit import Defines, Unit, parse_define
+from opatlas.scanning.cpp.unit import Defines, Outcomes, Unit, parse_define
 from opatlas.scanning.cpp.vocabulary import Vocabulary, mentions
 from opatlas.scanning.tree import SOURCE_SIZE_LIMIT, source_files
 
@@ -111,6 +111,7 @@ class _Scanner:
         self._read = cache(lambda path: _read(root / path))
         finder = IncludeFinder(root.as_posix(), set(paths))
         self._summaries: dict[str, _Summary] = {}
+        self._outcomes: Outcomes = {}
         self._changed: set[str] = set()
         for path in paths:
             known, now = before.summaries.get(path), stamp(f"{root}/{path}")
@@ -128,7 +129,7 @@ class _Scanner:
         for path in changed:
             file = self._load(path)
             summaries[path].mentions = not words.isdisjoint(file.words)
-            summaries[path].registers = file.uses(words)
+            summaries[path].registers = file.uses(self.vocabulary.search)
         headers = {path: summary.headers for path, summary in summaries.items()}
         stale = includers(headers, changed)
         relevant = includers(headers, (path for path in own if summaries[path].registers))
@@ -145,6 +146,9 @@ class _Scanner:
 
     def _load(self, path: str) -> SourceFile:
         return self._read(path)[0]
+
+    def _headers(self, path: str) -> dict[str, str]:
+        return self._summaries[path].headers
 
     def _summarize(self, path: str, now: Stamp) -> _Summary:
         file, fault = self._read(path)
@@ -170,10 +174,13 @@ class _Scanner:
             return self._summaries[path].registers
 
         try:
-            unit = Unit(path, self._load, lambda path: self._summaries[path].headers, self._defines)
+            unit = Unit(path, self._load, self._headers, self._defines, self._outcomes)
         except Exhausted as error:
             return _Result([Finding(path, 1, None, str(error), "Simplify its directives.")], [])
         findings = read_unit(unit, self.vocabulary, registers)
+        for header in sorted(filter(registers, unit.cut_short)):
+            problem = f"it includes {header} again past the limit on repeated text"
+            findings.append(Finding(path, 1, None, problem, "Split it."))
         return _Result(findings, list(filter(registers, unit.files)))
 
 

@@ -1,8 +1,8 @@
 """Tokens, and the few shapes that everything else needs: brackets, lists and templates."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import accumulate, compress, count, islice, repeat
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, islice, repeat
 
 from msgspec import Struct
 
@@ -65,10 +65,6 @@ def tokenize(text: str) -> list[Token]:
 
 def texts(tokens: Iterable[Token]) -> list[str]:
     return [token.text for token in tokens]
-
-
-def positions(words: Iterable[str], wanted: Container[str]) -> Iterator[int]:
-    return compress(count(), map(wanted.__contains__, words))
 
 
 def nest(tokens: Iterable[Token]) -> list[Token]:

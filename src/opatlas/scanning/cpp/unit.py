@@ -1,20 +1,22 @@
 """A translation unit: a file and the tree's headers that it includes, with `#if` followed."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 
 from opatlas.scanning.cpp.conditions import Condition, both, facts, negate, simplify
 from opatlas.scanning.cpp.declarations import Outline
 from opatlas.scanning.cpp.files import Code, Directive, SourceFile
 from opatlas.scanning.cpp.guards import holds
-from opatlas.scanning.cpp.limits import Budget, check_depth
+from opatlas.scanning.cpp.limits import REPEATED_TEXT, Budget, check_depth
 from opatlas.scanning.cpp.macros import Macros
 from opatlas.scanning.cpp.tokens import Region, Token, place
+from opatlas.scanning.cpp.words import Search
 
 Defines = Mapping[str, str | None]
 """What the build defines, as `NAME` or `NAME(x)` and its text; `None` for what it never does."""
 
-_INCLUDE_STEPS = 20
+Outcomes = dict[object, tuple[Condition, Condition]]
+"""What each `#if` came to, shared by the units of a scan."""
 
 
 class Unit:
@@ -24,6 +26,7 @@ class Unit:
         load: Callable[[str], SourceFile],
         includes: Callable[[str], Mapping[str, str]],
         defines: Defines,
+        outcomes: Outcomes,
     ) -> None:
         """`includes` gives the files of the tree that a file's `#include` lines lead to."""
         self.macros = Macros()
@@ -32,31 +35,31 @@ class Unit:
         self._load, self._includes = load, includes
         self._code: list[tuple[Code, Region]] = []
         self._settled: set[str] = set()  # files that were included whatever the build
+        self._outcomes, self._repeated = outcomes, 0
+        self.cut_short: set[str] = set()  # files that were included more often than they were read
         self._outlines: dict[str, Outline] = {}
         for head, text in {"__cplusplus": "__cplusplus", **defines}.items():
             definition = None if text is None else parse_define(f"{head} {text}")
             self.macros.change(head.partition("(")[0], definition, True)
         self._enter(path, True, ())
 
-    def tokens(
-        self, wanted: Callable[[str], bool], first: frozenset[str] | None = None
-    ) -> list[Token]:
+    def tokens(self, paths: Collection[str], first: Search | None = None) -> list[Token]:
         """The code of some of the files, in the order in which a compiler meets it.
 
-        With `first`, it starts at the statement where one of those words first stands.
+        With `first`, it starts at the first statement that the search finds.
         """
-        paths = set(filter(wanted, self.files))
+        searches = {path: first and first.among(self.files[path].words) for path in paths}
         tokens: list[Token] = []
         for code, region in self._code:
-            if region.path in paths:
-                start = code.statement_of(first) if first and not tokens else 0
-                if start is not None:
+            if region.path in searches:
+                search = None if tokens else searches[region.path]
+                if (start := code.statement_of(search) if search else 0) is not None:
                     tokens += place(code.lexemes, code.line, region, start)
         return tokens
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:
-            self._outlines[path] = Outline(self.tokens(path.__eq__))
+            self._outlines[path] = Outline(self.tokens([path]))
         return self._outlines[path]
 
     def _enter(self, path: str, condition: Condition, including: Sequence[str]) -> None:
@@ -67,7 +70,10 @@ class Unit:
                 file.once and (path in self._settled or condition is not True)
             ):
                 return
-            self.budget.spend(len(file.text) // 4 + _INCLUDE_STEPS)
+            self._repeated += len(file.text) + 100
+            if self._repeated > REPEATED_TEXT:
+                self.cut_short.add(path)
+                return
         check_depth(len(including))
         self.files[path] = file
         if condition is True:
@@ -98,23 +104,13 @@ class Unit:
         """The condition of a branch, and what is left for those after it."""
         if around is False or test.keyword == "else":
             return around, False
-        if self.macros.history.keys().isdisjoint(test.words):
-            return _plain_branch(test, around)
-        return _split(test, around, self.macros, self.budget)
-
-
-def _split(
-    test: Directive, around: Condition, macros: Macros, budget: Budget
-) -> tuple[Condition, Condition]:
-    known = facts(around)
-    own = simplify(holds(test, macros, known, budget), known)
-    return both(around, own), both(around, negate(own))
-
-
-@lru_cache(maxsize=4096)
-def _plain_branch(test: Directive, around: Condition) -> tuple[Condition, Condition]:
-    """Most tests name no macro of the tree, and come out the same in every unit."""
-    return _split(test, around, Macros(), Budget())
+        # Most tests meet the same macros in every unit that includes their header.
+        key = test, around, self.macros.state(test.words)
+        if key not in self._outcomes:
+            known = facts(around)
+            own = simplify(holds(test, self.macros, known), known)
+            self._outcomes[key] = both(around, own), both(around, negate(own))
+        return self._outcomes[key]
 
 
 @cache

@@ -9,6 +9,7 @@ from opatlas.scanning.cpp.files import Directive
 from opatlas.scanning.cpp.macros import Macro, parse_macro
 from opatlas.scanning.cpp.tokens import texts
 from opatlas.scanning.cpp.unit import parse_define
+from opatlas.scanning.cpp.words import Search
 
 if TYPE_CHECKING:
     from opatlas.scanning.cpp.dialect import Dialect
@@ -44,19 +45,22 @@ class Vocabulary:
         self._fallbacks: dict[str, Macro | None] = {}
         self.defined: set[str] = set()
         users: dict[str, list[str]] = {}
-        inert = {word for dialect in dialects for word in dialect.inert}
+        self._inert = {word for dialect in dialects for word in dialect.inert}
         for table in macros:
             self.defined.update(table)
             for name, words in table.items():
-                for word in () if name in inert else words:
+                for word in () if name in self._inert else words:
                     users.setdefault(word, []).append(name)
         undefined = lookalikes - self.defined
         self.words = _closure({*self.dialects, *undefined}, users)
+        self.search = Search(self.words, frozenset(word for d in dialects for word in d.classes))
         self.expected = (undefined | (shared & self.words)) - self.dialects.keys()
         """Words that hide a registration where they are called without being defined."""
 
     def is_frameworks(self, definition: Directive) -> bool:
         """Whether it is the framework's own definition of a word, which a dialect stands for."""
+        if definition.name in self._inert:
+            return True
         return definition.name in self.dialects and self._registering.isdisjoint(
             texts(definition.tokens[1:])
         )

@@ -1,0 +1,32 @@
+"""Searching code for some names."""
+
+import re
+import string
+from collections.abc import Iterator, Sequence
+from itertools import compress, count
+from typing import NamedTuple
+
+_MARKS = string.punctuation.replace("_", "").encode()
+_SEPARATORS = bytes.maketrans(_MARKS, b" " * len(_MARKS))
+_MADE = re.compile(r'\( \) \. |(\w+ )?\( "')
+
+
+def words_in(text: str) -> set[str]:
+    """Those in comments and strings too, which is many times faster than tokenizing."""
+    return set(text.encode().translate(_SEPARATORS).decode().split())
+
+
+class Search(NamedTuple):
+    names: frozenset[str]
+    classes: frozenset[str]  # those of the names that count only where an object is made
+
+    def among(self, words: set[str]) -> "Search":
+        return Search(self.names & words, self.classes)
+
+    def may_match(self, text: str) -> bool:
+        return len(self.names) > 50 or any(name in text for name in self.names)
+
+    def positions(self, texts: Sequence[str]) -> Iterator[int]:
+        for at in compress(count(), map(self.names.__contains__, texts)):
+            if texts[at] not in self.classes or _MADE.match(" ".join(texts[at + 1 : at + 5])):
+                yield at
