@@ -1,5 +1,6 @@
 """One catalogue in one build: its pages, as MkDocs' files."""
 
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,10 +12,11 @@ from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.errors import OpatlasError
 from opatlas.formatters.links import relative_href
 from opatlas.formatters.markdown import MarkdownWriter
+from opatlas.pages import blocks
 from opatlas.pages.operator import operator_page
 from opatlas.pages.site import catalogue_pages
 from opatlas.project import Project
-from opatlas_mkdocs.bodies import BodyWriter
+from opatlas_mkdocs.bodies import bodies_of
 from opatlas_mkdocs.inventory import inventory
 from opatlas_mkdocs.languages import language_folder, localize
 from opatlas_mkdocs.others import may_read_markdown
@@ -29,18 +31,10 @@ class Catalogue:
         self.folder = f"{project.settings.path}/".lstrip("/")
         if config.exclude_docs:
             reference.drop(self._is_excluded)
-        general = catalogue_pages(reference)
-        self.general = {
-            page.path: page
-            for page in (*general.listed, *general.unlisted)
-            if not self._is_excluded(page.path)
-        }
-        self.listed = [page.path for page in general.listed if page.path in self.general]
+        bodies = bodies_of(reference, config, self._is_excluded, project.cache_folder)
+        self.bodies, self.listed = bodies.by_path, bodies.listed
         self.entries = {entry.page: entry for entry in reference.entries}
-        self.urls = page_urls([*self.general, *self.entries], config.use_directory_urls)
-        self.writer = BodyWriter(reference, self.urls, config)
-        self.bodies = {path: self.writer.body(page) for path, page in self.general.items()}
-        self.bodies |= self.writer.operator_bodies(project.cache_folder)
+        self.urls = page_urls(self.bodies, config.use_directory_urls)
         self.pages: dict[str, GeneratedPage] = {}
         self._front: tuple[File, str | None] | None = None
 
@@ -106,13 +100,21 @@ class Catalogue:
         return file
 
     def _markdown(self, path: str) -> str:
-        page = self.general.get(path) or operator_page(self.entries[path], self.reference)
+        if path in self.entries:
+            page = operator_page(self.entries[path], self.reference)
+        else:
+            page = self._general_pages[path]
         href = relative_href(path)
         writer = MarkdownWriter(
             lambda to: href(to) if to in self.urls else None, self.reference, path
         )
         writer.expands_mentions = False  # the site's own extension does, if this gets rendered
         return writer.blocks(page.blocks).rstrip()  # plugins that rejoin lines drop the last break
+
+    @cached_property
+    def _general_pages(self) -> dict[str, blocks.Page]:
+        general = catalogue_pages(self.reference)
+        return {page.path: page for page in general.listed + general.unlisted}
 
     def _introduction(self, files: Files) -> File | None:
         """The user's own page in the place of the front page."""

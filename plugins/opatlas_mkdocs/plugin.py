@@ -1,5 +1,6 @@
 """MkDocs' events, passed on to the modules that do the work."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,7 +64,7 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
         """All that can fail runs here, before MkDocs empties the site's folder."""
         try:
-            with _as_plugin_errors():
+            with _as_plugin_errors(), _without_garbage_collection():
                 self.catalogue = Catalogue(self.project, config)
                 self.catalogue.refuse_clashes(get_files(config))
                 MentionsExtension.of(config).add(self, self.catalogue)
@@ -109,3 +110,15 @@ def _as_plugin_errors() -> Iterator[None]:
         yield
     except OpatlasError as error:
         raise PluginError(f"opatlas: {printable(str(error))}") from None
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Laying out pages makes millions of objects and hardly a cycle."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -3,6 +3,8 @@
 import contextlib
 import hashlib
 import os
+import sys
+import sysconfig
 import zlib
 from collections.abc import Iterable
 from functools import cache
@@ -49,7 +51,9 @@ def tree_stamp(roots: Iterable[str | Path]) -> str:
 
 @cache
 def _own_code() -> str:
-    return tree_stamp([Path(__file__).parent])
+    """Installing or upgrading any library changes the folder of installed packages."""
+    libraries = [stamp(sysconfig.get_path(name)) for name in ("purelib", "platlib")]
+    return digest(tree_stamp([Path(__file__).parent]), sys.version, libraries)
 
 
 class Cache:

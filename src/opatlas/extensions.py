@@ -18,6 +18,13 @@ def installed(kind: str) -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group=f"opatlas.{kind}s")}
 
 
+def installed_code(kind: str) -> list[str]:
+    """The files and folders of the packages that provide this kind of extension."""
+    packages = sorted({point.module.partition(".")[0] for point in installed(kind).values()})
+    specs = filter(None, map(importlib.util.find_spec, packages))
+    return [path for s in specs for path in s.submodule_search_locations or [s.origin or ""]]
+
+
 def load_extension(kind: str, name: str, base: Path) -> Any:
     """An entry point by its name, or `module:Name` from a file under `base` or from a package."""
     points = installed(kind)
