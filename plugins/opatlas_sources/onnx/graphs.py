@@ -138,7 +138,9 @@ class GraphWalker:
         implied = output_types(schema or Schema(), call.inputs, count)
         outputs = []
         for value, *kinds in zip(node.output, call.outputs, inferred, implied, strict=False):
-            if kinds[0] != kinds[1] and UNKNOWN_TYPE not in kinds[:2]:
+            if call.name == "Constant":
+                kinds.reverse()  # it is loaded as an initializer, whose own type counts
+            elif kinds[0] != kinds[1] and UNKNOWN_TYPE not in kinds[:2]:
                 problem = problem or f"an output is declared as {kinds[0]}, but is {kinds[1]}"
             outputs.append(_first_known(*kinds) if value else "")
         given = tuple(attribute.name for attribute in node.attribute)

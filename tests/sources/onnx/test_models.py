@@ -1,4 +1,6 @@
 import json
+import os
+import sys
 
 import onnx
 import pytest
@@ -7,6 +9,7 @@ from onnx import TensorProto, helper
 from opatlas.catalog.support.models import check_model
 from opatlas.errors import OpatlasError, Report
 from tests.helpers import run
+from tests.sources.onnx.agreement import session_errors
 
 HEADER = '<ir_version: 10, opset_import: ["": 17, "com.microsoft": 1, "acme": 1]>\n'
 FUNCTION = '<domain: "acme", opset_import: ["": 17, "acme": 1]>\n'
@@ -156,3 +159,11 @@ def test_a_model_too_new_for_the_runtime(check):
     (blocker,) = check(model, report=report).blockers
     assert "imports opset 99 of ai.onnx.ml" in blocker.reason
     assert "format (IR) version 99" in report.warnings[0]
+
+
+@pytest.mark.corpus
+def test_an_exported_network(support):
+    if not (path := os.environ.get("OPATLAS_ONNX_MODEL")):
+        pytest.skip("OPATLAS_ONNX_MODEL names a model, such as that of Xenova/all-MiniLM-L6-v2")
+    opens = session_errors([path], sys.executable) == [""]
+    assert check_model(path, support, "CPU", Report()).supported is opens

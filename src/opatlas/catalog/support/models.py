@@ -11,7 +11,7 @@ from msgspec import Struct
 from opatlas.catalog.support.nearest import alternatives
 from opatlas.catalog.support.rule import Support, Target, Use
 from opatlas.catalog.support.signature import Forbidden, bind, schema_at
-from opatlas.catalog.support.verdict import Status
+from opatlas.catalog.support.verdict import Status, Verdict
 from opatlas.errors import Report
 from opatlas.extensions import installed, load_extension
 from opatlas.files import shown
@@ -62,34 +62,28 @@ def check_model(name: str, support: Support, device: str, report: Report) -> Out
     model = _reader(path).read(path, support)
     counts: dict[Status, int] = {}
     blockers = []
-    advice: dict[Use, list[str]] = {}
+    advice: dict[Use | None, list[str]] = {}
     for node in model.nodes:
         use, verdict = node.use, support.judge(node.use, device)
         counts[verdict.status] = counts.get(verdict.status, 0) + 1
         if verdict.runs:
             continue
-        plain = Use(use.call, use.version)
+        # No other type or version mends a node that is ill formed.
+        plain = None if verdict.reason == use.problem else Use(use.call, use.version)
         if plain not in advice:
-            advice[plain] = _advice(plain, support, device)
-        reason = f"{verdict.reason} (in {node.within})" if node.within else verdict.reason
-        if advice[plain]:
-            reason += f"; it would run with {' or '.join(advice[plain])}"
-        call = use.call
-        blockers.append(
-            Blocker(
-                node.name,
-                call.name,
-                verdict.status,
-                reason,
-                call.domain,
-                node.within,
-                advice[plain],
-            )
-        )
+            advice[plain] = _advice(plain, support, device) if plain else []
+        blockers.append(_blocker(node, verdict, advice[plain]))
     blockers += _unused_opsets(model, support, device)
     _check_format(model, path, support, device, report)
     is_refused = any(blocker.status != "unknown" for blocker in blockers)
     return Outcome(name, False if is_refused else None if blockers else True, blockers, counts)
+
+
+def _blocker(node: Node, verdict: Verdict, advice: list[str]) -> Blocker:
+    reason = f"{verdict.reason} (in {node.within})" if node.within else verdict.reason
+    reason += f"; it would run with {' or '.join(advice)}" if advice else ""
+    call = node.use.call
+    return Blocker(node.name, call.name, verdict.status, reason, call.domain, node.within, advice)
 
 
 def _reader(path: Path) -> ModelReader:
