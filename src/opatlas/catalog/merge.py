@@ -25,7 +25,7 @@ F = TypeVar("F", bound=Fact)
 _LISTS = ("inputs", "outputs", "attributes", "type_constraints")
 _PROSE = ("doc", "description")
 # Differences in these are not disagreements about the operator.
-_INCIDENTAL = ("location", "doc_base", "doc_syntax", "signature", "borrowed")
+_INCIDENTAL = ("location", "expansions", "doc_base", "doc_syntax", "signature", "borrowed")
 
 
 def merge(catalogs: Sequence[Catalog], report: Report | None = None) -> Catalog:
