@@ -14,7 +14,7 @@ from typing import TypeVar
 import msgspec
 
 from opatlas.errors import OpatlasError
-from opatlas.files import MEGABYTE, write_atomically
+from opatlas.files import MEGABYTE, remove_partials, write_atomically
 
 T = TypeVar("T")
 SIZE_LIMIT = 512 * MEGABYTE
@@ -82,9 +82,12 @@ class Cache:
             return
         with contextlib.suppress(OSError, OpatlasError, UnicodeEncodeError):
             body = msgspec.msgpack.encode(value)
-            write_atomically(self.folder / digest(slot)[:32], self._seal(key, body) + body)
             if not (ignore := self.folder / ".gitignore").exists():
-                ignore.write_text("*\n")
+                remove_partials(ignore)
+                write_atomically(ignore, b"*\n")
+            path = self.folder / digest(slot)[:32]
+            remove_partials(path)
+            write_atomically(path, self._seal(key, body) + body)
             _trim(self.folder)
 
     def _seal(self, key: object, body: bytes | memoryview) -> bytes:

@@ -1,7 +1,9 @@
 """Bounded reads and atomic writes."""
 
+import contextlib
 import os
 import secrets
+import zlib
 from pathlib import Path
 
 from opatlas.errors import OpatlasError
@@ -36,7 +38,7 @@ def read_text(path: Path, limit: int) -> str:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace a file so that a reader, or a crash, finds the old content or the new."""
-    partial = path.parent / f".{secrets.token_hex(8)}.opatlas-partial"
+    partial = path.parent / _partial_name(path, secrets.token_hex(8))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -49,6 +51,17 @@ def write_atomically(path: Path, content: bytes) -> None:
             f"Cannot write {shown(path)}: {error.strerror}. "
             "Check the path, its permissions and the free space."
         ) from None
+
+
+def remove_partials(path: Path) -> None:
+    """Remove what killed writes of a file left behind. It lists the folder, so use it sparingly."""
+    with contextlib.suppress(OSError):
+        for partial in path.parent.glob(_partial_name(path, "*")):
+            partial.unlink()
+
+
+def _partial_name(path: Path, writer: str) -> str:
+    return f".{zlib.crc32(os.fsencode(path.name)):08x}-{writer}.opatlas-partial"
 
 
 def shown(path: Path) -> str:

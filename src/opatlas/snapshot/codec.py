@@ -10,7 +10,7 @@ from google.protobuf import proto
 from google.protobuf.message import DecodeError
 
 from opatlas.errors import OpatlasError
-from opatlas.files import MEGABYTE, read_bytes, shown, write_atomically
+from opatlas.files import MEGABYTE, read_bytes, remove_partials, shown, write_atomically
 from opatlas.model import Catalog
 from opatlas.snapshot.messages import Reader, TooManyParts, message_class, to_fields
 
@@ -59,6 +59,7 @@ def write_snapshot(catalog: Catalog, path: Path) -> None:
     # Unlike gzip.compress, this writes the same header on every system and Python.
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
         file.write(stream.getbuffer())
+    remove_partials(path)
     write_atomically(path, packed.getvalue())
 
 
