@@ -11,7 +11,7 @@ from opatlas_sources.tensorflow.data_types import constant_number
 
 NESTING_LIMIT = 50
 STRING_LIMIT = 1_000_000
-QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
+QUOTED = r""""(?>[^"\\\n]|\\.)*+"?|'(?>[^'\\\n]|\\.)*+'?"""
 
 # Comments are matched so that nothing inside them is.
 _SPECIAL = re.compile(

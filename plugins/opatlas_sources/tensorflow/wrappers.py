@@ -10,7 +10,7 @@ from opatlas_sources.tensorflow.signature import legal_name
 _NO_SUMMARY = "TODO: add doc."
 _ENTRY = re.compile(r"^    (\w+): ?", re.MULTILINE)
 # The sentences that the generator puts before a description. They repeat the OpDef.
-_SENTENCE = r"(?:[^`.\n]|`[^`\n]*`)*+\."
+_SENTENCE = r"(?>[^`.\n]|`[^`\n]*`)*+\."
 _GENERATED = re.compile(
     rf"""(?: (?:An?|The\ created)\ {_SENTENCE} )?
     (?: \ (?:Must\ be\ one\ of\ the\ following\ types: | (?:Must\ have|Has)\ the\ same\ type\ as\ `)

@@ -19,7 +19,7 @@ _NO_PLACE = re.compile(
     r"/generated/|/ATen/Register\w+\.cpp|[/._]hip\b|^torch/(library\.py|_library/|_custom_op)"
 )
 _CALL = re.compile(rb'\b(def|impl)\s*+\(\s*+(?:\w++\s*+\(\s*+)?R?"\(?\s*+(?:\w++::)?([\w.]+)')
-_COMMENT = re.compile(rb'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
+_COMMENT = re.compile(rb'("(?>[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
 _BLOCK = re.compile(rb"\b\w{0,40}TORCH_LIBRARY\w*+\s*+\(")
 
 

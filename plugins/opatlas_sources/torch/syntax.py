@@ -12,7 +12,7 @@ LENGTH_LIMIT = 100_000
 VARARGS = "..."
 
 NUMBER = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+STRING = r""""(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'"""
 _TOKEN = re.compile(rf"""[^\W\d]\w*|->|::|\.\.\.|{NUMBER.pattern}|{STRING}|["'].*|\S""", re.DOTALL)
 _CONTAINERS = frozenset(("Dict", "Union", "Future", "Await", "RRef"))
 

@@ -16,7 +16,7 @@ SIZE_LIMIT = 192 * MEGABYTE
 VALUE_LIMIT = 10_000_000  # a list or an object counts twice
 
 _BETWEEN = re.compile(r"[\s,:]*")
-_UP_TO_BRACE = re.compile(r'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+([{}])')
+_UP_TO_BRACE = re.compile(r'(?>[^"{}]++|"(?>[^"\\]++|\\.)*+")*+([{}])')
 _STEPPER = json.JSONDecoder(object_pairs_hook=len, parse_int=len)  # keeps next to nothing
 
 
