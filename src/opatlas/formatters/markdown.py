@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
@@ -24,10 +25,7 @@ from opatlas.pages.blocks import (
 )
 from opatlas.pages.mentions import expand_mentions
 from opatlas.pages.site import all_pages
-from opatlas.prose import Prose, to_markdown
-
-_ACTIVE = re.compile(r"[\\`*\[\]{}#<>&|~$^]|_(?<![^\W_]_)|_(?![^\W_])|^[-+!:=]|(?<=^\d)[.)]")
-_BACKSLASHED = set("\\`*_[]#-+!.)")
+from opatlas.prose import Prose, escaping, to_markdown
 
 
 class MarkdownFormatter(Formatter):
@@ -58,13 +56,13 @@ class MarkdownWriter:
             case Heading():
                 return self.heading(block)
             case Paragraph():
-                return self.inline(block.content)
+                return self._line(block.content)
             case Prose():
                 return to_markdown(block, self.link).strip("\n")
             case CodeBlock():
-                return _code_block(block)
+                return escaping.code_block(block.text.rstrip(), block.language, nested=False)
             case Bullets():
-                return "\n".join(f"- {self.inline(item)}" for item in block.items)
+                return "\n".join(f"- {self._line(item)}" for item in block.items)
             case Table():
                 lines = [map(_text, block.header), ["---"] * len(block.header)]
                 lines += [map(self.inline, row) for row in block.rows]
@@ -75,6 +73,9 @@ class MarkdownWriter:
             case OwnerMarkdown():
                 return self.owner_markdown(block.text)
         return ""
+
+    def _line(self, content: Inline) -> str:
+        return escaping.at_line_start(self.inline(content).lstrip())
 
     def heading(self, heading: Heading) -> str:
         line = f"{'#' * heading.level} {_text(heading.text)}"
@@ -105,7 +106,7 @@ class MarkdownWriter:
             case CodeList():
                 return ", ".join(map(_code, content.items))
             case Strong():
-                return f"**{_text(content.text)}**"
+                return f"**{_text(content.text.strip())}**"
             case Badge():
                 return f"*({_text(content.text)})*"
             case Link():
@@ -115,19 +116,13 @@ class MarkdownWriter:
         return to_markdown(content, self.link, cell=True)
 
 
+@lru_cache(maxsize=4096)
 def _text(text: str) -> str:
-    line = re.sub(r"\s+", " ", text)
-    return _ACTIVE.sub(lambda c: f"\\{c[0]}" if c[0] in _BACKSLASHED else f"&#{ord(c[0])};", line)
+    """Safe in a cell, in a link's label, and next to any other span."""
+    line = escaping.escaped(re.sub(r"\s+", " ", text), escaping.paired_signs(text * 2))
+    return line.replace("|", "&#124;").replace("]", "\\]")
 
 
+@lru_cache(maxsize=4096)
 def _code(text: str) -> str:
-    if re.search(r"[`|\n\r]|\{[{%#]|^\s|\s$|\\$|^$", text):
-        return f"<code>{_text(text)}</code>"
-    return f"`{text}`"
-
-
-def _code_block(block: CodeBlock) -> str:
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall(r"`+|$", block.text)))
-    return (
-        f"{fence}{re.sub(r'[^a-z+]', '', block.language.lower())}\n{block.text.rstrip()}\n{fence}"
-    )
+    return escaping.code_span(text, as_html=bool(re.search(r"[|\n\r`]|\\$", text)))
