@@ -50,7 +50,9 @@ class Caffe2(Dialect):
     name = "caffe2"
     words = frozenset((*_KERNELS, *_LIBRARIES, *_EXPORTS, *_SCHEMAS))
     inert = frozenset(_BRIDGES)
-    lookalikes = re.compile(r"REGISTER_(?<!\wREGISTER_)[A-Z_]{0,40}OPERATOR\w*(?=\()")
+    lookalikes = re.compile(
+        r"REGISTER_(?<!\wREGISTER_)[A-Z_]{0,40}OPERATORS?(?:_WITH_ENGINE)?(?=\()"
+    )
     rewriters: ClassVar = {"ReplaceAll": _replace_all}
 
     def macro(self, name: str) -> str | None:

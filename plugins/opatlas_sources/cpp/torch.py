@@ -88,14 +88,14 @@ class _Library:
     ) -> Findings:
         """The registrations that some code makes on the library that `variable` names."""
         scope = Scope(outer, Outline(tokens))
-        words, macros = [*texts(tokens), ""], branch.unit.macros.history
+        words, macros = texts(tokens), branch.unit.macros.history
         hits = [
             index
             for index, word in enumerate(words)
             if word == variable
             or word in CONTROL
             or word in macros
-            or (words[index - 1] in (";", "{", "}", "") and _MACRO_LIKE.fullmatch(word))
+            or ((not index or words[index - 1] in (";", "{", "}")) and _MACRO_LIKE.fullmatch(word))
         ]
         return branch.scan(
             tokens, hits, lambda branch, _, nodes: self._statement(branch, nodes, variable, scope)

@@ -15,6 +15,7 @@ _BUILD_NAME = re.compile(
     r"_?build|(cmake-build|bazel)-.*|.*\.egg-info|node_modules|__pycache__|site-packages|\.?venv"
 )
 _BUILD_MARKS = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt"}
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _TEST = re.compile(
     r"(^|/)(tests?|unit_?tests?|testdata)/|(^|/)(tests?_[^/]*|conftest|[^/]*_(unit)?tests?)\.[^/]+$"
 )
@@ -62,7 +63,9 @@ def source_files(root: Path, suffixes: Collection[str], report: Report | None = 
                 if not ignored(entry.path + os.sep):
                     pending.append((entry.path, ignored, in_git))
             elif name.lower().endswith(endings) and not ignored(entry.path):
-                if entry.is_file(follow_symlinks=False):
+                if _UNDECODED.search(entry.path, len(top)):
+                    report.warn(f"{shown(Path(entry.path))!a} is not named in UTF-8. Rename it.")
+                elif entry.is_file(follow_symlinks=False):
                     found.append(entry.path)
                 elif not _leads_inside(entry.path, root):
                     report.warn(

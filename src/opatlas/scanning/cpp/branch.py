@@ -26,7 +26,7 @@ Read = Callable[["Branch", Token, Tokens], Findings]
 """Takes the token that was looked for, and the expanded statement around it."""
 
 _CONTINUING = (".", "->", "(", "{", ";")
-_ATTEMPT_STEPS = 20
+_ATTEMPT_STEPS = 40
 
 
 class Branch:
@@ -49,9 +49,7 @@ class Branch:
             condition = simplify(token.region.condition, self.known)
             if hit in taken or condition is False:
                 continue
-            # What a macro made counts towards the statement that used it.
-            if not self._depth or tokens[0].line != tokens[-1].line:
-                self.budget.start_statement()
+            self.budget.start_statement()
 
             reached = {hit}
             attempt = partial(self._attempt, tokens, hit, read, taken, reached)
@@ -74,7 +72,10 @@ class Branch:
         self.budget.spend(_ATTEMPT_STEPS + len(known))
         try:
             span = branch._statement(tokens, hit, taken)
+            if not self._depth and len(reached) == 1:
+                self.budget.earn(len(span))
             reached.update(span)
+            self.budget.spend(len(span))
             nodes = nest_templates(branch.expand([tokens[index] for index in span]))
             yield from read(branch, tokens[hit], nodes)
         except Unresolved as error:
@@ -154,7 +155,7 @@ class Branch:
                 break
             ends = text == "}" or (not controlled and (may_end or index == hit or text == ")"))
             may_end = not depth and index >= hit and ends and text not in (".", "->")
-        self.budget.spend(index - start)
+        self.budget.spend(index - start - len(span))
         return span
 
     def _start(self, tokens: Tokens, hit: int, taken: set[int]) -> int:

@@ -6,6 +6,7 @@ TEST_STEPS = 2_000  # for one #if, which past that is a condition like any unkno
 REPEATED_TEXT = 2_000_000  # characters of the files that a unit includes more than once
 NESTING = 100
 CONDITION_TERMS = 200
+_STEPS_PER_TOKEN = 16
 
 
 class Unresolved(Exception):
@@ -29,6 +30,10 @@ class Budget:
 
     def start_statement(self) -> None:
         self._end = min(self.spent + STATEMENT_STEPS, FILE_STEPS)
+
+    def earn(self, tokens: int) -> None:
+        """Reading what is written costs nothing: the limits are on what comes of it."""
+        self.spent -= tokens * _STEPS_PER_TOKEN
 
     def spend(self, steps: int) -> None:
         self.spent += steps

@@ -198,7 +198,9 @@ def _read(path: Path) -> tuple[SourceFile, Fault | None]:
             return SourceFile(""), Fault(0, problem, "Split it.", unread=True)
         return SourceFile(""), Fault(0, "it cannot be read", "Check its permissions.", unread=True)
     text = content.decode("utf-8-sig", "replace")
-    file = SourceFile(text.replace("\0", "").replace("\r\n", "\n"))
+    # Without its zero bytes, UTF-16 shows whether it holds registrations.
+    legible = text.replace("\0", "").replace("\ufffd", " ") if "\0" in text else text
+    file = SourceFile(legible.replace("\r\n", "\n"))
     if "\0" in text or text.count("\ufffd") > content.count("\ufffd".encode()):
         line = text.replace("\0", "\ufffd").partition("\ufffd")[0].count("\n") + 1
         return file, Fault(line, "it is not UTF-8 text", "Save it as UTF-8.")

@@ -1,0 +1,81 @@
+"""Links, what counts as inspected, and the cache."""
+
+import pytest
+
+from opatlas.scanning.cpp import scan as scanning
+from tests.helpers import git, project, write
+from tests.sources.cpp.trees import rescan, scan
+
+LIBRARY = 'TORCH_LIBRARY(acme, m) {\n m.def("a() -> ()");\n m.impl("a", at::kCPU, f);\n}\n'
+
+
+def test_links_start_at_the_repository(tmp_path):
+    write(tmp_path, {"csrc/a b.cc": LIBRARY})
+    git(tmp_path, "init")
+    git(tmp_path, "remote", "add", "origin", "https://code.example/acme/kernels.git")
+    git(tmp_path, "add", ".")
+    git(tmp_path, "commit", "-m", "first")
+    revision = git(tmp_path, "rev-parse", "HEAD")
+    for target in ("csrc", "csrc/a b.cc"):
+        catalog = project(f"cpp:{target}", base=tmp_path).collect()
+        assert catalog.operators[0].schemas[0].location.url == (
+            f"https://code.example/acme/kernels/blob/{revision}/csrc/a%20b.cc#L2"
+        )
+        assert (catalog.inspected[0].framework, catalog.inspected[0].revision) == (
+            "torch",
+            revision,
+        )
+
+
+@pytest.mark.parametrize(
+    ("more", "claimed"),
+    [
+        ("", {("acme", "CPU")}),
+        ('TORCH_LIBRARY_IMPL(aten, CUDA, m) { m.impl("add", f); }', {("acme", "CPU")}),
+        ("TORCH_LIBRARY_IMPL(acme, CPU, m) { m.impl(name, f); }", set()),
+    ],
+)
+def test_a_device_is_claimed_in_full_only_when_nothing_can_be_missing(tmp_path, more, claimed):
+    [seen] = project("cpp:.", base=write(tmp_path, {"a.cc": LIBRARY + more})).collect().inspected
+    assert {(domain, device) for domain in seen.domains for device in seen.devices} == claimed
+
+
+TREE = {
+    "src/a.cc": '#include "names.h"\nOPERATOR_SCHEMA(A).SetDoc(DOC);\nWRAP(B);\n',
+    "lib/names.h": '#include "deep.h"\n',
+    "lib/deep.h": '#define DOC "old"\n',
+    "c.cc": "OPERATOR_SCHEMA(C).SetDoc(missing);\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "options"),
+    [
+        ({"lib/deep.h": '#define DOC "new"\n'}, {}),
+        ({"src/names.h": '#define DOC "nearer"\n'}, {}),
+        ({"lib/names.h": '#include "deep.h"\n#define WRAP(n) OPERATOR_SCHEMA(n)\n'}, {}),
+        ({"lib/deep.h": None}, {}),
+        ({"c.cc": None}, {}),
+        ({"c.cc": b"OPERATOR_SCHEMA(C); // \xff"}, {}),
+        ({}, {"defines": {"missing": '"given"'}}),
+        ({}, {"ignore": ["c.cc"]}),
+    ],
+)
+def test_a_cached_scan_equals_a_cold_one(tmp_path, change, options):
+    tree, cache = tmp_path / "tree", tmp_path / "cache"
+    before = scan(tree, TREE, cache)
+    assert before.warnings and rescan(tree, cache) == before
+    for name, content in change.items():
+        write(tree, {name: content}) if content else (tree / name).unlink()
+    assert rescan(tree, cache, **options) == rescan(tree, **options) != before
+
+
+def test_only_what_changed_is_read_again(tmp_path, monkeypatch):
+    tree, cache = tmp_path / "tree", tmp_path / "cache"
+    scan(tree, TREE, cache)
+    write(tree, {"c.cc": "OPERATOR_SCHEMA(D);"})
+    read, original = [], scanning.read_bytes
+    monkeypatch.setattr(
+        scanning, "read_bytes", lambda path, limit: read.append(path.name) or original(path, limit)
+    )
+    assert (list(rescan(tree, cache).operators), read) == (["A", "D"], ["c.cc"])

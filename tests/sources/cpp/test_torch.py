@@ -1,0 +1,89 @@
+import pytest
+
+from tests.sources.cpp.trees import scan
+
+
+@pytest.mark.parametrize(
+    "opening", ["TORCH_LIBRARY", "STABLE_TORCH_LIBRARY_FRAGMENT", "TORCH_LIBRARY_EXPAND"]
+)
+def test_definitions_and_kernels_are_joined_across_files(tmp_path, opening):
+    files = {
+        "a.cpp": f"""{opening}(acme, lib) {{
+  // Mixes two tensors.
+  lib.def("blend.out(Tensor a, "
+          "Tensor! out) -> ()", {{at::Tag::pt2_compliant_tag}});
+  lib.impl("blend.out", torch::kCPU, &blend<float, 2>);
+}}""",
+        "b.cu": """TORCH_LIBRARY_IMPL(acme, CUDA, m) {
+#ifndef USE_ROCM
+  m.impl(TORCH_SELECTIVE_NAME("acme::blend.out"), TORCH_FN(blend_cuda));
+#endif
+}
+TORCH_LIBRARY_IMPL(acme, Autograd, m) { m.impl("blend.out", backward); }""",
+    }
+    found = scan(tmp_path, files)
+    [schema] = found["blend"].schemas
+    assert (found["blend"].domain, schema.overload) == ("acme", "out")
+    assert (schema.doc, schema.tags) == ("Mixes two tensors.", ("pt2_compliant_tag",))
+    assert (schema.location.line, found.warnings) == (3, [])
+    assert found.kernels("blend", "device", "overload", "symbol", "condition") == [
+        ("CPU", "out", "blend<float, 2>", ""),
+        ("CUDA", "out", "blend_cuda", "!defined(USE_ROCM)"),
+    ]
+
+
+def test_macros_constants_chains_and_helpers(tmp_path):
+    text = """void more(int n, torch::Library& other) { other.def("d() -> ()"); }
+TORCH_LIBRARY(acme, m) {
+#define REGISTER_OP(n) m.def(#n "(Tensor x) -> Tensor"); m.impl(#n, c10::DispatchKey::CPU, n##_cpu);
+  // Of a.
+  REGISTER_OP(a)
+  const char* schema = "b() -> ()";
+  m.def(schema).def(torch::schema("c() -> ()"), torch::dispatch(at::kCUDA, [] { return; }));
+  more(1, m);
+  m.class_<Thing>("Thing").def("method", &Thing::method);
+}"""
+    found = scan(tmp_path, text)
+    assert (list(found.operators), found.doc("a"), found.warnings) == (list("abcd"), "Of a.", [])
+    assert found.kernels("a", "device", "symbol") == [("CPU", "a_cpu")]
+    assert found.kernels("c", "device", "symbol") == [("CUDA", "")]
+
+
+def test_a_function_alone_is_a_composite_with_unknown_arguments(tmp_path):
+    text = """TORCH_LIBRARY(acme, m) { m.def("a", &a); }
+static auto registry = torch::RegisterOperators().op("acme::b", &b);
+PYBIND11_MODULE(acme, m) { m.def("c", &c); }"""
+    found = scan(tmp_path, text)
+    assert [op.schemas[0].signature for op in found.operators.values()] == [
+        "acme::a(...)",
+        "acme::b(...)",
+    ]
+    assert found.kernels("b", "composite", "symbol") == [(True, "b")]
+
+
+def test_a_namespace_from_the_build_is_not_guessed(tmp_path):
+    text = 'TORCH_LIBRARY_EXPAND(TORCH_EXTENSION_NAME, m) { m.def("a() -> ()"); }'
+    found = scan(tmp_path, text)
+    assert found["a"].domain == "" and "`TORCH_EXTENSION_NAME` under `defines`" in found.warnings[0]
+    found = scan(tmp_path, text, defines={"TORCH_EXTENSION_NAME": "_C"})
+    assert (found["a"].domain, found.warnings) == ("_C", [])
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "m.def(make_schema());",
+        'm.def("a(Tensor");',
+        "m.def();",
+        'm.impl("a", key, f);',
+        "for (auto name : names) m.def(name);",
+        'if (gpu()) { m.def("a() -> ()"); }',
+        "register_elsewhere(m);",
+        "ADD_OPS();",
+        'auto& same = m; same.def("a() -> ()");',
+    ],
+)
+def test_an_unresolved_statement_is_reported_and_the_rest_is_kept(tmp_path, statement):
+    found = scan(tmp_path, f'TORCH_LIBRARY(acme, m) {{\n{statement}\nm.def("b() -> ()");\n}}')
+    [warning] = found.warnings
+    assert list(found.operators) == ["b"] and warning.startswith("a.cc:2: ")
