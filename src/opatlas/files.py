@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import sys
 import zlib
 from pathlib import Path
 
@@ -62,6 +63,18 @@ def remove_partials(path: Path) -> None:
 
 def _partial_name(path: Path, writer: str) -> str:
     return f".{zlib.crc32(os.fsencode(path.name)):08x}-{writer}.opatlas-partial"
+
+
+def name_as_text(name: str) -> str:
+    """A file's name for a page. Bytes that the locale could not decode are read as UTF-8."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def text_as_name(text: str) -> str:
+    """A path from a UTF-8 file, in the form in which an ASCII locale can open it."""
+    if sys.getfilesystemencoding() == "ascii":
+        return os.fsdecode(text.encode(errors="surrogateescape"))
+    return text
 
 
 def shown(path: Path) -> str:

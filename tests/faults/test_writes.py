@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.running import opatlas
 from tests.helpers import run, write
 from tests.sites import build, contents, make_site, manifest, op
 
@@ -29,7 +30,7 @@ def site(tmp_path):
     files = {"theme/main.html": "{{ page.content }}"}
     make_site(tmp_path, edition("first"), plugins=(), theme=theme, files=files)
     build(tmp_path)
-    assert run(*COLLECT, cwd=tmp_path).returncode == 0
+    assert opatlas("collect -o out/ops.opatlas", tmp_path).status == 0
     return write(tmp_path, {"ops.json": manifest(*edition("second"))})
 
 

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from opatlas.files import name_as_text
 from opatlas.model import Location
 
 UNPINNED = "HEAD"
@@ -30,8 +31,9 @@ class Repository(Struct, frozen=True):
     def location(self, path: str, line: int | None = None) -> Location:
         """`path` is relative to the repository's root."""
         mark = "#lines-" if "//bitbucket.org/" in self.url else "#L"
-        url = f"{self.files_url}{quote(path)}{f'{mark}{line}' if line else ''}"
-        return Location(path, line or None, url if self.url else None)
+        url = f"{self.files_url}{quote(path, errors='surrogateescape')}"
+        url += f"{mark}{line}" if line else ""
+        return Location(name_as_text(path), line or None, url if self.url else None)
 
 
 def web_url(remote: str) -> str:

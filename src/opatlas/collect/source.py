@@ -11,7 +11,7 @@ from opatlas.cache import Cache
 from opatlas.collect.links import Checkout, Repository, web_url
 from opatlas.errors import OpatlasError, Report, suggest
 from opatlas.extensions import load_extension
-from opatlas.files import shown
+from opatlas.files import shown, text_as_name
 from opatlas.model import Catalog, replace
 from opatlas.settings import SourceSpec
 from opatlas.validation import convert
@@ -51,7 +51,8 @@ class Request:
     @property
     def path(self) -> Path:
         """The target as a file or folder, which exists and is watched."""
-        path = Path(os.path.abspath(self.base / os.path.expanduser(self.spec.target)))
+        target = os.path.expanduser(text_as_name(self.spec.target))
+        path = Path(os.path.abspath(self.base / target))
         self.watched.add(path)
         if not os.path.exists(path):
             raise OpatlasError(
@@ -97,8 +98,14 @@ class Source(ABC):
 
 
 def run_source(request: Request) -> Catalog:
-    _check_entry(request.spec, request.source)
-    catalog = request.source.collect(request)
+    check_entry(request.spec, request.source)
+    try:
+        catalog = request.source.collect(request)
+    except MemoryError:  # one emoji makes Python keep a whole text at four bytes a character
+        raise OpatlasError(
+            f"The source `{request.spec}` needs more memory than there is. "
+            "Split it, or shorten its docs."
+        ) from None
     if not catalog.operators:
         raise OpatlasError(
             f"The source `{request.spec}` found no operators. Check its kind and its target."
@@ -108,7 +115,7 @@ def run_source(request: Request) -> Catalog:
     return replace(catalog, inspected=tuple(inspected))
 
 
-def _check_entry(spec: SourceSpec, source: Source) -> None:
+def check_entry(spec: SourceSpec, source: Source) -> None:
     known = sorted({*SourceSpec.__struct_fields__, *source.options} - {"options"})
     for option in spec.options:
         if option not in source.options:
