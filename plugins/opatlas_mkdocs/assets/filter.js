@@ -84,7 +84,7 @@ opatlas.widget("filter", (root) => {
     body.replaceChildren();
     showMore();
     results.hidden = !matches.length;
-    lists.classList.toggle("opatlas-filtered", active);
+    lists.hidden = active;
     status.textContent = active ? `${matches.length} of ${operators.length} operators` : "";
   }
 

@@ -16,13 +16,19 @@ var opatlas = (() => {
     for (; fold; fold = fold.parentElement.closest("details")) fold.open = true;
   }
 
-  // Only what scrolls needs to be a stop for the keyboard.
+  // Only what scrolls needs to be a stop for the keyboard. Themes add scrolling boxes of their own.
+  let marking;
   function markScrollers() {
-    const boxes = '.opatlas-table, .opatlas-prose :is(math[display="block"], table)';
-    const candidates = [...document.querySelectorAll(boxes)].filter(
-      (box) => !box.querySelector(".opatlas-operators"),
-    );
-    for (const box of candidates.filter((box) => box.scrollWidth > box.clientWidth)) box.tabIndex = 0;
+    cancelAnimationFrame(marking);
+    marking = requestAnimationFrame(() => {
+      const ours = ":is(.opatlas-table, .opatlas-prose, .opatlas-code)";
+      const boxes = document.querySelectorAll(`.opatlas-table, ${ours} :is(div, table, math, pre, pre > code)`);
+      const scrolls = (box) =>
+        !box.closest(".opatlas-operators") &&
+        box.scrollWidth > box.clientWidth &&
+        getComputedStyle(box).overflowX !== "visible";
+      for (const box of [...boxes].filter(scrolls)) box.tabIndex = 0;
+    });
   }
 
   // One long description would push the other rows off the screen.
@@ -65,6 +71,8 @@ var opatlas = (() => {
   else queueMicrotask(ready);
   addEventListener("hashchange", reveal);
   addEventListener("toggle", markScrollers, true);
+  addEventListener("load", markScrollers);
+  addEventListener("resize", markScrollers);
 
   return { make, widget: (name, run) => widgets.set(name, run) };
 })();

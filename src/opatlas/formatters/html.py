@@ -29,6 +29,7 @@ from opatlas.prose import Prose, highlight, to_html
 
 _LONG_LIST = 10
 _LONG_CODE = 120
+_ROWS_PER_GROUP = 50  # a browser lays out only the groups of a long list that are in view
 _LABELLED_TABLES = ("interface", "kernels")  # a narrow screen stacks their cells
 
 _text = lru_cache(maxsize=4096)(escape)
@@ -84,7 +85,9 @@ class HtmlWriter:
 
     def _code_block(self, block: CodeBlock) -> str:
         code = highlight(block.text, block.language)
-        return f"<div{_class(block.role)}>{code}</div>" if block.role else code
+        if block.role == "signature":
+            code = code.replace(" -&gt; ", ' <span class="opatlas-arrow">-&gt; </span>')
+        return f"<div{_class(block.role or 'code')}>{code}</div>"
 
     def _bullets(self, bullets: Bullets) -> str:
         return f"<ul>{''.join([f'<li>{self.inline(item)}</li>' for item in bullets.items])}</ul>"
@@ -94,6 +97,8 @@ class HtmlWriter:
         inline = self.inline
         parts = [opening]
         for position, row in enumerate(table.rows):
+            if position and table.role == "operators" and position % _ROWS_PER_GROUP == 0:
+                parts.append("</tbody><tbody>")
             parts.append(f"<tr{_data(table.row_data[position])}>" if table.row_data else "<tr>")
             parts += [f"{cell}{inline(content)}</td>" for cell, content in zip(cells, row)]  # noqa: B905
             parts.append("</tr>\n")
