@@ -4,8 +4,8 @@ pytestmark = pytest.mark.browser
 
 
 def shown(page, name, domain="ai.onnx"):
-    rows = page.locator("table.opatlas-overview tbody tr").all_inner_texts()
-    cells = (row.split("\t") for row in rows)
+    rows = page.locator("table.opatlas-overview tbody tr")
+    cells = rows.evaluate_all("rows => rows.map(row => [...row.cells].map(td => td.textContent))")
     return next((cell[2].strip() for cell in cells if cell[:2] == [name, domain]), None)
 
 

@@ -1,0 +1,126 @@
+import pytest
+
+pytestmark = pytest.mark.browser
+SITES = ["material", "instant", "offline", "mkdocs", "readthedocs"]
+
+
+def found(page, text=None):
+    if text is not None:
+        page.get_by_label("Find an operator").fill(text)
+    return page.locator(".opatlas-results:visible td:first-child a").all_inner_texts()
+
+
+def test_every_spelling_puts_the_operator_first(visit):
+    page = visit("material")
+    for text in ("ConvTranspose", "conv transpose", "conv_transpose", "convtr", " CONVTR "):
+        assert found(page, text)[0] == "ConvTranspose"
+        first = page.locator(".opatlas-results a").first
+        assert first.get_attribute("href") == "ai.onnx/ConvTranspose/"
+
+
+def test_exact_names_come_first_then_tiers_then_summaries(visit):
+    page = visit("material")
+    assert found(page, "blu")[:4] == ["Blu", "Blur", "BlurRows", "ABlur"]
+    assert found(page, "smooths image") == ["Blur", "BlurRows", "ABlur"]
+    assert "GT" in found(page, "greater than")
+
+
+def test_a_name_may_have_its_domain(visit):
+    page = visit("material")
+    for text in ("com.microsoft:Attention", "com.microsoft::Attention"):
+        assert found(page, text)[0] == "Attention"
+        assert "com.microsoft/" in page.locator(".opatlas-results a").first.get_attribute("href")
+
+
+def test_tier_domain_and_device_narrow_the_list(visit):
+    page = visit("material")
+    page.get_by_label("Domain").select_option("acme")
+    assert len(found(page)) == 6
+    page.get_by_label("Tier").select_option("Experimental")
+    assert found(page) == ["ABlur", "Blu"]
+    page.get_by_label("Tier").select_option("")
+    page.get_by_label("Runs on").select_option("NPU")
+    assert found(page, "blur") == ["Blur", "BlurRows"]
+
+
+def test_an_operator_that_runs_as_a_function_is_listed_under_its_device(visit):
+    assert found(visit("material", "?device=CPU"), "CastLike") == ["CastLike"]
+
+
+def test_no_match_is_said_and_clearing_brings_the_lists_back(visit):
+    page = visit("material")
+    assert found(page, "<img src=x onerror=alert(1)>(") == []
+    assert page.locator(".opatlas-status").inner_text().startswith("0 of ")
+    assert not page.locator(".opatlas-lists code").first.is_visible()
+    assert found(page, "") == []
+    assert page.locator(".opatlas-lists code").first.is_visible()
+
+
+def test_the_end_of_a_long_list_is_filtered_and_can_be_reached(visit):
+    page = visit("material")
+    page.locator("article a[href='ai.onnx/Xor/']").click()
+    page.wait_for_selector("h1:has-text('Xor')")
+    page.go_back()
+    assert found(page, "xor")[0] == "Xor"
+
+
+def test_show_more_reaches_every_match_and_moves_the_focus(visit):
+    page = visit("material")
+    shown = len(found(page, "e"))
+    more = page.get_by_role("button", name="Show more")
+    more.press("Enter")
+    assert page.locator(":focus").inner_text() == found(page)[shown]
+    while more.is_visible():
+        more.click()
+    assert page.locator(".opatlas-status").inner_text().startswith(f"{len(found(page))} of ")
+
+
+@pytest.mark.parametrize("site", SITES)
+def test_enter_opens_the_first_match_and_back_restores_the_filter(visit, site):
+    page = visit(site)
+    page.get_by_label("Find an operator").focus()
+    page.keyboard.type("convtr")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("h1:has-text('ConvTranspose')")
+    page.go_back()
+    page.wait_for_selector(".opatlas-results a")
+    assert found(page)[0] == "ConvTranspose"
+
+
+def test_tab_leads_from_the_box_to_the_matches_and_past_the_hidden_lists(visit):
+    page = visit("material")
+    assert found(page, "BlurRows") == ["BlurRows"]
+    stops = []
+    for _ in range(5):
+        page.keyboard.press("Tab")
+        stops.append(page.evaluate("document.activeElement.tagName"))
+        assert not page.evaluate("Boolean(document.activeElement.closest('.opatlas-lists'))")
+    assert stops[:4] == ["SELECT", "SELECT", "SELECT", "A"]
+
+
+@pytest.mark.parametrize("site", ["material", "instant"])
+def test_the_table_of_contents_works_while_a_filter_is_set(visit, site):
+    page = visit(site)
+    found(page, "conv")
+    page.locator(".md-sidebar--secondary").get_by_role("link", name="Contrib").click()
+    page.wait_for_selector(".opatlas-lists h2:text-is('Contrib')")
+    assert found(page) == []
+
+
+def test_instant_navigation_starts_the_filter_once_on_each_page(visit):
+    page = visit("instant", "../")
+    page.evaluate("window.isSameDocument = true")
+    page.wait_for_load_state("networkidle")
+    for _ in range(2):
+        page.locator(".md-sidebar--primary a[href$='operators/']").first.dispatch_event("click")
+        assert found(page, "lstm") == ["LSTM"]
+        page.keyboard.press("Enter")
+        page.wait_for_selector("h1:has-text('LSTM')")
+    assert page.evaluate("window.isSameDocument")
+
+
+def test_without_scripts_the_lists_are_whole_and_there_is_no_dead_control(visit):
+    page = visit("material", java_script_enabled=False)
+    assert page.locator("article input").count() == 0
+    page.locator("article a[href='ai.onnx/Conv/']").click()
+    assert page.locator("h1").inner_text() == "Conv"

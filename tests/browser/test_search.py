@@ -1,0 +1,48 @@
+import pytest
+
+pytestmark = pytest.mark.browser
+
+
+def search(page, text):
+    """The titles that Material's search offers."""
+    box = page.locator(".md-search__input")
+    box.click()
+    box.fill("")
+    box.press("End")
+    page.wait_for_selector(".md-search-result__meta:has-text('Type to start')", state="attached")
+    page.keyboard.insert_text(text)
+    box.press("End")
+    page.wait_for_selector(".md-search-result__item")
+    return page.locator(".md-search-result__item h1").all_inner_texts()
+
+
+def test_a_name_finds_its_operator_first(visit):
+    page = visit("material")
+    for name in ("Conv", "Add", "Log", "Max", "Gather", "MatMul", "Where", "If"):
+        assert search(page, name)[0] == name
+    for text in ("ConvTranspose", "convtr", "conv transpose"):
+        assert search(page, text)[0] == "ConvTranspose"
+
+
+def test_core_operators_come_first(visit):
+    page = visit("material")
+    assert search(page, "smooths") == ["Blur", "BlurRows", "ABlur"]
+    search(page, "Attention")
+    assert "ai.onnx/Attention" in page.locator(".md-search-result__link").first.get_attribute(
+        "href"
+    )
+
+
+@pytest.mark.parametrize("site", ["material", "instant", "offline"])
+def test_greater_than_finds_an_operator_by_its_summary(visit, site):
+    page = visit(site)
+    assert "GT" in search(page, "greater than")[:5]
+    page.locator(".md-search-result__link[href*='acme/GT']").click()
+    page.wait_for_selector(".md-content h1:has-text('GT')")
+
+
+@pytest.mark.parametrize("site", ["mkdocs", "readthedocs"])
+def test_the_search_of_the_other_themes(visit, site):
+    page = visit(site, "../search.html?q=smooths" if site == "readthedocs" else "?q=smooths")
+    page.wait_for_selector("#mkdocs-search-results article")
+    assert "Blur" in page.locator("#mkdocs-search-results h3").all_inner_texts()
