@@ -11,8 +11,9 @@ from opatlas.catalog.tiers import tier_of_path
 from opatlas.collect import Repository, Request, Source
 from opatlas.errors import OpatlasError, Report
 from opatlas.files import shown
-from opatlas.model import Catalog, Inspection, Location, Operator, replace
+from opatlas.model import Catalog, Inspection, Location, Operator, Schema, replace
 from opatlas.scanning.cpp.dialect import Finding
+from opatlas.scanning.cpp.reader import BUILD_CONDITION
 from opatlas.scanning.cpp.scan import Scan, scan_tree
 from opatlas.scanning.cpp.unit import Defines
 from opatlas.scanning.tree import is_test
@@ -48,12 +49,12 @@ class CppSource(Source):
                 own_core = core if finding.dialect == Caffe2.name else None
                 operator = _placed(finding.operator, repository, prefix, own_core)
                 parts.setdefault(finding.dialect, []).append(operator)
-        complete = len(report.warnings) == warned
+        complete = len(report.warnings) == warned and target == folder
         inspected = (
             _inspection(name, operators, repository, complete, "OPERATOR_SCHEMA" in scan.macros)
             for name, operators in sorted(parts.items())
         )
-        return Catalog(tuple(part for of in parts.values() for part in of), tuple(inspected))
+        return Catalog(_settled([part for of in parts.values() for part in of]), tuple(inspected))
 
 
 def _defines(request: Request) -> Defines:
@@ -141,6 +142,20 @@ def _placed(operator: Operator, repository: Repository, prefix: str, core: str |
     if schemas and (declared := schemas[0].location):
         tier = tier_of_path(declared.path, None if core is None else (prefix + core).rstrip("/"))
     return replace(operator, tier=tier, schemas=schemas, implementations=kernels)
+
+
+def _settled(parts: list[Operator]) -> tuple[Operator, ...]:
+    """A schema that one file declares in every build has no condition, whatever others say."""
+    always = {(p.key, s.key) for p in parts for s in p.schemas if BUILD_CONDITION not in s.facts}
+
+    def settled(part: Operator, schema: Schema) -> Schema:
+        if (part.key, schema.key) not in always:
+            return schema
+        return replace(
+            schema, facts={k: v for k, v in schema.facts.items() if k != BUILD_CONDITION}
+        )
+
+    return tuple(replace(p, schemas=tuple(settled(p, s) for s in p.schemas)) for p in parts)
 
 
 def _inspection(

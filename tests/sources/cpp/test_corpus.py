@@ -65,7 +65,7 @@ def test_vllm_has_every_def_and_impl():
     for method, part in (("def", "schemas"), ("impl", "implementations")):
         expected = search(folder, rf'\.{method}\(\s*"(\w+)')
         if method == "impl":  # a `def` with a function registers a kernel too
-            expected += search(folder, r'\.def\(\s*"(\w+)[^"]*"(?:\s*"[^"]*")*+,\s*[&\w]')
+            expected += search(folder, r'\.def\(\s*(?="(\w+))(?:"(?:[^"\\]|\\.)*"\s*)+,\s*[&\w]')
         assert Counter(op.name for op in catalog for _ in getattr(op, part)) == expected
     assert report.warnings == []
 

@@ -151,3 +151,10 @@ def test_tests_and_ignored_files_are_left_out(tmp_path):
     files = {"a_test.cc": cpu("A"), "vendor/b.cc": cpu("B"), "test_c.cc": cpu("C")}
     assert list(scan(tmp_path, files).operators) == ["B"]
     assert list(scan(tmp_path, files, ignore=["vendor/", "!test_c.cc"]).operators) == ["C"]
+
+
+def test_a_schema_has_a_condition_unless_every_build_declares_it(tmp_path):
+    text = "#ifdef X\nOPERATOR_SCHEMA(A);\nOPERATOR_SCHEMA(B);\n#endif\n"
+    found = scan(tmp_path, {"a.cc": text, "b.cc": "OPERATOR_SCHEMA(B);"})
+    assert found["A"].schemas[0].facts == {"Build condition": ("defined(X)",)}
+    assert found["B"].schemas[0].facts == {}

@@ -25,7 +25,7 @@ x: The input.
 
 
 def test_a_bad_spec_is_reported(tmp_path):
-    found = scan(tmp_path, '\nREGISTER_OP("Mix").Attr("T: tpye");')
+    found = scan(tmp_path, '\nREGISTER_OP("Mix").Input("x: Missing");')
     assert found.operators == {} and found.warnings[0].startswith("a.cc:2: ")
 
 

@@ -60,9 +60,10 @@ class Branch:
                 if self._depth:
                     raise
                 why = error if isinstance(error, Exhausted) else "it is nested too deeply"
-                yield unresolved(token, why, "Simplify it.")
                 if self.budget.spent > FILE_STEPS:
+                    yield unresolved(token, why, "The rest of the file is not read. Split it.")
                     return
+                yield unresolved(token, why, "Simplify it.")
             taken |= reached
 
     def _attempt(

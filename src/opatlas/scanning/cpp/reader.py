@@ -19,6 +19,7 @@ from opatlas.scanning.cpp.tokens import Token, Tokens, flatten, texts
 from opatlas.scanning.cpp.unit import Unit
 from opatlas.scanning.cpp.vocabulary import Vocabulary
 
+BUILD_CONDITION = "Build condition"
 DEFINE_IT = "Scan a folder that holds its header, or give its definition under `defines`."
 
 
@@ -81,7 +82,7 @@ def _conditional(finding: Finding, condition: Condition) -> Finding:
         return finding
     kernels = tuple(replace(kernel, condition=text) for kernel in operator.implementations)
     schemas = tuple(
-        replace(schema, facts=schema.facts | {"Build condition": (text,)})
+        replace(schema, facts=schema.facts | {BUILD_CONDITION: (text,)})
         for schema in operator.schemas
     )
     return replace(finding, operator=replace(operator, schemas=schemas, implementations=kernels))
