@@ -30,20 +30,26 @@ class Code:
     def __init__(self, text: str, line: int) -> None:
         self.text = text
         self.line = line
+        self._tails: dict[int, Code] = {}
 
     @cached_property
     def lexemes(self) -> Lexemes:
         return lex(self.text)
 
-    def statement_of(self, search: Search) -> int | None:
-        """Where the first statement with one of the words begins, among the lexemes."""
-        if not search.may_match(self.text):
+    def tail(self, search: Search) -> "Code | None":
+        """Its end, with all that the search finds; `None` if that is nothing.
+
+        Registrations tend to follow the code that they register, which then needs no tokens.
+        """
+        if (first := search.first_mention(self.text)) is None:
             return None
-        texts = self.lexemes[0]
-        start = next(search.positions(texts), None)
-        while start and texts[start - 1] not in (";", "{", "}"):
-            start -= 1
-        return start
+        cut = self.text.rfind("\n}", 0, first) + 1
+        if cut not in self._tails:
+            in_code = cut and _skip(_CODE, f"{self.text[:cut]}#", 0) == cut
+            line = self.line + self.text.count("\n", 0, cut)
+            self._tails[cut] = Code(self.text[cut:], line) if in_code else self
+        tail = self._tails[cut]
+        return None if next(search.positions(tail.lexemes[0]), None) is None else tail
 
 
 class Directive:
@@ -67,12 +73,17 @@ class Directive:
 class SourceFile:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.parts = list(_cut(text))
+        self.parts = list(_cut(f"{text}\n\n#end"))
+        last = self.parts[-1]
+        closed = isinstance(last, Directive) and (last.keyword, last.rest) == ("end", "")
+        if closed:  # or else a comment or raw string ran on, over the added line
+            self.parts.pop()
         directives = [part for part in self.parts if isinstance(part, Directive)]
         self.includes = [d.name for d in directives if d.keyword == "include" and d.name]
         self.defines = [d for d in directives if d.keyword == "define"]
         self.once = any(d.keyword == "pragma" and d.name == "once" for d in directives)
-        self.fault = _open_condition(directives) or _open_text(self.parts)
+        unclosed = last.line, "a comment or raw string after this line is not closed"
+        self.fault = _open_condition(directives) if closed else unclosed
         if not self.fault and (guard := _guard([d for d in directives if d.keyword != "pragma"])):
             self.once = True
             self.parts = [part for part in self.parts if part not in guard]
@@ -81,7 +92,7 @@ class SourceFile:
         """Whether one of the words stands in its code, outside comments and directives."""
         present = search.among(self.words)
         return bool(present.names) and any(
-            isinstance(part, Code) and part.statement_of(present) is not None for part in self.parts
+            isinstance(part, Code) and part.tail(present) for part in self.parts
         )
 
     @cached_property
@@ -129,17 +140,6 @@ def _open_condition(directives: list[Directive]) -> tuple[int, str] | None:
             if directive.keyword == "endif":
                 opened.pop()
     return (opened[-1], "this #if has no #endif") if opened else None
-
-
-def _open_text(parts: list[Code | Directive]) -> tuple[int, str] | None:
-    """A comment or raw string that is not closed swallows the rest of the last part."""
-    if not parts:
-        return None
-    last = parts[-1]
-    text = last.text if isinstance(last, Code) else last.rest
-    if ("/*" in text or 'R"' in text) and _skip(_CODE, f"{text}\n\n#", 0) > len(text) + 2:
-        return last.line, "a comment or raw string after this line is not closed"
-    return None
 
 
 def _guard(directives: list[Directive]) -> tuple[Directive, ...]:

@@ -53,8 +53,9 @@ class Macros:
 
     def state(self, names: set[str]) -> tuple[object, ...]:
         """All that the present meaning of some names depends on."""
+        if not (seen := self.history.keys() & names):
+            return ()
         state: list[object] = []
-        seen = names & self.history.keys()
         pending = sorted(seen)
         while pending and len(state) < TEST_STEPS:
             state.append(name := pending.pop())

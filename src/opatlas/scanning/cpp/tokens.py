@@ -50,10 +50,8 @@ def lex(text: str) -> Lexemes:
     return texts[:end], gaps[:end]
 
 
-def place(lexemes: Lexemes, line: int, region: Region, start: int = 0) -> list[Token]:
-    """Tokens from the one at `start` on, where the text began on `line`."""
-    line += sum("".join(column[:start]).count("\n") for column in lexemes)
-    texts, gaps = (column[start:] for column in lexemes)
+def place(lexemes: Lexemes, line: int, region: Region) -> list[Token]:
+    texts, gaps = lexemes
     passed = map(str.__add__, ("", *texts), gaps)
     lines = accumulate(map(str.count, passed, repeat("\n")), initial=line)
     return list(map(Token, texts, gaps, islice(lines, 1, None), repeat(region)))

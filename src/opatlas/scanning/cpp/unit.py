@@ -34,7 +34,7 @@ class Unit:
         self.files: dict[str, SourceFile] = {}
         self._load, self._includes = load, includes
         self._code: list[tuple[Code, Region]] = []
-        self._settled: set[str] = set()  # files that were included whatever the build
+        self._settled: set[str] = set()  # guarded files that every build has included
         self._outcomes, self._repeated = outcomes, 0
         self.cut_short: set[str] = set()  # files that were included more often than they were read
         self._outlines: dict[str, Outline] = {}
@@ -46,15 +46,15 @@ class Unit:
     def tokens(self, paths: Collection[str], first: Search | None = None) -> list[Token]:
         """The code of some of the files, in the order in which a compiler meets it.
 
-        With `first`, it starts at the first statement that the search finds.
+        With `first`, it starts shortly before the first thing that the search finds.
         """
         searches = {path: first and first.among(self.files[path].words) for path in paths}
         tokens: list[Token] = []
         for code, region in self._code:
             if region.path in searches:
                 search = None if tokens else searches[region.path]
-                if (start := code.statement_of(search) if search else 0) is not None:
-                    tokens += place(code.lexemes, code.line, region, start)
+                if wanted := code.tail(search) if search else code:
+                    tokens += place(wanted.lexemes, wanted.line, region)
         return tokens
 
     def outline(self, path: str) -> Outline:
@@ -66,9 +66,7 @@ class Unit:
         file = self._load(path)
         if path in self.files:
             # A header first met under a condition is read once more where there is none.
-            if path in including or (
-                file.once and (path in self._settled or condition is not True)
-            ):
+            if path in including or (file.once and condition is not True):
                 return
             self._repeated += len(file.text) + 100
             if self._repeated > REPEATED_TEXT:
@@ -76,29 +74,30 @@ class Unit:
                 return
         check_depth(len(including))
         self.files[path] = file
-        if condition is True:
+        if file.once and condition is True:
             self._settled.add(path)
         outer: list[tuple[Condition, Condition]] = []  # around each #if, and for its next branch
+        headers, macros = self._includes(path), self.macros
         for part in file.parts:
             if isinstance(part, Code):
                 if condition is not False:
-                    self._code.append((part, Region(path, condition, self.macros.clock)))
-            elif (keyword := part.keyword).startswith("if"):
+                    self._code.append((part, Region(path, condition, macros.clock)))
+            elif (keyword := part.keyword) == "include":
+                header = headers.get(part.name)
+                if header and header not in self._settled and condition is not False:
+                    self._enter(header, condition, (*including, path))
+            elif keyword in ("define", "undef"):
+                if condition is not False:
+                    macros.change(part.name, part if keyword == "define" else None, condition)
+            elif keyword in ("if", "ifdef", "ifndef"):
                 taken, left = self._branch(part, condition)
                 outer.append((condition, left))
                 condition = taken
-            elif keyword.startswith(("elif", "else")) and outer:
-                condition, left = self._branch(part, outer[-1][1])
-                outer[-1] = outer[-1][0], left
             elif keyword == "endif" and outer:
                 condition = outer.pop()[0]
-            elif condition is False:
-                continue
-            elif keyword == "include":
-                if header := self._includes(path).get(part.name):
-                    self._enter(header, condition, (*including, path))
-            elif keyword in ("define", "undef"):
-                self.macros.change(part.name, part if keyword == "define" else None, condition)
+            elif keyword in ("else", "elif", "elifdef", "elifndef") and outer:
+                condition, left = self._branch(part, outer[-1][1])
+                outer[-1] = outer[-1][0], left
 
     def _branch(self, test: Directive, around: Condition) -> tuple[Condition, Condition]:
         """The condition of a branch, and what is left for those after it."""

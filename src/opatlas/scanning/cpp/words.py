@@ -23,8 +23,11 @@ class Search(NamedTuple):
     def among(self, words: set[str]) -> "Search":
         return Search(self.names & words, self.classes)
 
-    def may_match(self, text: str) -> bool:
-        return len(self.names) > 50 or any(name in text for name in self.names)
+    def first_mention(self, text: str) -> int | None:
+        """An offset before which none of the names stands; `None` if none stands anywhere."""
+        if len(self.names) > 50:
+            return 0
+        return min((at for name in self.names if (at := text.find(name)) >= 0), default=None)
 
     def positions(self, texts: Sequence[str]) -> Iterator[int]:
         for at in compress(count(), map(self.names.__contains__, texts)):
