@@ -31,7 +31,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 def read_text(path: Path, limit: int) -> str:
     """UTF-8 text with `\\n` line ends, and without a byte order mark."""
     try:
-        return read_bytes(path, limit).decode("utf-8-sig").replace("\r\n", "\n")
+        return read_bytes(path, limit).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise OpatlasError(f"{shown(path)}:{line} is not UTF-8 text. Save it as UTF-8.") from None
