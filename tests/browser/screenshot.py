@@ -20,7 +20,7 @@ def main():
             sys.exit(built.stderr)
         with chromium() as browser, serving(folder / "site") as address:
             page = browser.new_page(viewport={"width": 1280, "height": 1080})
-            page.goto(f"{address}operators/tinykernels/rms_norm/", wait_until="networkidle")
+            page.goto(f"{address}operators/samplers/top_k/", wait_until="networkidle")
             page.screenshot(path=PICTURE, animations="disabled")
 
 
