@@ -111,6 +111,17 @@ def test_a_condition_is_named_unless_a_plain_kernel_serves(more, clause):
     assert not answer(operator, types=["int32"]).caveat
 
 
+def test_a_special_engine_does_not_speak_for_its_device():
+    sparse, dense = Implementation("CPU", "Sparse"), Implementation("CPU", overload="out")
+    operator = Operator("a", schemas=(Schema(),), implementations=(sparse,))
+    for types in ([], ["float32"]):
+        assert answer(operator, types=types).caveat == "Sparse only, types unknown"
+    assert answer(operator, device="CUDA").alternatives == ()
+    composite = replace(operator, implementations=(sparse, Implementation(composite=True)))
+    assert (answer(composite).status, answer(composite).caveat) == ("unknown", "composite")
+    assert answer(replace(operator, implementations=(sparse, dense))).overload == "out"
+
+
 def test_overloads_are_answered_apart():
     schemas = (schema(), schema(overload="out"))
     operator = Operator("a", schemas=schemas, implementations=(kernel("int8", overload="out"),))

@@ -68,6 +68,21 @@ def test_a_kernel_without_types_claims_none():
     assert page(operator("A", kernel("CPU")))[:2] == ["CPU", "yes, types unknown"]
 
 
+def test_a_special_engine_is_named_and_counted_apart():
+    sparse = operator("A", Implementation("CPU", "Sparse"))
+    assert page(sparse)[:2] == ["CPU", "Sparse only, types unknown"]
+    assert list(lines(overview_page(reference(sparse)).blocks))[1:3] == [
+        "Device | Runs | Special engine only | Inspected",
+        "CPU | 0 of 1 (0%) | 1 | in full (acme 2)",
+    ]
+
+
+def test_a_kernel_that_names_some_types_keeps_them():
+    some = Implementation("GPU", types={"A": ("int32",)})
+    shown = page(operator("A", some, kernel("CPU"), parameters="AB"))
+    assert "A | int32 | types unknown | types unknown" in shown
+
+
 def test_versions_with_the_same_answers_are_shown_once():
     shown = page(operator("A", kernel("CPU", (1, 5), T="int8"), versions=(1, 4, 6)))
     assert [line for line in shown if "ersion" in line] == [

@@ -1,9 +1,8 @@
 """Walking a model's graphs and functions, and giving every value a type."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import onnx
@@ -22,10 +21,10 @@ from opatlas_sources.onnx.inference import (
     standard_schema,
     type_proto,
 )
+from opatlas_sources.onnx.nodes import GRAPH, attributes_key, in_order, with_attributes
 
 DEPTH_LIMIT = 100
 EXPANSION_LIMIT = 100_000
-_GRAPH, _TENSOR = onnx.AttributeProto.GRAPH, onnx.AttributeProto.TENSOR
 
 
 class Scope(Struct, frozen=True):
@@ -84,8 +83,8 @@ class GraphWalker:
                 f"{self._file} nests functions and subgraphs deeper than the limit of "
                 f"{DEPTH_LIMIT}. Inline its functions with onnx.inliner."
             )
-        for position in _in_order(nodes):
-            node = _with_attributes(nodes[position], scope.attributes)
+        for position in in_order(nodes):
+            node = with_attributes(nodes[position], scope.attributes)
             name = str(node.name) or f"#{position} -> {', '.join(map(str, node.output))}"
             outputs = self._node(node, name, scope)
             scope.types.update(pair for pair in zip(node.output, outputs, strict=False) if pair[0])
@@ -104,13 +103,13 @@ class GraphWalker:
         call = Call(operator, domain, inputs, declared)
         if function:
             return self._local_call(function, node, name, call, scope)
-        graphs = [attribute for attribute in node.attribute if attribute.type == _GRAPH]
-        if graphs:
-            inferred = self._subgraphs(graphs, name, call, scope)
+        if any(attribute.type == GRAPH for attribute in node.attribute):
+            inferred, clash = self._subgraphs(node, name, call, scope)
             use = self._use(node, call, schema, scope, inferred)
+            use = replace(use, problem=use.problem or clash)
         else:
             shapes = self._shapes(node, scope) if schema and schema.expansions else ()
-            key = (call, version, tuple(map(bool, node.output)), _attributes_key(node), shapes)
+            key = (call, version, tuple(map(bool, node.output)), attributes_key(node), shapes)
             use = self._uses.get(key) or self._uses.setdefault(
                 key, self._use(node, call, schema, scope)
             )
@@ -131,7 +130,7 @@ class GraphWalker:
         if standard and not inferred and UNKNOWN_TYPE not in call.inputs:
             inferred, problem = infer(standard, node, call.inputs)
             # The installed package may be of another age, and deprecation is the runtime's matter.
-            if not schema or schema.version != standard.since_version or schema.deprecated:
+            if not schema or schema.version != standard.since_version or standard.deprecated:
                 problem = ""
         count = len(node.output)
         inferred = [*inferred, *[UNKNOWN_TYPE] * count]
@@ -153,9 +152,10 @@ class GraphWalker:
         return Use(replace(call, outputs=tuple(outputs)), version, body, problem, given)
 
     def _subgraphs(
-        self, graphs: list[onnx.AttributeProto], name: str, call: Call, scope: Scope
-    ) -> list[str]:
-        """Walks them, and gives the types of their node's outputs."""
+        self, node: onnx.NodeProto, name: str, call: Call, scope: Scope
+    ) -> tuple[list[str], str]:
+        """Walks them. Gives the types of their node's outputs, and any that do not agree."""
+        graphs = [attribute for attribute in node.attribute if attribute.type == GRAPH]
         passed = {
             "Loop": ("int64", "bool", *call.inputs[2:]),
             "Scan": call.inputs[-len(graphs[0].g.input) :],
@@ -167,12 +167,21 @@ class GraphWalker:
             inner = replace(scope, within=within, callers=(*scope.callers, None))
             results.append(self._graph(attribute.g, passed, inner))
         outputs = [_first_known(*kinds) for kinds in zip(*results, strict=False)]
-        return {
+        inferred = {
             "If": outputs,
             "Loop": outputs[1:],
             "Scan": outputs,
             "SequenceMap": [kind if kind == UNKNOWN_TYPE else f"seq({kind})" for kind in outputs],
-        }.get(call.name) or [UNKNOWN_TYPE]
+        }.get(call.name)
+        declared = [declared_type(value.type) for value in graphs[0].g.input]
+        scanned = next((item.i for item in node.attribute if item.name == "num_scan_inputs"), 0)
+        carried = {"Loop": passed[2:], "Scan": passed[: len(passed) - scanned]}.get(call.name, ())
+        clash = (
+            _clash("one branch gives {}, and the other {}", results[0], results[-1])
+            or _clash("its body takes {}, and is given {}", declared, passed)
+            or _clash("a carried value starts as {}, and becomes {}", carried, inferred or ())
+        )
+        return inferred or [UNKNOWN_TYPE], clash if inferred else ""
 
     def _local_call(
         self,
@@ -188,12 +197,13 @@ class GraphWalker:
             use = Use(call, problem="the function calls itself")
             scope.found.append(Node(name, use, scope.within))
             return call.outputs
-        key = (identity, call.inputs, _attributes_key(node))
+        key = (identity, call.inputs, attributes_key(node))
         if key not in self._results:
             attributes = {item.name: item for item in (*function.attribute_proto, *node.attribute)}
             inner = replace(
                 scope,
-                opsets={**scope.opsets, **opsets_of(function)},
+                # A runtime inlines the body, and then goes by the model's opsets.
+                opsets={**opsets_of(function), **scope.opsets},
                 attributes=attributes,
                 within=f"function {function.name}, called by {name}",
                 callers=(*scope.callers, identity),
@@ -225,7 +235,7 @@ class GraphWalker:
         if not function:
             is_final = all(shape for shape, kind in zip(shapes, call.inputs, strict=True) if kind)
             return [] if is_final else None
-        key = (function.SerializeToString(), opset, call.inputs, _attributes_key(node))
+        key = (function.SerializeToString(), opset, call.inputs, attributes_key(node))
         if key not in self._bodies:
             inner = replace(scope, found=[], attributes=attributes, callers=(*scope.callers, None))
             self._function(function, call.inputs, inner)
@@ -244,56 +254,21 @@ class GraphWalker:
         types = dict.fromkeys(("", *function.input), "")
         types.update(zip(function.input, inputs, strict=False))
         # A body may hold a graph from its caller's attributes, which sees the caller's values.
-        has_graph = any(attribute.type == _GRAPH for attribute in outer.attributes.values())
+        has_graph = any(attribute.type == GRAPH for attribute in outer.attributes.values())
         declared = {value.name: value.type for value in function.value_info}
         visible = ChainMap(types, outer.types) if has_graph else types
         self._walk(function.node, replace(outer, types=visible, declared=declared))
         return [types.get(name, UNKNOWN_TYPE) for name in function.output]
 
 
+def _clash(wording: str, ours: Sequence[str], theirs: Sequence[str]) -> str:
+    """A value that may be absent can stand where a plain one does, and the reverse."""
+    for pair in zip(ours, theirs, strict=False):
+        plain = {kind.removeprefix("optional(").rstrip(")") for kind in pair}
+        if len(plain) > 1 and plain.isdisjoint(("", UNKNOWN_TYPE)):
+            return wording.format(*pair)
+    return ""
+
+
 def _first_known(*types: str | None) -> str:
     return next((kind for kind in types if kind and kind != UNKNOWN_TYPE), UNKNOWN_TYPE)
-
-
-def _attributes_key(node: onnx.NodeProto) -> tuple[object, ...]:
-    return tuple(
-        (item.name, item.t.data_type) if item.type == _TENSOR else item.SerializeToString()
-        for item in node.attribute
-    )
-
-
-def _with_attributes(
-    node: onnx.NodeProto, given: Mapping[str, onnx.AttributeProto]
-) -> onnx.NodeProto:
-    """A function's node, with its references to the caller's attributes filled in."""
-    if not any(attribute.ref_attr_name for attribute in node.attribute):
-        return node
-    bound = onnx.NodeProto()
-    bound.CopyFrom(node)
-    del bound.attribute[:]
-    for attribute in node.attribute:
-        if value := given.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute:
-            bound.attribute.append(value)
-            bound.attribute[-1].name = attribute.name
-    return bound
-
-
-def _in_order(nodes: Sequence[onnx.NodeProto]) -> Sequence[int]:
-    """Producers first. The format asks for that, but runtimes do not, and some tools neglect it."""
-    producers = {value: position for position, node in enumerate(nodes) for value in node.output}
-    producers.pop("", None)
-    needs = [{producers[value] for value in _reads(node) if value in producers} for node in nodes]
-    if all(earlier < position for position, need in enumerate(needs) for earlier in need):
-        return range(len(nodes))
-    try:
-        return list(TopologicalSorter(dict(enumerate(needs))).static_order())
-    except CycleError:
-        return range(len(nodes))
-
-
-def _reads(node: onnx.NodeProto) -> Iterator[str]:
-    yield from node.input
-    for attribute in node.attribute:
-        if attribute.type == _GRAPH:
-            for inner in attribute.g.node:
-                yield from _reads(inner)

@@ -15,7 +15,7 @@ from opatlas_sources.onnx.function_probe import function_body, type_name
 _ELEMENTS = {canonical_type(name.lower()): code for name, code in onnx.TensorProto.DataType.items()}
 _NAMES = {code: name for name, code in _ELEMENTS.items() if code}
 _NATIVE_ERRORS = (ValueError, RuntimeError, IndexError, TypeError)
-# Inference is given neither shapes nor values, so a complaint about them is not the model's fault.
+# Inputs are given without shapes or values, so a complaint about those is not the model's fault.
 _ABOUT_SHAPES = re.compile(r"(?i)shape|rank|dim|scalar|constant|initializer")
 _CONTAINERS = {"seq": "sequence_type", "optional": "optional_type"}
 
@@ -64,7 +64,7 @@ def infer(schema: Any, node: onnx.NodeProto, inputs: Sequence[str]) -> tuple[lis
         problem = re.sub(r"^Node ?\(.*?\)", "it", str(error).partition("\n")[0]).rstrip(". ")
     except onnx.shape_inference.InferenceError as error:
         cause = str(error).partition("] ")[2].partition("\n")[0].rstrip(". ")
-        problem = "" if _ABOUT_SHAPES.search(cause) else cause
+        problem = "" if types and _ABOUT_SHAPES.search(cause) else cause
     except _NATIVE_ERRORS:
         pass  # the catalogue's schema is asked next
     names = [declared_type(found[name]) if name in found else UNKNOWN_TYPE for name in node.output]

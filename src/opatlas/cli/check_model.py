@@ -41,7 +41,7 @@ def command(project: "Project", models: tuple[str, ...], device: str, as_json: b
     outcomes, errors = [], []
     for model in models:
         try:
-            outcomes.append(check_model(model, support, device, project.report))
+            outcomes.append(check_model(model, support, device))
         except OpatlasError as error:  # one bad file should not cost the answers for the others
             errors.append(str(error))
     if outcomes and as_json:
@@ -59,8 +59,11 @@ def _lines(outcome: "Outcome", device: str) -> list[str]:
     lines = [f"{outcome.model} {_WORDS[outcome.supported]} {device} (nodes: {counts or 'none'})"]
     groups: dict[tuple[str, str, str], list[str]] = {}
     for blocker in outcome.blockers:
-        key = blocker.status, blocker.operator or blocker.domain, blocker.reason
+        key = blocker.status, blocker.operator, blocker.reason
         groups.setdefault(key, []).append(blocker.node)
     for (status, operator, reason), nodes in groups.items():
-        lines += [f"  {status}: {operator}: {reason}", *(f"    node {node}" for node in nodes)]
+        if operator:
+            lines += [f"  {status}: {operator}: {reason}", *(f"    node {node}" for node in nodes)]
+        else:
+            lines.append(f"  {status}: {reason}")
     return lines

@@ -62,12 +62,14 @@ def command(
 def _lines(name: str, answer: "Answer") -> list[str]:
     subject = f"{name}.{answer.overload}" if answer.overload else name
     version = "" if answer.version is None else f" at version {answer.version}"
-    status = f"{answer.status}, for some types" if answer.partial else answer.status
+    notes = answer.status, "for some types" * answer.partial, answer.caveat
+    status = ", ".join(filter(None, notes))
     lines = [f"{subject} on {answer.device}{version}: {status}", f"  {answer.reason}"]
     for combination in answer.combinations:
         types = "; ".join(f"{key}={', '.join(of)}" for key, of in combination.types.items())
         caveat = f" ({combination.caveat})" if combination.caveat else ""
         lines.append(f"  {combination.status:<9}  {types}{caveat}")
     if answer.alternatives:
-        lines.append(f"  it would run with {' or '.join(answer.alternatives)}")
+        verb = "is known to" if answer.status == "unknown" else "would"
+        lines.append(f"  it {verb} run with {' or '.join(answer.alternatives)}")
     return lines

@@ -7,7 +7,7 @@ from opatlas.catalog.reference import Entry, Reference
 from opatlas.catalog.support import Support, Verdict
 from opatlas.catalog.support.coverage import OTHER_TYPES, Coverage
 from opatlas.catalog.support.timeline import Stage, current, timeline
-from opatlas.catalog.support.verdict import RUNS, TYPES_UNKNOWN
+from opatlas.catalog.support.verdict import CONDITIONAL, ENGINE_ONLY, RUNS, TYPES_UNKNOWN
 from opatlas.model import Operator
 from opatlas.pages.blocks import (
     Badge,
@@ -55,11 +55,16 @@ def untyped_label(coverage: Coverage) -> str:
     return ANY_TYPE if coverage.best.caveat == TYPES_UNKNOWN else label(coverage.best)
 
 
+def is_limited(text: str) -> bool:
+    """Whether a label is that of a special engine, or of a conditional kernel of unknown types."""
+    return text.removesuffix(f", {TYPES_UNKNOWN}").endswith((f" {ENGINE_ONLY}", CONDITIONAL))
+
+
 @cache
 def badge(text: str) -> Badge:
     if text in RUNS or text == ANY_TYPE:
         return Badge(text, "good")
-    if text == PARTIAL or text.startswith(RUNS):
+    if text == PARTIAL or text.startswith(RUNS) or is_limited(text):
         return Badge(text, "partial")
     return Badge(text, "bad" if text in ("no-kernel", "invalid") else "unknown")
 
@@ -133,7 +138,8 @@ def _stage(stage: Stage, span: str) -> list[Block]:
 def _rows(coverages: list[Coverage]) -> list[tuple[tuple[Inline, Inline], tuple[str, ...]]]:
     """A row for the types of a parameter that get the same answers on all devices."""
     axes = coverages[0].axes
-    if not axes or all(of.regions[-1].verdict.caveat == TYPES_UNKNOWN for of in coverages):
+    caveats = (region.verdict.caveat for of in coverages for region in of.regions)
+    if not axes or all(caveat.endswith(TYPES_UNKNOWN) for caveat in caveats):
         return [(("", ""), tuple(map(untyped_label, coverages)))]
     rows: list[tuple[tuple[Inline, Inline], tuple[str, ...]]] = []
     for position, (name, types) in enumerate(axes.items()):

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from functools import cache
 from typing import TypeVar
 
 from opatlas.catalog.paths import SUPPORT_PAGE
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.support.coverage import OTHER_TYPES, Coverage, best_first
+from opatlas.catalog.support.coverage import OTHER_TYPES, Coverage, best_overload_first
 from opatlas.catalog.support.timeline import Stage, current
-from opatlas.catalog.support.verdict import NOT_INSPECTED, RUNS, TYPES_UNKNOWN
+from opatlas.catalog.support.verdict import ENGINE_ONLY, NOT_INSPECTED, RUNS, TYPES_UNKNOWN
 from opatlas.dtypes import type_order
 from opatlas.model import Operator, Version, version_key
 from opatlas.pages.blocks import (
@@ -28,6 +29,7 @@ from opatlas.pages.support import (
     ANY_TYPE,
     PARTIAL,
     badge,
+    is_limited,
     label,
     support_of,
     timelines,
@@ -38,6 +40,7 @@ T = TypeVar("T", bound=Hashable)
 Cell = tuple[str, str, tuple[tuple[str, str], ...]]
 """One device's labels: with no type chosen, for any type not listed, and by type."""
 
+_LIMITED = f"… {ENGINE_ONLY}"
 _MEANINGS = {
     "native": "A kernel takes these types.",
     "function": "It expands into operators that all run.",
@@ -48,7 +51,8 @@ _MEANINGS = {
     NOT_INSPECTED: "The device's kernels were not all seen, so it may or may not run.",
     ANY_TYPE: "There is a kernel, and the registry does not say which types it takes.",
     "composite": "It is written in terms of other operators, and runs where they do.",
-    "native, conditional": "The kernel needs a certain engine, attribute value or build.",
+    "native, conditional": "The kernel needs a certain attribute value or build.",
+    _LIMITED: "It has no ordinary kernel there, only one for the named engine or kind of tensor.",
 }
 
 
@@ -67,7 +71,7 @@ def overview_page(reference: Reference) -> Page | None:
         now = stages.index(current(stages))
         shown: list[Span] = []
         for device, (text, _, _) in zip(support.devices, cells[now], strict=True):
-            counts[device][text] += 1
+            counts[device][_kind(text)] += 1
             if badge(text).tone in ("good", "partial"):
                 shown += [f"{', ' if shown else ''}{device} ", badge(text)]
         others = [badge(text) for text in dict.fromkeys(cell[0] for cell in cells[now])]
@@ -77,6 +81,7 @@ def overview_page(reference: Reference) -> Page | None:
         profiles.append({"profile": str(data.profile(operator, stages, cells, now))})
     header = ("Operator", *(["Domain"] if len(data.domains) > 1 else []), "Support")
     used = {text for cell in data.cells for text in (*cell[:2], *dict(cell[2]).values())}
+    kinds = set(map(_kind, used))
     blocks: list[Block] = [
         Heading(1, "Support", "support"),
         Paragraph(
@@ -86,12 +91,20 @@ def overview_page(reference: Reference) -> Page | None:
         Heading(2, "Coverage by device", "coverage"),
         *_coverage(reference, counts),
         Heading(2, "What the labels mean", "labels"),
-        Bullets(tuple((badge(key), f" {text}") for key, text in _MEANINGS.items() if key in used)),
+        Bullets(tuple((badge(key), f" {text}") for key, text in _MEANINGS.items() if key in kinds)),
         Heading(2, "Operators", "operators"),
         Widget("support", data.plain(support.devices, used)),
         Table(header, tuple(rows), "overview", tuple(profiles)),
     ]
     return Page(SUPPORT_PAGE, "Support", tuple(blocks), "Which operators run on which device.")
+
+
+@cache
+def _kind(text: str) -> str:
+    """The entry of the legend that explains a label."""
+    if not is_limited(text):
+        return text
+    return _LIMITED if f" {ENGINE_ONLY}" in text else "native, conditional"
 
 
 def _spaced(spans: Iterable[Span]) -> tuple[Span, ...]:
@@ -110,7 +123,8 @@ def _coverage(reference: Reference, counts: dict[str, Counter[str]]) -> list[Blo
             for seen in reference.catalog.inspected
             if device in seen.devices
         )
-        numbers = (*by_status, refused, total - running - refused)
+        limited = count[_LIMITED]
+        numbers = (*by_status, limited, refused, total - running - limited - refused)
         share = f"{running} of {total} ({100 * running // total}%)"
         rows.append(
             (
@@ -120,7 +134,8 @@ def _coverage(reference: Reference, counts: dict[str, Counter[str]]) -> list[Blo
                 f"in full ({', '.join(seen_by)})" if seen_by else "in part",
             )
         )
-    header = ("Device", "Runs", *map(str.title, RUNS), "Does not run", "Unknown", "Inspected")
+    others = "Special engine only", "Does not run", "Unknown"
+    header = ("Device", "Runs", *map(str.title, RUNS), *others, "Inspected")
     return table(header, rows, "coverage")
 
 
@@ -138,10 +153,7 @@ def _cells(operator: Operator, stage: Stage, devices: list[str]) -> tuple[Cell, 
 
 def _cell(operator: Operator, overloads: list[Coverage]) -> Cell:
     """Of the overload that fares best. A type is that of the main type parameter."""
-    coverage = min(
-        overloads,
-        key=lambda of: (untyped_label(of) != ANY_TYPE and not of.best.runs, best_first(of.best)),
-    )
+    coverage = min(overloads, key=lambda of: best_overload_first(of.best))
     overall = untyped_label(coverage)
     if not coverage.axes:
         fixed = [formal.type for schema in operator.current[:1] for formal in schema.inputs[:1]]

@@ -19,7 +19,6 @@ from onnx import TensorProto, helper
 
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.models import check_model
-from opatlas.errors import Report
 from opatlas.snapshot.codec import read_snapshot, write_snapshot
 from tests.helpers import project
 
@@ -167,7 +166,7 @@ def misses(models, support, folder, python=sys.executable):
     errors = session_errors(paths, python)
     wrong = []
     for path, error in zip(paths, errors, strict=True):
-        outcome = check_model(str(path), support, "CPU", Report())
+        outcome = check_model(str(path), support, "CPU")
         if outcome.supported != (not error):
             ours = outcome.blockers[0].reason if outcome.blockers else outcome.nodes
             wrong.append(f"{path.stem}: {outcome.supported}, {ours}; {error[-260:] or 'it opens'}")

@@ -7,7 +7,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from opatlas.catalog.support.models import check_model
-from opatlas.errors import OpatlasError, Report
+from opatlas.errors import OpatlasError
 from tests.helpers import run
 from tests.sources.onnx.agreement import session_errors
 
@@ -21,10 +21,10 @@ def parse(text):
 
 @pytest.fixture
 def check(support, tmp_path):
-    def check(model, device="CPU", report=None):
+    def check(model, device="CPU"):
         model = parse(model) if isinstance(model, str) else model
         (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
-        return check_model(str(tmp_path / "m.onnx"), support, device, report or Report())
+        return check_model(str(tmp_path / "m.onnx"), support, device)
 
     return check
 
@@ -62,7 +62,7 @@ def test_a_file_cut_anywhere_is_no_model(support, tmp_path):
     for length in range(len(whole)):
         (tmp_path / "m.onnx").write_bytes(whole[:length])
         with pytest.raises(OpatlasError, match="not an ONNX model"):
-            check_model(str(tmp_path / "m.onnx"), support, "CPU", Report())
+            check_model(str(tmp_path / "m.onnx"), support, "CPU")
 
 
 def test_types_flow_through_attributes_and_contrib_operators(check):
@@ -91,6 +91,7 @@ def test_an_uninspected_device_is_unknown(check):
         ("y = Add(x)", "input B is missing"),
         ("y = Concat(x, x)", "attribute axis is missing"),
         ("y = Relu<slope = 1>(x)", "slope"),
+        ("y = Constant()", "One and only one of the attributes"),
         ("y = Gelu(x)", "does not exist before version 20"),
         ("y = Cast<to = 7>(x)", "declared as float32, but is int64"),
     ],
@@ -153,12 +154,42 @@ def test_external_weights_are_not_read(check):
 
 
 def test_a_model_too_new_for_the_runtime(check):
-    model, report = parse("g (float[] x) => (y) { y = Relu(x) }"), Report()
-    model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 99))
+    model = parse("g (float[] x) => (y) { y = Relu(x) }")
     model.ir_version = 99
-    (blocker,) = check(model, report=report).blockers
+    outcome = check(model)
+    assert outcome.supported is False
+    assert "format (IR) version 99" in outcome.blockers[0].reason
+    model.ir_version = 10
+    model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 99))
+    (blocker,) = check(model).blockers
     assert "imports opset 99 of ai.onnx.ml" in blocker.reason
-    assert "format (IR) version 99" in report.warnings[0]
+
+
+def test_subgraphs_and_function_opsets_agree_with_the_runtime(check, tmp_path):
+    def graph(nodes, opset=17):
+        header = HEADER.replace("17", str(opset))
+        return f"{header} g (float[] x, bool c, int64 n) => (y) {{ {nodes} }}"
+
+    choice = (
+        "y = If(c) <then_branch = t () => (a) { a = Abs(x) }, "
+        "else_branch = e () => (b) { b = Cast<to = TO>(x) }>"
+    )
+    loop = (
+        "y = Loop(n, c, x) <body = l (int64 i, bool go, v) => (more, w) "
+        "{ more = Identity(go)  w = Cast<to = TO>(v) }>"
+    )
+    scan = "y = Scan(x) <num_scan_inputs = 1, body = l (TYPE[] v) => (w) { w = Cast<to = 7>(v) }>"
+    wide = (
+        f"{FUNCTION} F (a) => (b) {{ d = Cast<to = 11>(a)  b = Softplus(d) }}"  # a body until 21
+    ).replace("17", "18")
+    texts = [graph(text.replace("TO", to)) for text in (choice, loop) for to in ("1", "11")]
+    texts += [graph(scan.replace("TYPE", kind)) for kind in ("float", "double")]
+    texts += [graph("y = acme.F(x)", opset) + wide for opset in (18, 23)]
+    paths = [tmp_path / f"{number}.onnx" for number in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        onnx.save(parse(text), path)
+    opens = [not error for error in session_errors(paths, sys.executable)]
+    assert [check(text).supported for text in texts] == opens == [True, False] * 4
 
 
 @pytest.mark.corpus
@@ -166,4 +197,4 @@ def test_an_exported_network(support):
     if not (path := os.environ.get("OPATLAS_ONNX_MODEL")):
         pytest.skip("OPATLAS_ONNX_MODEL names a model, such as that of Xenova/all-MiniLM-L6-v2")
     opens = session_errors([path], sys.executable) == [""]
-    assert check_model(path, support, "CPU", Report()).supported is opens
+    assert check_model(path, support, "CPU").supported is opens

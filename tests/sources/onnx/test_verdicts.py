@@ -1,5 +1,6 @@
 import json
 
+import onnx
 import pytest
 from click.testing import CliRunner
 
@@ -29,6 +30,10 @@ CASES = [
     ("Conv", 17, ["fp16"], "cast"),
     ("Conv", 17, ["t=Half"], "cast"),
     ("Conv", 17, ["X=tensor(double)"], "no-kernel"),
+    ("Reshape", 17, ["T=float32", "shape=int64"], "native"),
+    ("Reshape", 17, ["T=float32", "shape=int32"], "invalid"),
+    ("NonMaxSuppression", 17, ["float32"], "native"),
+    ("NonMaxSuppression", 17, ["T=float64"], "invalid"),
 ]
 
 
@@ -41,6 +46,15 @@ def test_known_cases(support, probe_cache):
     alone = Support(project("onnxruntime", cache=probe_cache).collect())
     for sources in (support, alone):
         assert [(*case[:3], answer(sources, *case[:3]).status) for case in CASES] == CASES
+
+
+def test_a_function_that_onnx_deprecated_later_still_runs(probe_cache, tmp_path):
+    alone = Support(project("onnxruntime", cache=probe_cache).collect())
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 18]> g (float[] x) => (float[] y) '
+        "{ y = GroupNormalization<num_groups = 1>(x, x, x) }"
+    )
+    assert agreement.misses([("m", model)], alone, tmp_path) == (1, 1, [])
 
 
 def test_a_device_of_another_build_is_not_inspected(support):

@@ -41,10 +41,8 @@ class _Side(NamedTuple):
         schemas = [s for s in self.schemas if version_key(s.version) <= version_key(point)]
         if not self.kernels or (self.schemas and not schemas):
             return _Side((), schemas)
-        operator = Operator("", schemas=tuple(self.schemas), implementations=tuple(self.kernels))
-        if not schemas:
-            operator = replace(operator, schemas=(Schema(overload=self.kernels[0].overload),))
-        return _Side(serving(operator, (schemas or operator.schemas)[-1], point), schemas)
+        schema = schemas[-1] if schemas else Schema(overload=self.kernels[0].overload)
+        return _Side(serving(self.kernels, self.schemas, schema, point), schemas)
 
     def ends_before(self, point: Point, other: "_Side") -> bool:
         """Whether only the other side has heard of this version of the operator."""

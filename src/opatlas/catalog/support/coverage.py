@@ -7,7 +7,7 @@ from math import prod
 from msgspec import Struct
 
 from opatlas.catalog.support.rule import Support, Target
-from opatlas.catalog.support.verdict import BEST_FIRST, Verdict
+from opatlas.catalog.support.verdict import BEST_FIRST, NOT_INSPECTED, Verdict
 from opatlas.dtypes import type_order
 from opatlas.model import Operator, Schema, Version, version_key
 
@@ -27,6 +27,7 @@ class Region(Struct, frozen=True, gc=False):
 class Coverage(Struct, frozen=True, gc=False):
     axes: dict[str, tuple[str, ...]]
     regions: tuple[Region, ...]  # best first
+    _by_type: dict[int, dict[str, tuple[Verdict, bool]]] = {}  # several parts of a site ask
 
     @property
     def best(self) -> Verdict:
@@ -37,14 +38,17 @@ class Coverage(Struct, frozen=True, gc=False):
 
         It is partial if the type fails beside another parameter's type that runs elsewhere.
         """
-        running = [region.box for region in self.regions if region.verdict.runs]
-        usable = [set().union(*column) for column in zip(*running, strict=True)]
-        cells: dict[str, tuple[Verdict, bool]] = {}
-        for region in self.regions:
-            is_gap = not region.verdict.runs and not any(map(set.isdisjoint, usable, region.box))
-            for kind in region.box[position]:
-                best, is_partial = cells.get(kind) or (region.verdict, False)
-                cells[kind] = best, is_partial or (is_gap and best.runs)
+        if position in self._by_type:
+            return self._by_type[position]
+        cells = self._by_type[position] = {}
+        running = [region for region in self.regions if region.verdict.runs]
+        for region in reversed(self.regions):
+            cells.update(dict.fromkeys(region.box[position], (region.verdict, False)))
+        usable = [set().union(*of) for of in zip(*(r.box for r in running), strict=True)]
+        for region in self.regions[len(running) :] if running else ():
+            if not any(map(set.isdisjoint, usable, region.box)):
+                gaps = usable[position].intersection(region.box[position])
+                cells.update({kind: (cells[kind][0], True) for kind in gaps})
         return cells
 
     def boxes(self) -> list[Region]:
@@ -78,6 +82,8 @@ def type_axes(operator: Operator, schema: Schema | None) -> dict[str, tuple[str,
 
 
 def cover(target: Target, axes: Mapping[str, tuple[str, ...]]) -> Coverage:
+    if not axes:
+        return Coverage({}, (Region((), target.verdict({})),))
     axes = dict(axes)
     classes = [_alike(target, name, types) for name, types in axes.items()]
     boxes: Iterable[Box] = product(*classes)
@@ -93,8 +99,15 @@ def cover(target: Target, axes: Mapping[str, tuple[str, ...]]) -> Coverage:
     return Coverage(axes, tuple(regions))
 
 
-def best_first(verdict: Verdict) -> tuple[int, bool]:
-    return BEST_FIRST.index(verdict.status), bool(verdict.caveat)
+def best_first(verdict: Verdict) -> tuple[int, bool, bool]:
+    return BEST_FIRST.index(verdict.status), verdict.is_engine_only, bool(verdict.caveat)
+
+
+def best_overload_first(verdict: Verdict) -> tuple[bool, tuple[int, bool, bool]]:
+    """One that needs a special engine speaks for an operator only if no other may run."""
+    is_refused = verdict.status in ("no-kernel", "invalid") or verdict.caveat == NOT_INSPECTED
+    is_last = verdict.is_engine_only or is_refused
+    return is_last, best_first(verdict)
 
 
 def turning_points(support: Support, operator: Operator, depth: int = 3) -> list[Version]:
@@ -121,10 +134,13 @@ def turning_points(support: Support, operator: Operator, depth: int = 3) -> list
 def _alike(target: Target, name: str, types: tuple[str, ...]) -> list[tuple[str, ...]]:
     """Types that the rule cannot tell apart, so that trying one of them is enough."""
     listed = target.kernels.listed.get(name, {})
+    if target.expansions or target.built_in:
+        return [(kind,) for kind in types]
+    if not (listed or target.casts):
+        return [types]
     groups: dict[object, list[str]] = {}
     for kind in types:
-        is_special = target.expansions or target.built_in or kind in target.casts
-        groups.setdefault(kind if is_special else listed.get(kind), []).append(kind)
+        groups.setdefault(kind if kind in target.casts else listed.get(kind), []).append(kind)
     return [tuple(group) for group in groups.values()]
 
 

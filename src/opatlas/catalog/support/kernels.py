@@ -1,32 +1,39 @@
 """Which kernels serve a schema, and which of them take given types."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from opatlas.model import Implementation, Operator, Schema, Version, version_key
+from opatlas.model import Implementation, Schema, Version, version_key
 
 
-def serving(operator: Operator, schema: Schema, version: Version | None) -> list[Implementation]:
+def serving(
+    kernels: Iterable[Implementation],
+    schemas: Sequence[Schema],
+    schema: Schema,
+    version: Version | None,
+) -> list[Implementation]:
+    """Those of an operator's kernels that serve one of its schemas."""
     # A kernel that names no overload, where every schema does, is for all of them.
-    is_shared = all(other.overload for other in operator.schemas)
+    is_shared = schema.overload and all(other.overload for other in schemas)
     return [
         kernel
-        for kernel in operator.implementations
+        for kernel in kernels
         if (kernel.overload == schema.overload or (is_shared and not kernel.overload))
-        and _covers(kernel, operator, schema, version)
+        and (kernel.versions is None or _covers(kernel.versions, schemas, schema, version))
     ]
 
 
 def _covers(
-    kernel: Implementation, operator: Operator, schema: Schema, version: Version | None
+    versions: tuple[Version, Version | None],
+    schemas: Sequence[Schema],
+    schema: Schema,
+    version: Version | None,
 ) -> bool:
-    if kernel.versions is None:
-        return True
-    first, last = kernel.versions
+    first, last = versions
     start, since = version_key(first), version_key(schema.version)
     if start <= since:
         # An open range was written for one schema, and says nothing of those that came later.
         if last is None:
-            return start == since or not _has_earlier(operator, schema)
+            return start == since or not _has_earlier(schemas, schema)
         return since <= version_key(last)
     if version is None:
         return last is None
@@ -35,8 +42,8 @@ def _covers(
     )
 
 
-def _has_earlier(operator: Operator, schema: Schema) -> bool:
-    first = next(other for other in operator.schemas if other.overload == schema.overload)
+def _has_earlier(schemas: Sequence[Schema], schema: Schema) -> bool:
+    first = next((other for other in schemas if other.overload == schema.overload), schema)
     return first.version != schema.version
 
 
@@ -44,9 +51,8 @@ class KernelSet:
     """Kernels as the bits of a number, so that trying a combination of types is a few ANDs."""
 
     def __init__(self, kernels: list[Implementation]) -> None:
-        # Plain kernels first: a verdict names the lowest bit.
-        self.kernels = sorted(kernels, key=lambda kernel: bool(needs(kernel)))
-        self.everything = (1 << len(kernels)) - 1
+        self.kernels = kernels
+        self._everything = (1 << len(kernels)) - 1
         self.listed: dict[str, dict[str, int]] = {}
         self._naming: dict[str, int] = {}
         self._complete = 0
@@ -59,16 +65,19 @@ class KernelSet:
                 for kind in types:
                     listed[kind] = listed.get(kind, 0) | bit
 
-    def match(self, types: Mapping[str, str]) -> tuple[Implementation | None, bool]:
-        """A kernel that takes the types, and whether one might whose types are not known."""
-        possible = certain = self.everything
+    def match(self, types: Mapping[str, str]) -> tuple[list[Implementation], bool]:
+        """The kernels that take the types; or else those that might, and `False`."""
+        possible = certain = self._everything
         for name, kind in types.items():
             naming = self._naming.get(name, 0)
             possible &= self.listed[name].get(kind, 0) | ~naming if naming else possible
             certain &= naming | self._complete
         certain &= possible
-        lowest = (certain & -certain).bit_length() - 1
-        return self.kernels[lowest] if certain else None, bool(possible)
+        found, bits = [], certain or possible
+        while bits:
+            found.append(self.kernels[(bits & -bits).bit_length() - 1])
+            bits &= bits - 1
+        return found, bool(certain)
 
 
 def needs(kernel: Implementation) -> str:

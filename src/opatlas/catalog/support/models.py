@@ -1,7 +1,7 @@
 """Checking a whole model, whatever its format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
@@ -12,10 +12,10 @@ from opatlas.catalog.support.nearest import alternatives
 from opatlas.catalog.support.rule import Support, Target, Use
 from opatlas.catalog.support.signature import Forbidden, bind, schema_at
 from opatlas.catalog.support.verdict import Status, Verdict
-from opatlas.errors import Report
 from opatlas.extensions import installed, load_extension
-from opatlas.files import shown
 from opatlas.model import Opset
+
+WHOLE_MODEL = "(model)"
 
 
 class Node(Struct, frozen=True):
@@ -57,7 +57,7 @@ class Outcome(Struct, frozen=True):
     nodes: dict[Status, int]
 
 
-def check_model(name: str, support: Support, device: str, report: Report) -> Outcome:
+def check_model(name: str, support: Support, device: str) -> Outcome:
     path = Path(name)
     model = _reader(path).read(path, support)
     counts: dict[Status, int] = {}
@@ -73,8 +73,7 @@ def check_model(name: str, support: Support, device: str, report: Report) -> Out
         if plain not in advice:
             advice[plain] = _advice(plain, support, device) if plain else []
         blockers.append(_blocker(node, verdict, advice[plain]))
-    blockers += _unused_opsets(model, support, device)
-    _check_format(model, path, support, device, report)
+    blockers += _too_new(model, support, device)
     is_refused = any(blocker.status != "unknown" for blocker in blockers)
     return Outcome(name, False if is_refused else None if blockers else True, blockers, counts)
 
@@ -99,8 +98,7 @@ def _advice(use: Use, support: Support, device: str) -> list[str]:
     operator = support.operators.get((use.call.domain, use.call.name))
     if not (operator and operator.schemas):
         return []
-    verdict = support.judge(use, device)
-    if verdict.runs or verdict.status == "unknown":
+    if support.judge(use, device).status not in ("no-kernel", "invalid"):
         return []
     with suppress(Forbidden):
         types = bind(schema_at(operator, use.version) or operator.schemas[0], use.call)
@@ -108,10 +106,9 @@ def _advice(use: Use, support: Support, device: str) -> list[str]:
     return []
 
 
-def _unused_opsets(model: Model, support: Support, device: str) -> list[Blocker]:
-    """An import that is too new stops a model from loading, even if no node uses it."""
+def _too_new(model: Model, support: Support, device: str) -> Iterator[Blocker]:
+    """What stops a model from loading, whatever its nodes are."""
     used = {node.use.call.domain for node in model.nodes}
-    blockers = []
     for opset in model.opsets:
         ceiling = support.ceiling(opset.domain, device)
         if ceiling and opset.newest > ceiling and opset.domain not in used:
@@ -119,14 +116,12 @@ def _unused_opsets(model: Model, support: Support, device: str) -> list[Blocker]
                 f"the model imports opset {opset.newest} of {opset.domain}, and the runtime loads "
                 f"up to {ceiling}; no node uses it, so remove the import"
             )
-            blockers.append(Blocker("(model)", "", "no-kernel", reason, opset.domain))
-    return blockers
-
-
-def _check_format(model: Model, path: Path, support: Support, device: str, report: Report) -> None:
-    for seen in support.catalog.inspected:
-        if device in seen.devices and 0 < (seen.model_format or 0) < (model.format or 0):
-            report.warn(
-                f"{shown(path)} has format (IR) version {model.format}, and {seen.framework} "
-                f"{seen.version} loads up to {seen.model_format}. Save it with that version."
-            )
+            yield Blocker(WHOLE_MODEL, "", "no-kernel", reason, opset.domain)
+    loaders = [seen for seen in support.catalog.inspected if device in seen.devices]
+    seen = max(loaders, key=lambda seen: seen.model_format or 0, default=None)
+    if seen and 0 < (seen.model_format or 0) < (model.format or 0):
+        reason = (
+            f"the model has format (IR) version {model.format}, and {seen.framework} "
+            f"{seen.version} loads up to {seen.model_format}; save it with that version"
+        )
+        yield Blocker(WHOLE_MODEL, "", "no-kernel", reason)

@@ -21,7 +21,8 @@ def alternatives(target: Target, types: Mapping[str, str]) -> list[str]:
         axes = type_axes(operator, other.schema)
         # A version that names its type parameters differently cannot be asked the same question.
         asked = {name: (kind,) for name, kind in types.items()}
-        return asked.keys() <= axes.keys() and cover(other, axes | asked).best.runs
+        best = cover(other, axes | asked).best
+        return asked.keys() <= axes.keys() and best.runs and not best.is_engine_only
 
     ceiling = support.ceiling(operator.domain, target.device)
     here = version_key(target.version)
@@ -43,8 +44,8 @@ def _nearest_types(target: Target, types: Mapping[str, str]) -> list[str]:
     axes = type_axes(target.operator, target.schema)
     changes: dict[str, tuple[int, int, list[tuple[str, int, str]]]] = {}
     for region in cover(target, axes).regions:
-        if not region.verdict.runs:
-            break
+        if region.verdict.is_engine_only or not region.verdict.runs:
+            continue
         change = {
             name: min(of, key=lambda kind: (_distance(types[name], kind), type_order(kind)))
             for name, of in zip(axes, region.box, strict=True)

@@ -1,15 +1,15 @@
 """A question as a person types it, and its answer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.support.coverage import best_first, cover, type_axes
+from opatlas.catalog.support.coverage import best_overload_first, cover, type_axes
 from opatlas.catalog.support.nearest import alternatives
 from opatlas.catalog.support.rule import Support, Target
 from opatlas.catalog.support.runtime import runtime_rules
-from opatlas.catalog.support.signature import overloads
+from opatlas.catalog.support.signature import Forbidden, overloads
 from opatlas.catalog.support.verdict import NOT_INSPECTED, TYPES_UNKNOWN, Status, Verdict
 from opatlas.dtypes import ELEMENT_TYPES, canonical_type
 from opatlas.errors import OpatlasError, suggest
@@ -94,8 +94,11 @@ def ask(
         for device in devices or support.devices or ["CPU"]
         for overload in overloads(operator)
     ]
-    answers = [_answer(target, _bound(target, asked)) for target in targets]
-    return sorted(answers, key=lambda answer: best_first(Verdict(answer.status, "")))
+    answers = sorted(
+        (_answer(target, asked) for target in targets),
+        key=lambda pair: best_overload_first(pair[0]),
+    )
+    return [answer for _, answer in answers]
 
 
 def _bound(target: Target, asked: list[tuple[str, str]]) -> dict[str, str]:
@@ -109,10 +112,19 @@ def _bound(target: Target, asked: list[tuple[str, str]]) -> dict[str, str]:
     folded[""] = next(iter(axes), "T")
     if len(axes) == 1:
         folded.setdefault("t", folded[""])
+    is_typed = any(kernel.types_known for kernel in operator.implementations)
+    typed = [formal for formal in formals if is_typed and formal.type and formal.type not in axes]
+    fixed = {formal.name.casefold(): formal for formal in typed}
+    if typed and not axes:
+        main = next(formal for formal in (*schema.inputs, *schema.outputs) if formal.type)
+        fixed = {"": main, "t": main} | fixed
     types: dict[str, str] = {}
     for name, kind in asked:
         parameter = names.get(name) or folded.get(name.casefold())
-        is_typed = any(kernel.types_known for kernel in operator.implementations)
+        if not (axes and parameter) and (formal := fixed.get(name.casefold())):
+            if kind != formal.type:
+                raise Forbidden(f"{formal.name} must be {formal.type}, not {kind}")
+            continue
         if (axes and not parameter) or (is_typed and not axes):
             has = f"Its type parameters are {', '.join(axes)}." if axes else "Its types are fixed."
             raise OpatlasError(
@@ -123,11 +135,17 @@ def _bound(target: Target, asked: list[tuple[str, str]]) -> dict[str, str]:
     return types
 
 
-def _answer(target: Target, types: Mapping[str, str]) -> Answer:
+def _answer(target: Target, asked: list[tuple[str, str]]) -> tuple[Verdict, Answer]:
+    subject = target.device, target.schema.overload if target.schema else "", target.version
+    try:
+        types = _bound(target, asked)
+    except Forbidden as error:
+        verdict = Verdict("invalid", str(error))
+        return verdict, Answer(*subject, dict(asked), verdict.status, verdict.reason)
     axes = type_axes(target.operator, target.schema)
     coverage = cover(target, axes | {name: (kind,) for name, kind in types.items()})
     verdict = coverage.best
-    if verdict.caveat == TYPES_UNKNOWN and not types:
+    if verdict.caveat.endswith(TYPES_UNKNOWN) and not types:
         verdict = target.verdict({})
     regions = coverage.boxes()
     is_open = any(len(of) > 1 for of in coverage.axes.values())
@@ -147,11 +165,9 @@ def _answer(target: Target, types: Mapping[str, str]) -> Answer:
     is_refused = not verdict.runs and (
         verdict.status != "unknown" or verdict.caveat == NOT_INSPECTED
     )
-    return Answer(
-        target.device,
-        target.schema.overload if target.schema else "",
-        target.version,
-        dict(types),
+    return verdict, Answer(
+        *subject,
+        types,
         verdict.status,
         reason,
         verdict.caveat,

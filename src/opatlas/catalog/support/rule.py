@@ -1,6 +1,6 @@
 """The one rule behind pages, `opatlas support` and `opatlas check-model`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -11,9 +11,11 @@ from opatlas.catalog.support.signature import Forbidden, bind, check_types, sche
 from opatlas.catalog.support.verdict import (
     COMPOSITE,
     CONDITIONAL,
+    ENGINE_ONLY,
     NOT_INSPECTED,
     TYPES_UNKNOWN,
     RuntimeRules,
+    Status,
     Verdict,
     describe,
 )
@@ -23,6 +25,7 @@ from opatlas.model import (
     Call,
     Catalog,
     Expansion,
+    Implementation,
     Operator,
     Schema,
     Version,
@@ -160,9 +163,12 @@ class Target:
             self.schema = runtime.own_schema(operator, specified)
             if self.schema is not specified:
                 self.lag = f"{runtime.name} lacks version {specified.version} of {operator.name}"
-        served = serving(operator, self.schema, version) if self.schema else []
-        self.kernels = KernelSet([kernel for kernel in served if kernel.device == device])
+        nearby = [kernel for kernel in operator.implementations if kernel.device in ("", device)]
+        served = serving(nearby, operator.schemas, self.schema, version) if self.schema else []
+        self._has_kernels = any(kernel.device for kernel in nearby)  # of any version or overload
+        self.kernels = KernelSet([kernel for kernel in served if kernel.device])
         self._deviceless = [kernel for kernel in served if not kernel.device]
+        self._is_composite = any(kernel.composite for kernel in self._deviceless)
         self.expansions = _in_force(self.schema.expansions, version) if self.schema else []
         self.refusal = self._refusal()
 
@@ -185,42 +191,53 @@ class Target:
     def verdict(self, types: Mapping[str, str], body: Body | None = None) -> Verdict:
         """A type parameter that `types` leaves out is one that the call does not use."""
         try:
-            check_types(self.schema or Schema(), types)
+            if self.schema:
+                check_types(self.schema, types)
         except Forbidden as error:
             return (self.lag and self.refusal) or self.forbidden(str(error))
         if self.refusal:
             return self.refusal
-        if open_types := [name for name, kind in types.items() if kind == UNKNOWN_TYPE]:
+        if UNKNOWN_TYPE in types.values():
+            open_types = (name for name, kind in types.items() if kind == UNKNOWN_TYPE)
             reason = f"the type of {', '.join(open_types)} could not be inferred"
             return Verdict("unknown", reason, TYPES_UNKNOWN)
-        kernel, is_possible = self.kernels.match(types)
-        untyped = f"{self.device} has a kernel, but its types are unknown"
-        if kernel and not (kernel.types or kernel.types_known):
-            extra = f"; it needs {needs(kernel)}" if needs(kernel) else ""
-            return Verdict("native", untyped + extra, CONDITIONAL if extra else TYPES_UNKNOWN)
-        if kernel:
-            reason = f"{self.device} has a kernel{_for(types)}"
-            if condition := needs(kernel):
-                return Verdict("native", f"{reason}; it needs {condition}", CONDITIONAL)
-            return Verdict("native", reason)
-        if is_possible:
-            return Verdict("unknown", untyped, TYPES_UNKNOWN)
-        return self._without_kernel(types, body)
+        kernels, is_certain = self.kernels.match(types)
+        # A composite kernel serves whatever does not ask for one of the device's special engines.
+        if not kernels or (self._is_composite and all(kernel.engine for kernel in kernels)):
+            return self._without_kernel(types, body)
+        return self._with_kernels(kernels, types, is_certain)
+
+    def _with_kernels(
+        self, kernels: list[Implementation], types: Mapping[str, str], is_certain: bool
+    ) -> Verdict:
+        status: Status = "native" if is_certain else "unknown"
+        if is_certain and any(kernel.types or kernel.types_known for kernel in kernels):
+            reason, caveat = f"{self.device} has a kernel{_for(types)}", ""
+        else:
+            named = kernels[0].types
+            which = f" for {', '.join(name for name in types if name not in named)}" * bool(named)
+            reason = f"{self.device} has a kernel, but its types{which} are unknown"
+            caveat = TYPES_UNKNOWN
+        if not all(map(needs, kernels)):
+            return Verdict(status, reason, caveat)
+        reason += f"; it needs {', or '.join(sorted(set(map(needs, kernels))))}"
+        engines = sorted({kernel.engine for kernel in kernels})
+        limit = f"{' or '.join(engines)} {ENGINE_ONLY}" if all(engines) else CONDITIONAL
+        return Verdict(status, reason, f"{limit}, {caveat}" if caveat else limit, all(engines))
 
     def _without_kernel(self, types: Mapping[str, str], body: Body | None) -> Verdict:
-        if any(kernel.composite for kernel in self._deviceless):
+        if self._is_composite:
             reason = "it is composite: it runs where the operators that it calls do"
             return Verdict("unknown", reason, COMPOSITE)
         if self._deviceless:
             return Verdict("unknown", "it has a kernel whose device is not known")
-        has_others = any(kernel.device == self.device for kernel in self.operator.implementations)
         lack = _for(types) if self.kernels.kernels else ""
         missing = f"{self.device} has no kernel{lack}"
-        if has_others and not self.kernels.kernels and self.version is not None:
+        if self._has_kernels and not self.kernels.kernels and self.version is not None:
             missing = f"version {self.version} is not covered by a {self.device} kernel"
         if not (self.runtime and self.schema):
             reason = f"{self.device} was not inspected"
-            reason += f" in full; as far as it was, {missing}" if has_others else ""
+            reason += f" in full; as far as it was, {missing}" if self._has_kernels else ""
             return Verdict("unknown", reason, NOT_INSPECTED)
         cast = self._cast(self.schema, types)
         # A runtime replaces a node by its body before it thinks of casting.
@@ -236,7 +253,7 @@ class Target:
         changed = {name: self.casts[kind] for name, kind in types.items() if kind in self.casts}
         if not any(formal.type in changed for formal in schema.inputs):
             return None
-        if not self.kernels.match({**types, **changed})[0]:
+        if not self.kernels.match({**types, **changed})[1]:
             return None
         steps = dict.fromkeys(f"{types[name]} in {kind}" for name, kind in changed.items())
         return Verdict("cast", f"{self.device} computes {' and '.join(steps)}")
@@ -276,12 +293,16 @@ def _for(types: Mapping[str, str]) -> str:
 
 
 def _newest(operator: Operator, overload: str) -> Version | None:
-    versions = [schema.version for schema in operator.schemas if schema.overload == overload]
+    versions = [
+        s.version for s in operator.schemas if s.version is not None and s.overload == overload
+    ]
     versions += [kernel.versions[0] for kernel in operator.implementations if kernel.versions]
-    return max(versions, key=version_key, default=None)
+    return max(versions, key=version_key) if versions else None
 
 
-def _in_force(expansions: Iterable[Expansion], version: Version | None) -> list[Expansion]:
+def _in_force(expansions: Sequence[Expansion], version: Version | None) -> list[Expansion]:
+    if not expansions:
+        return []
     begun = [body for body in expansions if version_key(body.since) <= version_key(version)]
     latest = max((body.since or 0 for body in begun), default=0)
     return [

@@ -15,12 +15,14 @@ NOT_INSPECTED = "not inspected"
 TYPES_UNKNOWN = "types unknown"
 COMPOSITE = "composite"
 CONDITIONAL = "conditional"
+ENGINE_ONLY = "only"  # after the names of the engines
 
 
 class Verdict(Struct, frozen=True, gc=False):
     status: Status
     reason: str
     caveat: str = ""  # the part of the reason that a table's cell must not leave out
+    is_engine_only: bool = False  # the device's ordinary kernel does not serve it
 
     @property
     def runs(self) -> bool:
@@ -29,7 +31,7 @@ class Verdict(Struct, frozen=True, gc=False):
     @property
     def label(self) -> str:
         """For a table's cell."""
-        if self.status == "unknown":
+        if self.status == "unknown" or self.is_engine_only:
             return self.caveat or self.status
         return f"{self.status}, {self.caveat}" if self.caveat else self.status
 
@@ -56,4 +58,4 @@ class RuntimeRules:
 
 
 def describe(types: Mapping[str, str]) -> str:
-    return ", ".join(f"{name}={kind}" for name, kind in types.items())
+    return ", ".join(map("=".join, types.items()))
