@@ -94,6 +94,7 @@ class Converter:
             )
 
         found = [(key, kernel) for key in overload.keys for kernel in implementations(key)]
+        found += _autograd_only(overload.keys, [kernel for _, kernel in found])
         # With nothing below them these do the work, on devices that the dispatcher does not know.
         found = found or [
             (key, Implementation(engine=key))
@@ -131,6 +132,20 @@ class Converter:
         """The Python functions that implement this operator and no other."""
         places = (overload.kernels[key] for key in overload.keys if implementations(key))
         return (place for place in places if place.symbol and place not in self._shared)
+
+
+def _autograd_only(
+    keys: list[str], kernels: list[Implementation]
+) -> list[tuple[str, Implementation]]:
+    """An `AutogradCUDA` kernel does the work on a device that has no other."""
+    served = {kernel.device for kernel in kernels if not kernel.engine or kernel.composite}
+    return [
+        (key, replace(kernel, engine="Autograd"))
+        for key in keys
+        if key.startswith("Autograd")
+        for kernel in implementations(key.removeprefix("Autograd"))
+        if kernel.device and not served & {kernel.device, ""}
+    ]
 
 
 def _readable(schema: str) -> str:

@@ -50,6 +50,7 @@ class Entry(Struct):
     structured_delegate: str = ""
     manual_kernel_registration: bool | str = False
     ufunc_inner_loop: dict[str, str] | str = ""
+    kernels: object = None  # ExecuTorch's table, which names no device
     autogen: str = ""
     tags: tuple[str, ...] | str = ()
 
@@ -201,7 +202,7 @@ class _Reader:
         if entry.structured_delegate:
             table = self._delegated(position, operator.domain) | table
         elif entry.dispatch is None and not (
-            _is_set(entry.structured) or _is_set(entry.manual_kernel_registration)
+            entry.kernels or _is_set(entry.structured) or _is_set(entry.manual_kernel_registration)
         ):
             table = {IMPLICIT: ("", self._location(position, "func"))}
         for key, (symbol, location) in table.items():

@@ -106,7 +106,7 @@ class ProjectPlaces:
             return self._checkout(Path(installed[1])) if is_own else None, installed[2]
         owner, project = self._checkout(file.parent), self._checkout(self._request.base)
         if not owner.in_git:
-            if project.in_git and project.path(file):
+            if project.in_git and file.is_relative_to(project.root):
                 return None, ""  # git ignores it
             packages = (up for up in file.parents if not (up / "__init__.py").exists())
             owner = self._checkout(next(packages, file.parent))

@@ -66,6 +66,11 @@ def test_an_entry_without_dispatch_is_a_composite_and_generates_nothing(tmp_path
     assert len(twice.schemas) == 1
 
 
+def test_an_entry_with_executorch_kernels_is_no_composite(tmp_path):
+    text = "- func: f(Tensor x) -> Tensor\n  kernels:\n    - kernel_name: acme::f\n"
+    assert read(tmp_path, text)["aten:f"].implementations == ()
+
+
 def test_autogen_derives_schemas(tmp_path):
     found = read(tmp_path)
     assert [schema.signature for schema in found["aten:_wipe"].schemas] == [

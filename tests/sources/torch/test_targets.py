@@ -59,6 +59,11 @@ def trace(x): ...
 
 register(mirror)
 register(trace, "Autograd")
+
+def warp(x): ...
+
+register(warp, "AutogradCPU")
+library.impl("blur.box", warp, "AutogradCPU")
 '''
 CPP = """\
 #include <ATen/core/Tensor.h>
@@ -121,6 +126,7 @@ def test_only_what_the_import_registers_is_listed(package):
         ("acme:mirror", "Core"),
         ("acme:scale", "Core"),
         ("acme:trace", "Core"),
+        ("acme:warp", "Core"),
         ("aten:abs", "Core"),
     ]
     (seen,) = package.inspected
@@ -162,6 +168,11 @@ def test_a_registering_helper_is_not_an_operators_place(found):
 def test_an_autograd_kernel_alone_runs_on_devices_unknown(found):
     (kernel,) = found["trace"].implementations
     assert (kernel.device, kernel.engine, kernel.composite) == ("", "Autograd", False)
+
+
+def test_a_devices_autograd_kernel_counts_where_the_device_has_no_other(found):
+    assert [(k.device, k.engine) for k in found["warp"].implementations] == [("CPU", "Autograd")]
+    assert [(k.device, k.engine) for k in found["blur"].implementations] == [("CPU", "")]
 
 
 def test_a_kernel_for_another_librarys_operator(found):
