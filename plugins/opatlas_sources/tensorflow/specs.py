@@ -6,6 +6,7 @@ from typing import Any
 
 from opatlas_sources.tensorflow.data_types import NUMBERS, RESOURCE
 from opatlas_sources.tensorflow.messages import QUOTED, message_class, parse_text, standard_text
+from opatlas_sources.tensorflow.values import VALUE_FIELDS
 
 _REAL = "float double int32 uint8 int16 int8 int64 bfloat16 uint16 half uint32 uint64"
 _QUANTIZED = "qint8 quint8 qint32 qint16 quint16"
@@ -21,9 +22,6 @@ _TYPES = NUMBERS | {
     "float16": NUMBERS["half"],
     "float32": NUMBERS["float"],
     "float64": NUMBERS["double"],
-}
-_VALUE_FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"} | {
-    kind: kind for kind in ("type", "shape", "tensor", "func")
 }
 
 _NAME = r"[A-Za-z]\w*+"
@@ -112,11 +110,11 @@ def _add_choices(attr: Any, choices: str) -> str:
 
 
 def _value(kind: str, text: str, is_list: bool) -> Any:
-    if kind not in _VALUE_FIELDS:
+    if kind not in VALUE_FIELDS:
         return message_class("Value")(placeholder=text)  # shown as spelled
     if is_list and not (text.startswith("[") and text.endswith("]")):
         raise ValueError("the default of a list goes in square brackets")
-    field = f"{_VALUE_FIELDS[kind]}: {text}\n"
+    field = f"{VALUE_FIELDS[kind]}: {text}\n"
     try:
         return parse_text(standard_text(f"list {{ {field} }}" if is_list else field)[0], "Value")
     except ValueError:

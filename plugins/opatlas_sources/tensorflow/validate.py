@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Any
 
+from opatlas_sources.tensorflow.values import has_type
+
 
 def validate(op: Any) -> None:
     """Raise `ValueError` with the cause."""
@@ -14,10 +16,12 @@ def validate(op: Any) -> None:
                 raise ValueError(f"an {role} of {op.name} has no name")
             if count > 1:
                 raise ValueError(f"{op.name} has more than one {role} named `{name}`")
+    for attr in op.attr:
+        if not attr.type:
+            raise ValueError(f"the attr `{attr.name}` of {op.name} has no type")
+        if attr.HasField("default_value") and not has_type(attr.default_value, attr.type):
+            raise ValueError(f"the default of `{attr.name}` of {op.name} is no {attr.type}")
     kinds = {attr.name: attr.type for attr in op.attr}
-    for name, kind in kinds.items():
-        if not kind:
-            raise ValueError(f"the attr `{name}` of {op.name} has no type")
     for arg in (*op.input_arg, *op.output_arg):
         if bool(arg.type) + bool(arg.type_attr) + bool(arg.type_list_attr) != 1:
             raise ValueError(

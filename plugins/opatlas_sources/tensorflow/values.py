@@ -8,6 +8,11 @@ from typing import Any
 from opatlas.dtypes import float32_text
 from opatlas_sources.tensorflow.data_types import python_type, type_name
 
+VALUE_FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"} | {
+    kind: kind for kind in ("type", "shape", "tensor", "func")
+}
+"""The field that holds a value of each attribute type."""
+
 _SHOWN_ELEMENTS = 16
 
 
@@ -27,6 +32,17 @@ def choices(value: Any) -> tuple[str, ...]:
 
 def holds_types(value: Any) -> bool:
     return any(kind == "type" for kind, _ in _items(value))
+
+
+def has_type(value: Any, attr_type: str) -> bool:
+    """True also where that cannot be told: for a placeholder, or a type that is not known."""
+    element = attr_type.removeprefix("list(").removesuffix(")")
+    held = value.WhichOneof("value")
+    if element not in VALUE_FIELDS or held == "placeholder":
+        return True
+    if element == attr_type:
+        return bool(held == VALUE_FIELDS[element])
+    return held in ("list", None) and all(k == VALUE_FIELDS[element] for k, _ in _items(value))
 
 
 def as_python(value: Any) -> str:

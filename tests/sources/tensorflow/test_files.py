@@ -172,6 +172,11 @@ def test_binary_and_untidy_text_give_the_same(tmp_path):
         ('op { name: "A" }\nop {}', "ops.pbtxt:2: an operator has no name"),
         ('\nop { name: "A" input_arg { name: "x" type_attr: "T" } }', ":2: `x` of A refers to `T`"),
         ('op { name: "A" input_arg { name: "x" } }', "needs exactly one of"),
+        ('op { name: "A" attr { name: "k" type: "int" default_value {} } }', "`k` of A is no int"),
+        (
+            'op { name: "A" attr { name: "k" type: "list(int)" default_value { list { f: 1 } } } }',
+            r"is no list\(int\)",
+        ),
         ('kernel { op: "A" }', "needs both an op and a device_type"),
         ("op {" + "args {" * 9999, "deeper than the limit of 50"),
         ('op { name: "' + "a" * 1_000_001 + '" }', "longer than the limit of 1,000,000"),
