@@ -194,6 +194,12 @@ class Operator(Fact, frozen=True):
         """The newest schema of each overload."""
         return tuple({schema.overload: schema for schema in self.schemas}.values())
 
+    @property
+    def overloads(self) -> set[str]:
+        """Those of its schemas and kernels, as `domain:name` or `domain:name.overload`."""
+        named = {s.overload for s in self.schemas} | {k.overload for k in self.implementations}
+        return {f"{self.qualified_name}.{name}".removesuffix(".") for name in named or {""}}
+
 
 class Opset(Fact, frozen=True):
     """The newest version of a domain that a framework knows."""
@@ -215,6 +221,7 @@ class Inspection(Fact, frozen=True):
     revision: str = ""
     opsets: tuple[Opset, ...] = ()
     model_format: int | None = None  # the newest version of its model file format that it loads
+    only: tuple[str, ...] = ()  # if given, `devices` holds just for these `Operator.overloads`
 
 
 class Catalog(Fact, frozen=True):

@@ -11,7 +11,7 @@ from opatlas.catalog.tiers import tier_of_path
 from opatlas.collect import Repository, Request, Source
 from opatlas.errors import OpatlasError, Report
 from opatlas.files import shown
-from opatlas.model import Catalog, Inspection, Location, Operator, Schema, replace
+from opatlas.model import SOURCE_TREE, Catalog, Inspection, Location, Operator, Schema, replace
 from opatlas.scanning.cpp.dialect import Finding
 from opatlas.scanning.cpp.reader import BUILD_CONDITION
 from opatlas.scanning.cpp.scan import Scan, scan_tree
@@ -51,7 +51,7 @@ class CppSource(Source):
                 parts.setdefault(finding.dialect, []).append(operator)
         complete = len(report.warnings) == warned and target == folder
         inspected = (
-            _inspection(name, operators, repository, complete, "OPERATOR_SCHEMA" in scan.macros)
+            _inspection(name, operators, repository, complete)
             for name, operators in sorted(parts.items())
         )
         return Catalog(_settled([part for of in parts.values() for part in of]), tuple(inspected))
@@ -159,22 +159,21 @@ def _settled(parts: list[Operator]) -> tuple[Operator, ...]:
 
 
 def _inspection(
-    framework: str, parts: list[Operator], repository: Repository, complete: bool, is_caffe2: bool
+    framework: str, parts: list[Operator], repository: Repository, complete: bool
 ) -> Inspection:
-    """A kernel whose operator is declared elsewhere shows that the tree is not all there is."""
-    declared = {part.key for part in parts if part.schemas}
-    domains = {part.domain for part in parts}
-    own = domains - {part.domain for part in parts if part.key not in declared}
-    if is_caffe2 and framework == Caffe2.name:
-        own = domains
-    devices = {k.device for part in parts if part.domain in own for k in part.implementations}
+    """A tree speaks only for what it both declares and implements: the rest lies elsewhere."""
+    declared = {name for part in parts if part.schemas for name in part.overloads}
+    implemented = {name for part in parts if part.implementations for name in part.overloads}
+    own = declared & implemented if complete else set()
+    devices = {k.device for part in parts if part.overloads <= own for k in part.implementations}
     # Builds for AMD make most HIP kernels out of the CUDA ones.
-    seen = tuple(sorted(devices - {"", "HIP", "DEFAULT"})) if complete else ()
+    seen = tuple(sorted(devices - {"", "HIP", "DEFAULT"}))
     return Inspection(
         framework,
-        build="source tree",
+        build=SOURCE_TREE,
         devices=seen,
-        domains=tuple(sorted(own if seen else domains)),
+        domains=tuple(sorted({part.domain for part in parts})),
         repository=repository.url,
         revision=repository.revision,
+        only=tuple(sorted(own)) if seen else (),
     )

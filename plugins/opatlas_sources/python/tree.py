@@ -9,7 +9,7 @@ from opatlas.catalog.tiers import tier_of_path
 from opatlas.collect import Request, Source
 from opatlas.errors import OpatlasError
 from opatlas.files import shown
-from opatlas.model import Catalog, Inspection, Operator, Schema, replace
+from opatlas.model import SOURCE_TREE, Catalog, Inspection, Operator, Schema, replace
 from opatlas.scanning.python.files import Files
 from opatlas.scanning.tree import is_test, source_files
 from opatlas_sources.python.declared import Decorator, DottedName
@@ -150,10 +150,11 @@ def _inspections(
     whole: Iterable[Registration], operators: Iterable[Operator], links: Links
 ) -> Iterator[Inspection]:
     """One for each registry whose kernels were all seen, and one for the rest."""
+    tree = replace(links.inspection, build=SOURCE_TREE)
     devices: dict[str, set[str]] = {}
     for entry in whole:
         devices.setdefault(entry.domain, set()).update(kernel.device for kernel in entry.kernels)
     for domain, seen in sorted(devices.items()):
-        yield replace(links.inspection, devices=tuple(sorted(seen)), domains=(domain,))
+        yield replace(tree, devices=tuple(sorted(seen)), domains=(domain,))
     if rest := {operator.domain for operator in operators} - devices.keys():
-        yield replace(links.inspection, domains=tuple(sorted(rest)))
+        yield replace(tree, domains=tuple(sorted(rest)))

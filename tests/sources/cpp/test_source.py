@@ -2,6 +2,8 @@
 
 import pytest
 
+from opatlas.catalog.support.rule import Support, Use
+from opatlas.model import Call
 from opatlas.scanning.cpp import scan as scanning
 from tests.helpers import git, project, write
 from tests.sources.cpp.trees import rescan, scan
@@ -28,16 +30,23 @@ def test_links_start_at_the_repository(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("more", "claimed"),
+    ("more", "name", "status"),
     [
-        ("", {("acme", "CPU")}),
-        ('TORCH_LIBRARY_IMPL(aten, CUDA, m) { m.impl("add", f); }', {("acme", "CPU")}),
-        ("TORCH_LIBRARY_IMPL(acme, CPU, m) { m.impl(name, f); }", set()),
+        ("", "a", "no-kernel"),
+        ("", "theirs", "unknown"),
+        ('m.def("b() -> ()");', "b", "unknown"),
+        ('m.impl("theirs", at::kCPU, f);', "theirs", "unknown"),
+        ('m.impl("theirs", at::kCPU, f);', "a", "no-kernel"),
+        ('m.def("theirs.x() -> ()"); m.impl("theirs.x", at::kCPU, f);', "theirs", "unknown"),
+        ("m.impl(name, at::kCPU, f);", "a", "unknown"),
     ],
 )
-def test_a_device_is_claimed_in_full_only_when_nothing_can_be_missing(tmp_path, more, claimed):
-    [seen] = project("cpp:.", base=write(tmp_path, {"a.cc": LIBRARY + more})).collect().inspected
-    assert {(domain, device) for domain in seen.domains for device in seen.devices} == claimed
+def test_a_tree_rules_out_a_device_only_for_its_own_operators(tmp_path, more, name, status):
+    fragment = 'TORCH_LIBRARY_FRAGMENT(acme, m) { m.def("c() -> ()"); m.impl("c", at::kCUDA, f);'
+    manifest = "operators: [{domain: acme, name: theirs, doc: Made elsewhere.}]"
+    write(tmp_path, {"a.cc": f"{LIBRARY}{fragment} {more} }}", "ops.yaml": manifest})
+    support = Support(project("cpp:.", "manifest:ops.yaml", base=tmp_path).collect())
+    assert support.judge(Use(Call(name, "acme")), "CUDA").status == status
 
 
 TREE = {

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from opatlas.catalog.support.kernels import KernelSet, needs, serving
 from opatlas.catalog.support.runtime import Runtime
-from opatlas.catalog.support.signature import Forbidden, bind, check_types, schema_at
+from opatlas.catalog.support.signature import Forbidden, bind, check_types, completed, schema_at
 from opatlas.catalog.support.verdict import (
     COMPOSITE,
     CONDITIONAL,
@@ -29,6 +29,7 @@ from opatlas.model import (
     Operator,
     Schema,
     Version,
+    replace,
     version_key,
 )
 
@@ -54,7 +55,8 @@ class Support:
         self.catalog = catalog
         self.operators = {operator.key: operator for operator in catalog.operators}
         self._runtimes: dict[str, dict[str, Runtime]] = {}
-        for seen in catalog.inspected:
+        self._limited = [(seen, set(seen.only)) for seen in catalog.inspected if seen.only]
+        for seen in (seen for seen in catalog.inspected if not seen.only):
             for domain in seen.domains or {domain for domain, _ in self.operators}:
                 earlier = self._runtimes.get(domain, {})
                 self._runtimes[domain] = (
@@ -82,10 +84,16 @@ class Support:
         """The devices whose kernels were all seen in a domain."""
         return self._runtimes.get(domain, {})
 
+    def in_full_for(self, operator: Operator) -> dict[str, Runtime]:
+        """Those of its domain, and those of a source that speaks only for its own operators."""
+        own = (seen for seen, only in self._limited if operator.overloads <= only)
+        runtimes = {d: Runtime(seen, operator.domain) for seen in own for d in seen.devices}
+        return runtimes | self.in_full(operator.domain)
+
     def devices_of(self, operator: Operator) -> list[str]:
         """Those of which more can be said than "not inspected"."""
         named = {kernel.device for kernel in operator.implementations}
-        return sorted(named.union(self.in_full(operator.domain)) - {""})
+        return sorted(named.union(self.in_full_for(operator)) - {""})
 
     def ceiling(self, domain: str, device: str) -> int | None:
         """The newest opset that a device's runtime loads, if it is known to have a limit."""
@@ -110,10 +118,12 @@ class Support:
             self._targets[key] = Target(self, operator, device, use.version)
         target = self._targets[key]
         try:
-            types = bind(target.schema, call) if target.schema and operator.schemas else {}
+            types = bind(completed(operator, target.schema), call) if target.schema else {}
         except Forbidden as error:
             return target.refusal or target.forbidden(str(error))
         verdict = target.verdict(types, use.body)
+        if verdict.caveat.endswith(TYPES_UNKNOWN):  # a call has types, even if it binds none
+            verdict = replace(verdict, status="unknown")
         if target.lag and target.schema and not target.refusal:
             known = {attribute.name for attribute in target.schema.attributes}
             if extra := [name for name in use.attributes if name not in known]:
@@ -149,7 +159,7 @@ class Target:
         overload: str = "",
     ) -> None:
         self.support, self.operator, self.device = support, operator, device
-        self.runtime = runtime = support.in_full(operator.domain).get(device)
+        self.runtime = runtime = support.in_full_for(operator).get(device)
         rules = runtime.rules if runtime else RuntimeRules()
         self.casts, self.built_in = rules.casts(device), rules.built_in(*operator.key)
         if version is None:

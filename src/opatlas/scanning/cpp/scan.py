@@ -61,7 +61,6 @@ class Scan(Struct):
     findings: list[Finding]
     faults: dict[str, Fault]  # of the files that may hold registrations
     paths: list[str]
-    macros: set[str]
 
 
 def scan_tree(
@@ -84,8 +83,7 @@ def scan_tree(
         paths = sorted({target.name, *(path for path in paths if path.lower().endswith(HEADERS))})
     slot, key = ("cpp", target), (dict(defines), [dialect.name for dialect in dialects])
     before = store.get(slot, key, _State) or _State()
-    scanner = _Scanner(root, paths, dialects, defines, before)
-    state = scanner.run(own)
+    state = _Scanner(root, paths, dialects, defines, before).run(own)
     if state != before:
         store.put(slot, key, state)
     wanted = set(own)
@@ -95,7 +93,7 @@ def scan_tree(
         for path in own
         if (summary := state.summaries[path]).fault and (summary.mentions or summary.fault.unread)
     }
-    return Scan(findings, faults, own, scanner.vocabulary.defined)
+    return Scan(findings, faults, own)
 
 
 class _Scanner:
