@@ -42,6 +42,16 @@ def test_ignored_files_are_left_out(tmp_path, in_git):
     assert listed(tmp_path) == ["local.cc", "sub/gen_kept.cc", "sub/out/a.cc"]
 
 
+@pytest.mark.parametrize("in_git", [True, False])
+def test_an_sdist_keeps_the_files_that_its_patterns_match(tmp_path, in_git):
+    write(tmp_path, {"s/.gitignore": "*_hip*\n", "s/lib/.gitignore": "b.cc\n"})
+    write(tmp_path, empty("s/PKG-INFO", "s/lib/a_hip.cc", "s/lib/b.cc"))
+    if in_git:
+        git(tmp_path, "init")
+    assert listed(tmp_path / "s") == ["lib/a_hip.cc", "lib/b.cc"]
+    assert listed(tmp_path / "s/lib") == ["a_hip.cc", "b.cc"]
+
+
 def test_git_decides_for_a_folder_inside_a_checkout(tmp_path):
     write(tmp_path, {".gitignore": "gen_*\n"} | empty("src/gen_a.cc", "src/gen_added.cc"))
     git(tmp_path, "init")

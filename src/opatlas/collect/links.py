@@ -50,6 +50,24 @@ def web_url(remote: str) -> str:
     return address.rstrip("/").removesuffix(".git")
 
 
+def ask_git(folder: str | Path, *arguments: str) -> str | None:
+    """What git prints; `None` if it fails, or is not installed."""
+    # A checkout's own configuration may name a file monitor, and nothing in a tree may run.
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments]
+    try:
+        done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    except OSError:
+        return None
+    return os.fsdecode(done.stdout).rstrip("\n") if done.returncode == 0 else None
+
+
+def ignored_by_git(folder: str | Path) -> set[str] | None:
+    """Paths from the folder on, with a slash after a folder; `None` outside a working tree."""
+    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    names = ask_git(folder, *listing)
+    return None if names is None else set(names.split("\0"))
+
+
 class Checkout:
     """The working tree that holds a folder, or the folder alone where git does not track it."""
 
@@ -80,8 +98,7 @@ class Checkout:
 
     @cached_property
     def _ignored(self) -> tuple[set[str], tuple[str, ...]]:
-        listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        names = set(self._git(*listing).split("\0")) if self.in_git else set()
+        names = (ignored_by_git(self.root) if self.in_git else None) or set()
         return names, tuple(name for name in names if name.endswith("/"))
 
     def repository(self, paths: Iterable[str] = ()) -> Repository:
@@ -101,10 +118,4 @@ class Checkout:
         return self._git("remote", "get-url", "origin" if "origin" in remotes else remotes[0])
 
     def _git(self, *arguments: str) -> str:
-        # A checkout's own configuration may name a file monitor, and nothing in a tree may run.
-        command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments]
-        try:
-            done = subprocess.run(command, cwd=self.root, capture_output=True, check=False)
-        except OSError:
-            return ""
-        return os.fsdecode(done.stdout).rstrip("\n") if done.returncode == 0 else ""
+        return ask_git(self.root, *arguments) or ""

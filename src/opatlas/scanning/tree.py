@@ -2,10 +2,10 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from opatlas.collect.links import ignored_by_git
 from opatlas.errors import OpatlasError, Report
 from opatlas.files import MEGABYTE, read_text, shown
 
@@ -40,9 +40,9 @@ def source_files(root: Path, suffixes: Collection[str], report: Report | None = 
         return [root]
     report = report or Report()
     endings, top, found = tuple(suffixes), str(root), []
-    pending: list[tuple[str, Ignored, bool]] = [(top, lambda path: False, False)]
+    pending: list[tuple[str, Ignored, bool]] = [(top, _nothing, _is_in_sdist(root))]
     while pending:
-        folder, ignored, in_git = pending.pop()
+        folder, ignored, settled = pending.pop()
         try:
             entries = {entry.name: entry for entry in os.scandir(folder)}
         except OSError as error:
@@ -52,16 +52,19 @@ def source_files(root: Path, suffixes: Collection[str], report: Report | None = 
             continue
         if folder != top and _is_built(folder, entries.keys()):
             continue
-        if (folder == top or ".git" in entries) and (by_git := _ask_git(folder)):
-            ignored, in_git = by_git, True
-        if not in_git and ".gitignore" in entries:
+        # An sdist holds what its makers chose, even files that they added despite a pattern.
+        if "PKG-INFO" in entries and ".git" not in entries:
+            ignored, settled = _nothing, True
+        elif (".git" in entries or (folder == top and not settled)) and (git := _ask_git(folder)):
+            ignored, settled = git, True
+        if not settled and ".gitignore" in entries:
             ignored = _read_gitignore(folder, ignored, report)
         for name, entry in sorted(entries.items()):
             if name.startswith("."):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 if not ignored(entry.path + os.sep):
-                    pending.append((entry.path, ignored, in_git))
+                    pending.append((entry.path, ignored, settled))
             elif name.lower().endswith(endings) and not ignored(entry.path):
                 if _UNDECODED.search(entry.path, len(top)):
                     report.warn(f"{shown(Path(entry.path))!a} is not named in UTF-8. Rename it.")
@@ -73,6 +76,19 @@ def source_files(root: Path, suffixes: Collection[str], report: Report | None = 
                         "file inside the scanned folder. Put the file there, or have git ignore it."
                     )
     return [Path(path) for path in sorted(found)]
+
+
+def _nothing(path: str) -> bool:
+    return False
+
+
+def _is_in_sdist(folder: Path) -> bool:
+    for parent in folder.resolve().parents:
+        if os.path.exists(parent / ".git"):
+            return False
+        if os.path.exists(parent / "PKG-INFO"):
+            return True
+    return False
 
 
 def _is_built(folder: str, names: Collection[str]) -> bool:
@@ -87,18 +103,8 @@ def _leads_inside(link: str, root: Path) -> bool:
 
 def _ask_git(folder: str) -> Ignored | None:
     """Only git knows the files that were added despite a pattern. `None` if it has no say here."""
-
-    def git(*arguments: str) -> subprocess.CompletedProcess[bytes]:
-        # A checkout's own configuration may name a file monitor, and nothing in a tree may run.
-        command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments]
-        return subprocess.run(command, cwd=folder, capture_output=True, check=False)
-
-    try:
-        listed = git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    except OSError:
-        return None
-    names = os.fsdecode(listed.stdout).split("\0")
-    if listed.returncode or "./" in names:
+    names = ignored_by_git(folder)
+    if names is None or "./" in names:
         return None
     return {os.path.join(folder, name.replace("/", os.sep)) for name in names}.__contains__
 
