@@ -16,8 +16,8 @@ from opatlas.scanning.cpp.tokens import (
 from opatlas.scanning.cpp.words import Search, words_in
 
 _SKIPPED = rf"{COMMENT}|(?<=[0-9a-fA-F])'(?=[0-9a-fA-F])|(?<!R){QUOTED}|/"
-_CODE = re.compile(rf"""(?:(?>[^#"'/]++|{_SKIPPED}))*+""", re.DOTALL)
-_LINE = re.compile(rf"""(?:(?>[^\n\\"'/]++|\\.?|{_SKIPPED}))*+""", re.DOTALL)
+_CODE = re.compile(rf"""(?>(?:[^#"'/]++|{_SKIPPED})*)""", re.DOTALL)
+_LINE = re.compile(rf"""(?>(?:[^\n\\"'/]++|\\.?|{_SKIPPED})*)""", re.DOTALL)
 _AFTER_R = re.compile(rf"{RAW}|{QUOTED}", re.DOTALL)
 _DIRECTIVE = re.compile(r"#[\s\\]*(\w*)[\s\\]*(.*)", re.DOTALL)
 _NAME = re.compile(r"\w*")

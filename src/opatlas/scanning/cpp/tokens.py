@@ -10,13 +10,13 @@ from opatlas.scanning.cpp.conditions import Condition
 from opatlas.scanning.cpp.limits import Unresolved, check_depth
 
 # What is not closed runs to the end of its line or file, so that no text is searched twice.
-COMMENT = r"//(?:(?>[^\n\\]++|\\.?))*+|/\*.*?(?:\*/|\Z)"
-QUOTED = r'"(?:(?>[^"\\\n]++|\\.))*+"?' + r"|'(?:(?>[^'\\\n]++|\\.))*+'?"
+COMMENT = r"//(?>(?:[^\n\\]++|\\.?)*)|/\*.*?(?:\*/|\Z)"
+QUOTED = r'"(?>(?:[^"\\\n]++|\\.)*)"?' + r"|'(?>(?:[^'\\\n]++|\\.)*)'?"
 RAW = r'"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
 _TOKEN = re.compile(
-    rf"(\s*+(?:(?>{COMMENT}|\\\n|\s++))*+)"
+    rf"(\s*+(?>(?:{COMMENT}|\\\n|\s++)*))"
     rf"""([^\W\d]\w*+(?!["'])|[(),;{{}}]|(?:u8|[uUL])?(?:R{RAW}|{QUOTED})"""
-    r"|\.?\d(?:(?>[\w.]++|'\w))*+|\w++|::|->|\#\#|&&|\|\||\.\.\.|<<|[-+=!<>]=|.|\Z)",
+    r"|\.?\d(?>(?:[\w.]++|'\w)*)|\w++|::|->|\#\#|&&|\|\||\.\.\.|<<|[-+=!<>]=|.|\Z)",
     re.DOTALL,
 )
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
