@@ -7,6 +7,7 @@ from opatlas.catalog.diff import compare
 from opatlas.catalog.diff.combinations import subtract
 from opatlas.catalog.merge import merge
 from opatlas.model import (
+    SOURCE_TREE,
     Catalog,
     Implementation,
     Inspection,
@@ -178,3 +179,12 @@ def test_subtraction_equals_listing_every_combination(boxes, others):
         return {combination for box in boxes for combination in product(*box)}
 
     assert listed(subtract(boxes, others)) == listed(boxes) - listed(others)
+
+
+def test_a_tree_that_loses_a_device_is_compared_beside_a_source_without_devices():
+    def tree(*devices):
+        scanned = Inspection("cpp", build=SOURCE_TREE, devices=devices, domains=("",))
+        return Catalog((op(*map(kernel, devices)),), (scanned, Inspection("py", domains=("",))))
+
+    assert lines(tree("CPU", "CUDA"), tree("CPU")) == ["! Add [CUDA] The kernel was removed."]
+    assert lines(tree("CPU"), tree("CPU", "CUDA")) == ["Add [CUDA] New kernel."]

@@ -111,7 +111,8 @@ def _unseen(ours: Catalog, theirs: Catalog) -> set[tuple[str, str]]:
 def _from_trees(catalog: Catalog) -> set[str]:
     """Domains read from source alone. A build may lack a device, but a tree shows all it has."""
     trees = {d for seen in catalog.inspected if seen.build == SOURCE_TREE for d in seen.domains}
-    return trees.difference(*(s.domains for s in catalog.inspected if s.build != SOURCE_TREE))
+    builds = (seen for seen in catalog.inspected if seen.devices and seen.build != SOURCE_TREE)
+    return trees.difference(*(seen.domains for seen in builds))
 
 
 def _doubts(change: Change, operator: Operator | None, unseen: Unseen) -> set[tuple[str, Side]]:
