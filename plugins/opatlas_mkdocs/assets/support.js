@@ -7,7 +7,8 @@ opatlas.widget("support", (root, data) => {
   };
   const select = (first, values) =>
     make("select", {}, new Option(first, ""), ...values.map((value) => new Option(value, value)));
-  const runs = (label) => label.tone === "good" || label.tone === "partial";
+  const hasKernel = (label) => label.tone === "good" || label.tone === "partial";
+  const runs = (label) => hasKernel(label) && !label.limited;
 
   // Each domain counts its own versions, so choosing a version also chooses its domain.
   const versioned = data.domains.filter((domain) => domain.versions.length);
@@ -21,7 +22,7 @@ opatlas.widget("support", (root, data) => {
 
   const SHOWN = {
     "Those that run": runs,
-    "Those that do not": (label) => label.tone === "bad",
+    "Those that do not": (label) => label.tone === "bad" || label.limited,
     "Those not known": (label) => label.tone === "unknown",
   };
   const fields = { device: select("All", data.devices) };
@@ -53,16 +54,16 @@ opatlas.widget("support", (root, data) => {
       const [overall, otherwise, byType] = data.cells[step[1][at]];
       return { device, ...data.labels[type < 0 ? overall : (byType[type] ?? otherwise)] };
     });
-    const running = answers.filter(runs);
-    const best = running[0] ?? answers.find((answer) => answer.tone === "unknown") ?? answers[0];
+    const named = answers.filter(hasKernel);
+    const best = answers.find(runs) ?? answers.find(({ tone }) => tone === "unknown") ?? answers[0];
     if (chosen.show && !SHOWN[chosen.show](best)) return null;
     const badge = (answer) =>
       make("span", { className: `opatlas-badge opatlas-${answer.tone}` }, answer.text);
     const distinct = new Map(answers.map((answer) => [answer.text, answer]));
-    const parts = running.length
-      ? running.flatMap((answer) => [", ", `${answer.device} `, badge(answer)])
+    const parts = named.length
+      ? named.flatMap((answer) => [", ", `${answer.device} `, badge(answer)])
       : [...distinct.values()].flatMap((answer) => [" ", badge(answer)]);
-    return { cell: make("td", {}, ...parts.slice(1)), runs: running.length > 0 };
+    return { cell: make("td", {}, ...parts.slice(1)), runs: runs(best) };
   }
 
   function update() {

@@ -9,7 +9,7 @@ import onnx
 from msgspec import Struct
 
 from opatlas.catalog.support import Node, Support, Use
-from opatlas.catalog.support.signature import output_types, schema_at
+from opatlas.catalog.support.signature import completed, output_types, schema_at
 from opatlas.errors import OpatlasError
 from opatlas.model import UNKNOWN_TYPE, Call, Schema, replace
 from opatlas_sources.onnx.convert import domain_name
@@ -99,6 +99,7 @@ class GraphWalker:
         )
         known = self._support.operators.get((domain, operator))
         schema = schema_at(known, version) if known else None
+        schema = completed(known, schema) if known and schema else None
         function = None if schema else self._functions.get((domain, operator, node.overload))
         call = Call(operator, domain, inputs, declared)
         if function:

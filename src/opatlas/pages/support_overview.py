@@ -208,7 +208,10 @@ class _FilterData:
                 {"name": name, "versions": list(map(str, of))}
                 for name, of in zip(self.domains, versions, strict=True)
             ],
-            "labels": [{"text": text, "tone": badge(text).tone} for text in labels],
+            "labels": [
+                {"text": text, "tone": badge(text).tone, "limited": _kind(text) == _LIMITED}
+                for text in labels
+            ],
             "absent": labels["invalid"],
             "cells": [
                 [labels[overall], labels[rest], {str(types[k]): labels[text] for k, text in listed}]

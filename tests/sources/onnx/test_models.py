@@ -6,9 +6,10 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from opatlas.catalog.support import Support
 from opatlas.catalog.support.models import check_model
 from opatlas.errors import OpatlasError
-from tests.helpers import run
+from tests.helpers import project, run, write
 from tests.sources.onnx.agreement import session_errors
 
 HEADER = '<ir_version: 10, opset_import: ["": 17, "com.microsoft": 1, "acme": 1]>\n'
@@ -76,6 +77,34 @@ def test_what_cannot_be_inferred_is_unknown(check):
     assert outcome.supported is None
     assert statuses(outcome) == [("Magic", "unknown"), ("Relu", "unknown")]
     assert check("g (x) => (y) { y = Shape(x) }").supported is None
+
+
+TYPED = "implementations: [{device: CPU, types: {T: [float32]}}]"
+SIGNATURE = "inputs: [{name: X, type: %s}], outputs: [{name: Y, type: %s}]"
+
+
+@pytest.mark.parametrize(
+    ("entry", "verdicts"),
+    [
+        (f"{SIGNATURE % ('T', 'T')}, {TYPED}", [True, False]),
+        (f"{SIGNATURE % ('Tensor', 'Tensor')}, {TYPED}", [True, False]),
+        (f"doc: Does magic., {TYPED}", [True, False]),
+        (TYPED, [True, False]),
+        ("implementations: [{device: CPU}]", [None, None]),
+    ],
+)
+def test_a_custom_domain_from_a_sparse_manifest(tmp_path, entry, verdicts):
+    manifest = (
+        "inspected: [{framework: acme, devices: [CPU]}]\n"
+        f"operators: [{{name: Magic, domain: acme, {entry}}}]"
+    )
+    support = Support(
+        project("manifest:o.yaml", base=write(tmp_path, {"o.yaml": manifest})).collect()
+    )
+    for kind, expected in zip(("float", "double"), verdicts, strict=True):
+        model = parse(f"g ({kind}[] x) => ({kind}[] y) {{ y = acme.Magic(x) }}")
+        onnx.save(model, tmp_path / "m.onnx")
+        assert check_model(str(tmp_path / "m.onnx"), support, "CPU").supported is expected
 
 
 def test_an_uninspected_device_is_unknown(check):

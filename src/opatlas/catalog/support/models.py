@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from opatlas.catalog.support.nearest import alternatives
 from opatlas.catalog.support.rule import Support, Target, Use
-from opatlas.catalog.support.signature import Forbidden, bind, schema_at
+from opatlas.catalog.support.signature import Forbidden, bind, completed, schema_at
 from opatlas.catalog.support.verdict import Status, Verdict
 from opatlas.extensions import installed, load_extension
 from opatlas.model import Opset
@@ -96,12 +96,13 @@ def _reader(path: Path) -> ModelReader:
 
 def _advice(use: Use, support: Support, device: str) -> list[str]:
     operator = support.operators.get((use.call.domain, use.call.name))
-    if not (operator and operator.schemas):
+    if not operator:
         return []
     if support.judge(use, device).status not in ("no-kernel", "invalid"):
         return []
     with suppress(Forbidden):
-        types = bind(schema_at(operator, use.version) or operator.schemas[0], use.call)
+        schema = schema_at(operator, use.version) or operator.schemas[0]
+        types = bind(completed(operator, schema), use.call)
         return alternatives(Target(support, operator, device, use.version), types)
     return []
 

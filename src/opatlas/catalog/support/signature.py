@@ -2,7 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from opatlas.model import UNKNOWN_TYPE, Call, Operator, Parameter, Schema, Version, version_key
+from opatlas.dtypes import ELEMENT_TYPES
+from opatlas.model import (
+    UNKNOWN_TYPE,
+    Call,
+    Operator,
+    Parameter,
+    Schema,
+    TypeConstraint,
+    Version,
+    replace,
+    version_key,
+)
 
 
 class Forbidden(Exception):
@@ -26,6 +37,22 @@ def schema_at(operator: Operator, version: Version | None, overload: str = "") -
     return schemas[-1] if schemas else None
 
 
+def completed(operator: Operator, schema: Schema) -> Schema:
+    """A hand-written schema may leave it to its kernels to say which words are type parameters."""
+    if schema.type_constraints:
+        return schema
+    names = dict.fromkeys(name for kernel in operator.implementations for name in kernel.types)
+    formals = (*schema.inputs, *schema.outputs)
+    fixed = {formal.name for formal in formals if _is_concrete(formal.type)}
+    constraints = tuple(TypeConstraint(name) for name in names if name not in fixed)
+    return replace(schema, type_constraints=constraints)
+
+
+def _is_concrete(kind: str) -> bool:
+    """Unlike a word such as `Tensor`, which says nothing of the element type."""
+    return kind in ELEMENT_TYPES or kind.endswith(")")
+
+
 def check_types(schema: Schema, types: Mapping[str, str]) -> None:
     for constraint in schema.type_constraints:
         kind = types.get(constraint.name, UNKNOWN_TYPE)
@@ -43,9 +70,9 @@ def bind(schema: Schema, call: Call) -> dict[str, str]:
         *_arguments(schema.outputs, call.outputs, "output"),
     ):
         if formal.type not in parameters:
-            if kind == UNKNOWN_TYPE:
+            if kind == UNKNOWN_TYPE and _is_concrete(formal.type):
                 types[formal.name] = kind
-            elif formal.type and kind != formal.type:
+            elif kind != formal.type and _is_concrete(formal.type):
                 raise Forbidden(f"{formal.name} must be {formal.type}, not {kind}")
         elif types.get(formal.type, UNKNOWN_TYPE) == UNKNOWN_TYPE:
             types[formal.type] = kind
@@ -53,6 +80,11 @@ def bind(schema: Schema, call: Call) -> dict[str, str]:
             check_types(schema, {formal.type: kind})
         elif kind not in (types[formal.type], UNKNOWN_TYPE):
             raise Forbidden(f"{formal.type} cannot be both {types[formal.type]} and {kind}")
+    # A parameter that no argument is said to have can be told only if they all have one type.
+    if unused := parameters.difference(formal.type for formal in (*schema.inputs, *schema.outputs)):
+        first, *others = set(filter(None, (*call.inputs, *call.outputs))) or [UNKNOWN_TYPE]
+        free = (c.name for c in schema.type_constraints if c.name in unused and not c.types)
+        types |= dict.fromkeys(free, UNKNOWN_TYPE if others else first)
     return types
 
 
@@ -61,13 +93,13 @@ def output_types(schema: Schema, inputs: Sequence[str], count: int) -> list[str]
     allowed = {constraint.name: constraint.types for constraint in schema.type_constraints}
     known = {name: types[0] for name, types in allowed.items() if len(types) == 1}
     for formal, kind in zip(_formals(schema.inputs, len(inputs)), inputs, strict=False):
-        if kind not in ("", UNKNOWN_TYPE) and formal.variadic != "mixed":
+        if kind not in ("", UNKNOWN_TYPE) and formal.variadic != "mixed" and formal.type in allowed:
             known.setdefault(formal.type, kind)
     types = [
-        known.get(formal.type, UNKNOWN_TYPE) if formal.type in allowed else formal.type
+        formal.type if _is_concrete(formal.type) else known.get(formal.type, UNKNOWN_TYPE)
         for formal in _formals(schema.outputs, count)
     ]
-    return [kind or UNKNOWN_TYPE for kind in types] + [UNKNOWN_TYPE] * (count - len(types))
+    return types + [UNKNOWN_TYPE] * (count - len(types))
 
 
 def _formals(formals: tuple[Parameter, ...], count: int) -> tuple[Parameter, ...]:
@@ -80,7 +112,7 @@ def _arguments(
     formals: tuple[Parameter, ...], types: tuple[str, ...], side: str
 ) -> Iterator[tuple[Parameter, str]]:
     matched = _formals(formals, len(types))
-    if any(types[len(matched) :]):
+    if formals and any(types[len(matched) :]):  # without any, they may just not be described
         raise Forbidden(f"it has {len(types)} {side}s, and takes at most {len(formals)}")
     for position, formal in enumerate(formals):
         is_needed = formal.min_length if formal.variadic else not formal.optional
