@@ -54,8 +54,9 @@ def own_file(module: str, base: Path) -> Path:
 def _import(module: str, base: Path) -> ModuleType:
     path = own_file(module, base)
     spec = importlib.util.spec_from_file_location(f"opatlas_user_{path.stem}", path)
-    if not (path.is_file() and spec and spec.loader):
+    if not (path.is_file() and spec):
         return importlib.import_module(module)
     loaded = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(loaded)
+    # Cached bytecode would hide an edit made within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(loaded))
     return loaded
