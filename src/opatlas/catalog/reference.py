@@ -14,6 +14,7 @@ from opatlas.model import CORE, Catalog, Operator
 from opatlas.settings import Settings
 
 T = TypeVar("T")
+_MOST_SUGGESTIONS = 20  # each one reads every name
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -42,6 +43,7 @@ class Reference:
         self.report = report or Report()
         self.tiers, self.entries = _rank(catalog, self.settings)
         self._derived: dict[object, Any] = {}
+        self._suggestions = 0
 
     def drop(self, is_dropped: Callable[[str], bool]) -> None:
         """Leave out operators by the path of their page, before anything is derived."""
@@ -85,11 +87,16 @@ class Reference:
         if found:
             choices = ", ".join(f"{e.operator.domain}:{e.operator.name}" for e in found)
             raise OpatlasError(f"The name `{name}` is ambiguous. Write one of {choices}.")
-        known = (
-            e.operator.qualified_name if ":" in name else e.operator.name for e in self.entries
-        )
-        remedy = suggest(name, known) or " `opatlas list` shows the names."
+        remedy = self.suggestion(name) or " `opatlas list` shows the names."
         raise OpatlasError(f"There is no operator named `{name}`.{remedy}")
+
+    def suggestion(self, name: str) -> str:
+        """A sentence with the names that are near one that was not found, for the first few."""
+        self._suggestions += 1
+        if self._suggestions > _MOST_SUGGESTIONS:
+            return ""
+        operators = (entry.operator for entry in self.entries)
+        return suggest(name, (op.qualified_name if ":" in name else op.name for op in operators))
 
 
 def _spellings(operator: Operator) -> tuple[str, ...]:

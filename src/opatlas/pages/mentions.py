@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.catalog.tiers import name_matcher
-from opatlas.errors import OpatlasError, suggest
+from opatlas.errors import OpatlasError
 from opatlas.pages.blocks import Block, Heading, Paragraph, Strong
 from opatlas.pages.indexes import operator_table
 from opatlas.pages.sections import interface
@@ -15,7 +15,9 @@ from opatlas.pages.summary import devices
 _MENTION = re.compile(
     r"^(?P<fence>[ \t]*(?:```+|~~~+)).*\n(?s:.*?)(?:^(?P=fence)|\Z)"
     r"|^(?P<indent>[ \t]*)!opatlas\b(?P<directive>.*)$"
-    r"|(?<!\\)\[(?P<text>[^][\n]*)\]\(op:(?P<name>[^()#\n]+)(?:#(?P<anchor>[\w-]+))?\)"
+    r"|(?<!\\)\[(?P<text>(?>(?:[^][]|\[[^][]*\])*))\]"
+    r"\( ?(?P<link>op:[^()\"\n]+|<op:[^\"\n]{1,300}?>)(?P<title>\"[^\"\n]*\")?\)"
+    r"|^(?P<label> {0,3}\[[^][\n]+\]:[ \t]*)(?P<target>op:\S+)"
     r"|(?<!`)(?P<ticks>`+)(?!`)[^\n]*?(?<!`)(?P=ticks)(?!`)",
     re.MULTILINE,
 )
@@ -36,26 +38,31 @@ def expand_mentions(
     """Markdown with plain links, and with what `embed` makes of each directive's blocks."""
 
     def expand(match: re.Match[str]) -> str:
+        target = (match["link"] or match["target"] or "").strip()
+        target = (target[1:-1] if target.startswith("<") else target).removeprefix("op:")
         try:
-            if match["name"]:
-                reference, entry = _find(match["name"].strip(), references)
+            if target:
+                name, sign, anchor = target.partition("#")
+                reference, entry = _find(name.strip(), references)
+                address = f"{href(reference, entry.page)}{sign}{anchor}"
+                if match["label"]:
+                    return match["label"] + address
                 label = match["text"] or f"`{entry.operator.name}`"
-                anchor = f"#{match['anchor']}" if match["anchor"] else ""
-                return f"[{label}]({href(reference, entry.page)}{anchor})"
+                return f"[{label}]({' '.join(filter(None, (address, match['title'])))})"
             if match["directive"] is not None:
                 lines = embed(*_directive(match["directive"], references)).split("\n")
                 return "\n".join(("", *(match["indent"] + line for line in lines), ""))
         except OpatlasError as error:
             warn(f"`{match[0].strip()}` is left as text. {error}")
-            return match["text"] or match["name"] or match[0]
+            return "" if match["label"] else match["text"] or target or match[0]
         return match[0]
 
-    return _MENTION.sub(expand, text) if "(op:" in text or "!opatlas" in text else text
+    return _MENTION.sub(expand, text) if "op:" in text or "!opatlas" in text else text
 
 
 def _find(name: str, references: Sequence[Reference]) -> tuple[Reference, Entry]:
     """`PATH/NAME` picks one of a site's catalogues."""
-    for reference in references:
+    for reference in sorted(references, key=lambda nested: -len(nested.settings.path)):
         if name.startswith(prefix := f"{reference.settings.path}/"):
             return reference, reference.find(name.removeprefix(prefix))
     holders = [reference for reference in references if reference.candidates(name)]
@@ -63,8 +70,8 @@ def _find(name: str, references: Sequence[Reference]) -> tuple[Reference, Entry]
         choices = ", ".join(f"{reference.settings.path}/{name}" for reference in holders)
         raise OpatlasError(f"The name `{name}` is ambiguous. Write one of {choices}.")
     if not holders and len(references) > 1:
-        names = (entry.operator.name for reference in references for entry in reference.entries)
-        raise OpatlasError(f"There is no operator named `{name}`.{suggest(name, names)}")
+        near = "".join(dict.fromkeys(reference.suggestion(name) for reference in references))
+        raise OpatlasError(f"There is no operator named `{name}`.{near}")
     reference = (holders or references)[0]
     return reference, reference.find(name)
 
@@ -77,6 +84,8 @@ def _directive(line: str, references: Sequence[Reference]) -> tuple[Reference, l
     match words:
         case ["interface", name]:
             reference, entry = _find(name, references)
+            if not entry.operator.schemas:
+                return reference, [Paragraph(f"The interface of {entry.operator.name} is unknown.")]
             # Headings would enter the outline of the owner's page, and repeat their anchors.
             return reference, [
                 Paragraph(Strong(block.text), "caption") if isinstance(block, Heading) else block

@@ -1,16 +1,57 @@
 """The site owner's notes: one Markdown file per operator."""
 
+import os
+import posixpath
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.errors import OpatlasError
-from opatlas.files import MEGABYTE, read_text, shown
+from opatlas.files import MEGABYTE, name_as_text, read_text, shown, text_as_name
 
 SIZE_LIMIT = 1 * MEGABYTE
+_FRONT_MATTER = re.compile(r"\A---\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
+_TARGET = re.compile(r"\](?:\(|: +)(?:<([^<>\n]+)>|([^\s()#?]+))")
+_HEADING = re.compile(r"^([ \t]*(?:```+|~~~+))(?s:.*?)(?:^\1|\Z)|^(#{1,6})(?= )", re.MULTILINE)
 
 
 def notes(reference: Reference) -> dict[tuple[str, str], str]:
     """Each note by its operator's key. Call it through `reference.derived`."""
+    return {
+        key: _FRONT_MATTER.sub("", read_text(path, SIZE_LIMIT)).strip("\n")
+        for key, path in reference.derived(_files).items()
+    }
+
+
+def attachments(reference: Reference) -> dict[str, Path]:
+    """The files in the notes folder that notes link to, by where those links lead from a page."""
+    folder = (reference.base / reference.settings.notes).resolve()
+    found: dict[str, Path] = {}
+    for key, text in reference.derived(notes).items():
+        note = reference.derived(_files)[key]
+        for link in (unquote("".join(groups)) for groups in _TARGET.findall(text)):
+            file = note.parent / text_as_name(link)
+            if link.lower().endswith(".md") or not os.path.isfile(file):
+                continue
+            path = posixpath.normpath(posixpath.join(reference.by_key[key].page, "..", link))
+            if path.startswith(("../", "/")) or not file.resolve().is_relative_to(folder):
+                continue
+            if not (first := found.setdefault(path, file)).samefile(file):
+                raise OpatlasError(
+                    f"{shown(first)} and {shown(file)} would both be published as {path}. "
+                    "Rename one of them."
+                )
+    return found
+
+
+def demoted(text: str) -> str:
+    """A note stands under a second-level heading, whatever levels its author used."""
+    shift = 3 - min((len(marks) for _, marks in _HEADING.findall(text) if marks), default=3)
+    return _HEADING.sub(lambda m: "#" * min(6, len(m[2]) + shift) if m[2] else m[0], text)
+
+
+def _files(reference: Reference) -> dict[tuple[str, str], Path]:
     if not reference.settings.notes:
         return {}
     folder = reference.base / reference.settings.notes
@@ -22,7 +63,7 @@ def notes(reference: Reference) -> dict[tuple[str, str], str]:
     paths: dict[tuple[str, str], Path] = {}
     for path in sorted(folder.rglob("*.[mM][dD]")):
         relative = path.relative_to(folder).with_suffix("")
-        if any(part.startswith(".") for part in relative.parts):
+        if path.is_dir() or any(part.startswith(".") for part in relative.parts):
             continue
         entry = by_page.get(relative.as_posix()) or _named(reference, path, relative)
         if entry and (first := paths.setdefault(entry.operator.key, path)) != path:
@@ -30,21 +71,25 @@ def notes(reference: Reference) -> dict[tuple[str, str], str]:
                 f"{shown(first)} and {shown(path)} are both notes for "
                 f"{entry.operator.qualified_name}. Join them into one file."
             )
-    return {key: read_text(path, SIZE_LIMIT).strip("\n") for key, path in paths.items()}
+    return paths
 
 
 def _named(reference: Reference, path: Path, relative: Path) -> Entry | None:
-    name = ":".join(relative.parts)
+    name = name_as_text(":".join(relative.parts))
+    is_known = name.casefold() in reference.derived(_names) or relative.name.lower() == "readme"
+    if is_known and not reference.candidates(name):
+        return None
     try:
         return reference.find(name)
     except OpatlasError as error:
-        unpublished = not reference.candidates(name) and any(
-            name in (operator.name, operator.qualified_name)
-            for operator in reference.catalog.operators
+        reference.report.warn(
+            f"The note {shown(path)} is not shown. {error} "
+            "A note's file is NAME.md or DOMAIN/NAME.md."
         )
-        if name.lower() != "readme" and not unpublished:
-            reference.report.warn(
-                f"The note {shown(path)} is not shown. {error} "
-                "A note's file is NAME.md or DOMAIN/NAME.md."
-            )
         return None
+
+
+def _names(reference: Reference) -> set[str]:
+    """A note may be for an operator that is not published."""
+    names = (name for op in reference.catalog.operators for name in (op.name, op.qualified_name))
+    return set(map(str.casefold, names))
