@@ -1,6 +1,7 @@
-"""Each page's own HTML, which the theme has no part in, and its cache."""
+"""Each page's own HTML and Markdown, which the theme has no part in, and their cache."""
 
-from collections.abc import Callable
+import secrets
+from itertools import zip_longest
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -10,14 +11,17 @@ from opatlas.cache import Cache, digest
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.extensions import installed_code
 from opatlas.formatters.html import HtmlWriter
+from opatlas.formatters.links import relative_href
 from opatlas.pages.blocks import Page
 from opatlas.pages.notes import notes
 from opatlas.pages.operator import operator_page
 from opatlas.pages.site import catalogue_pages
 from opatlas.parallel import parallel_map
-from opatlas_mkdocs.urls import href_from, page_urls
+from opatlas_mkdocs.others import may_read_markdown
+from opatlas_mkdocs.urls import Patterns, href_from, page_urls
 
 NOTE_MARK = "<!-- the owner's note -->"
+_CUT = secrets.token_hex()  # no upstream text holds it
 
 
 class Body(Struct, array_like=True, gc=False):
@@ -27,6 +31,14 @@ class Body(Struct, array_like=True, gc=False):
     sections: list[tuple[str, str]]  # title and anchor of each second-level heading
     anchors: list[str]
     notes: list[str]  # the owner's Markdown for each NOTE_MARK
+    around_notes: list[str]  # the page's Markdown; none where nothing would read it
+
+    @property
+    def markdown(self) -> str:
+        if not self.around_notes:
+            return ""
+        pairs = zip_longest(self.around_notes, self.notes, fillvalue="")
+        return "".join(map("".join, pairs)).rstrip()  # plugins that rejoin lines drop a last break
 
 
 class Bodies(Struct):
@@ -37,25 +49,21 @@ class Bodies(Struct):
 def bodies_of(
     reference: Reference,
     config: MkDocsConfig,
-    is_excluded: Callable[[str], bool],
+    left_out: Patterns,
     cache_folder: Path | None,
 ) -> Bodies:
     """One page may tell of any operator, so one key covers them all."""
     settings = reference.settings
-    sign = config.mdx_configs.get("toc", {}).get("permalink") or ""
-    writer = _Writer(reference, config.use_directory_urls, "&para;" if sign is True else str(sign))
+    writer = _Writer(reference, config, left_out)
     if _runs_users_code(reference):
-        return writer.bodies(is_excluded)
+        return writer.bodies()
     texts = {key: text for key, text in reference.derived(notes).items() if text}
-    exclusions = [
-        str(p.regex) + str(p.include) for p in getattr(config.exclude_docs, "patterns", ())
-    ]
-    site = (config.use_directory_urls, writer.permalink, exclusions)
+    site = (writer.use_directory_urls, writer.permalink, writer.with_markdown, left_out.key)
     key = digest(reference.catalog, reference.baseline, settings, sorted(texts), site)
     cache = Cache(cache_folder, [Path(__file__).parent, *installed_code("runtime")])
     slot = ("bodies", settings.path)
     if (bodies := cache.get(slot, key, Bodies)) is None:
-        cache.put(slot, key, bodies := writer.bodies(is_excluded))
+        cache.put(slot, key, bodies := writer.bodies())
     for operator, text in texts.items():  # so that editing a note keeps the cache
         body = bodies.by_path[reference.by_key[operator].page]
         body.notes = [text] * len(body.notes)
@@ -68,15 +76,18 @@ def _runs_users_code(reference: Reference) -> bool:
 
 
 class _Writer:
-    def __init__(self, reference: Reference, use_directory_urls: bool, permalink: str) -> None:
+    def __init__(self, reference: Reference, config: MkDocsConfig, left_out: Patterns) -> None:
         self.reference = reference
-        self.use_directory_urls = use_directory_urls
-        self.permalink = permalink
+        self.left_out = left_out
+        self.use_directory_urls = config.use_directory_urls
+        sign = config.mdx_configs.get("toc", {}).get("permalink") or ""
+        self.permalink = "&para;" if sign is True else str(sign)
+        self.with_markdown = may_read_markdown(config)
         self.urls: dict[str, str] = {}
 
-    def bodies(self, is_excluded: Callable[[str], bool]) -> Bodies:
+    def bodies(self) -> Bodies:
         general = catalogue_pages(self.reference)
-        pages = [page for page in general.listed + general.unlisted if not is_excluded(page.path)]
+        pages = [p for p in general.listed + general.unlisted if p.path not in self.left_out]
         entries = self.reference.entries
         paths = [page.path for page in pages] + [entry.page for entry in entries]
         self.urls = page_urls(paths, self.use_directory_urls)
@@ -105,4 +116,17 @@ class _Writer:
         html = writer.blocks(page.blocks)
         sections = [(item.text, item.anchor) for item in writer.headings if item.level == 2]
         anchors = [heading.anchor for heading in writer.headings]
-        return Body(page.title, page.summary, html, sections, anchors, texts)
+        markdown = self._markdown(page) if self.with_markdown else []
+        return Body(page.title, page.summary, html, sections, anchors, texts, markdown)
+
+    def _markdown(self, page: Page) -> list[str]:
+        from opatlas.formatters.markdown import MarkdownWriter  # most builds need not import it
+
+        href = relative_href(page.path)
+        writer = MarkdownWriter(
+            lambda to: href(to) if to in self.urls else None,
+            self.reference,
+            page.path,
+            owner_markdown=lambda text: _CUT,
+        )
+        return writer.blocks(page.blocks).split(_CUT)

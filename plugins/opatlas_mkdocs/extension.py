@@ -6,7 +6,7 @@ from typing import Self
 from markdown import Extension, Markdown
 from markdown.preprocessors import Preprocessor
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.structure.pages import Page
+from mkdocs.structure.files import File
 
 from opatlas.catalog.reference import Reference
 from opatlas.errors import OpatlasError
@@ -24,7 +24,6 @@ class MentionsExtension(Extension):
     def __init__(self) -> None:
         super().__init__()
         self.catalogues: dict[object, Catalogue] = {}
-        self.page: Page | None = None  # the one being rendered
 
     @classmethod
     def of(cls, config: MkDocsConfig) -> Self:
@@ -53,25 +52,27 @@ class _Mentions(Preprocessor):
         self.extension = extension
 
     def run(self, lines: list[str]) -> list[str]:
-        if (page := self.extension.page) is None:
+        if "relpath" not in self.md.treeprocessors:
             return lines
+        # MkDocs' link rewriter knows the file, even for a blog's excerpt on another page.
+        file: File = self.md.treeprocessors["relpath"].file  # type: ignore[attr-defined]
         catalogues = {item.reference: item for item in self.extension.catalogues.values()}
 
         def href(reference: Reference, path: str) -> str:
             """A path between Markdown files, which MkDocs then checks and rewrites."""
             target = f"/{catalogues[reference].folder}{path}"
-            return posixpath.relpath(target, f"/{posixpath.dirname(page.file.src_uri)}")
+            return posixpath.relpath(target, f"/{posixpath.dirname(file.src_uri)}")
 
         def embed(reference: Reference, blocks: list[Block]) -> str:
             pages = catalogues[reference].pages
             writer = HtmlWriter(
-                lambda path: relative_url(pages[path].url, page.url) if path in pages else None,
+                lambda path: relative_url(pages[path].url, file.url) if path in pages else None,
                 reference,
             )
             return self.md.htmlStash.store(f"<div>{writer.blocks(blocks)}</div>")
 
-        is_note = isinstance(page, GeneratedPage) and page.entry
-        place = f"the note for {page.file.src_uri}" if is_note else page.file.src_uri
+        is_note = isinstance(file.page, GeneratedPage) and file.page.entry
+        place = f"the note for {file.src_uri}" if is_note else file.src_uri
         references = list(catalogues)
         warn = references[0].report.warn
         text = expand_mentions(

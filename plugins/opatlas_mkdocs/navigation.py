@@ -29,12 +29,14 @@ def resolve_placeholder(item: Any, path: str) -> Any:
 
 def place(nav: Navigation, catalogue: Catalogue) -> None:
     """Put our pages where the front page stands, or else at the end."""
-    title = catalogue.adopt_front_page()
     front = catalogue.pages.get(FRONT_PAGE)
     if front is None or front.file.inclusion.is_excluded():
         return
     parents = {id(item): parent for item, parent in _walk(nav.items)}
-    pages = (catalogue.pages[path] for path in catalogue.listed[1:])
+    if id(front) not in parents and FRONT_PAGE in catalogue.not_in_nav:
+        return
+    title = front.nav_title
+    pages = (catalogue.pages[p] for p in catalogue.listed[1:] if p not in catalogue.not_in_nav)
     rest = [page for page in pages if id(page) not in parents and page.file.inclusion.is_included()]
     default_title = escape(catalogue.reference.settings.title)
     parent = parents.get(id(front))

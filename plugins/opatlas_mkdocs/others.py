@@ -5,13 +5,24 @@ from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 
-# These neither read a page's Markdown nor change how it is themed.
+# These neither read a page's Markdown, nor theme one page unlike another but by its `meta`.
 _KNOWN = (
     "opatlas_mkdocs.",
     "mkdocs.contrib.search",
-    "material.plugins.search.",
-    "material.plugins.offline.",
+    "properdocs.contrib.search",
+    *(f"material.plugins.{name}." for name in ("blog", "meta", "offline", "optimize")),
+    *(f"material.plugins.{name}." for name in ("privacy", "search", "tags")),
+    "mike.",
+    "mkdocs_autorefs.",
+    "mkdocs_awesome_nav.",
+    "mkdocs_git_revision_date_localized_plugin.",
+    "mkdocs_literate_nav.",
+    "mkdocs_minify_plugin.",
+    "mkdocs_section_index.",
+    "mkdocstrings.",
 )
+_KNOWN_THEMES = ("material", "mkdocs", "readthedocs")
+_TAG = re.compile(rb"\{%.*?(?:%\}|\Z)|\{\{.*?(?:\}\}(?!\})|\Z)", re.DOTALL)
 
 
 def may_read_markdown(config: MkDocsConfig) -> bool:
@@ -19,7 +30,7 @@ def may_read_markdown(config: MkDocsConfig) -> bool:
     unknown = any(
         not type(plugin).__module__.startswith(_KNOWN) for plugin in config.plugins.values()
     )
-    return unknown or theme_is_overridden(config)
+    return unknown or config.theme.name not in _KNOWN_THEMES or theme_is_overridden(config)
 
 
 def listens_to(config: MkDocsConfig, *events: str) -> bool:
@@ -35,5 +46,5 @@ def theme_is_overridden(config: MkDocsConfig) -> bool:
     if not config.theme.custom_dir:
         return False
     files = (path for path in Path(config.theme.custom_dir).rglob("*") if path.is_file())
-    tags = (tag for path in files for tag in re.findall(rb"\{[{%][^}]*", path.read_bytes()))
+    tags = (tag for path in files for tag in _TAG.findall(path.read_bytes()))
     return any(re.search(rb"page|nav|toc|random", tag) for tag in tags)

@@ -1,7 +1,9 @@
 """A page that brings its finished HTML, so that MkDocs need not convert any Markdown for it."""
 
 import re
+from collections.abc import Iterable, Iterator
 from html import escape
+from itertools import count
 from typing import Self
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -17,6 +19,7 @@ class GeneratedPage(Page):
     body: Body
     source: str | None  # the Markdown that `body` stands for; None where the file is the user's
     entry: Entry | None
+    nav_title: str | None  # the one that the user's nav gives it
     is_as_generated = False  # no other plugin has changed its Markdown
 
     @classmethod
@@ -24,7 +27,8 @@ class GeneratedPage(Page):
         """Make a page ours in place: a nav holds it, and a nav plugin may have subclassed it."""
         page.__class__ = cls if type(page) is Page else type(cls.__name__, (cls, type(page)), {})
         assert isinstance(page, cls)
-        page.title = escape(body.title)  # themes take titles as HTML
+        page.nav_title = page.title
+        page.title = page.title or escape(body.title)  # themes take titles as HTML
         page.body, page.source, page.entry = body, source, entry
         return page
 
@@ -54,27 +58,43 @@ class GeneratedPage(Page):
         links: dict[File, dict[str, str]] = {}
 
         def render_owners(text: str) -> str:
+            self.toc = TableOfContents([])
             if not text.strip():
                 return ""
             self.markdown = text
             Page.render(self, config, files)
-            anchors.update(self.present_anchor_ids or ())
             for file, found in (self.links_to_anchors or {}).items():
                 links.setdefault(file, {}).update(found)
-            return self.content or ""
+            return self._with_free_anchors(anchors)
 
         html = body.html
         for note in body.notes:
             html = html.replace(NOTE_MARK, _demoted(render_owners(note)), 1)
+        toc = table_of_contents(body.title, body.anchors[0], body.sections)
         opening = render_owners(before)
         if self.source is None:  # an introduction: under our title, unless it brings its own
             title, _, html = html.partition("\n")
             if "<h1" in opening:
                 title = f'<a id="{body.anchors[0]}"></a>'
             opening = f"{title}\n{opening}\n"
+            _introduce(toc.items[0], self.toc)
         self.content = opening + html + render_owners(after)
         self.markdown, self.present_anchor_ids, self.links_to_anchors = markdown, anchors, links
-        self.toc = table_of_contents(body.title, body.anchors[0], body.sections)
+        self.toc = toc
+
+    def _with_free_anchors(self, taken: set[str]) -> str:
+        """What was just rendered, with new names for its anchors that the page already has."""
+        html, own = self.content or "", self.present_anchor_ids or set()
+        repeated = sorted(own & taken)
+        taken |= own
+        for anchor in repeated:
+            free = next(name for n in count(1) if (name := f"{anchor}_{n}") not in taken)
+            taken.add(free)
+            for attribute in (' id="', ' href="#'):
+                html = html.replace(f'{attribute}{anchor}"', f'{attribute}{free}"')
+            for heading in _headings(self.toc):
+                heading.id = free if heading.id == anchor else heading.id
+        return html
 
 
 def table_of_contents(title: str, anchor: str, sections: list[tuple[str, str]]) -> TableOfContents:
@@ -82,6 +102,25 @@ def table_of_contents(title: str, anchor: str, sections: list[tuple[str, str]]) 
     top.active = True  # type: ignore[attr-defined]
     top.children = [AnchorLink(escape(text), name, 2) for text, name in sections]
     return TableOfContents([top])
+
+
+def _introduce(top: AnchorLink, introduction: Iterable[AnchorLink]) -> None:
+    """Put an introduction's headings before ours. Themes show what is under the first title."""
+    sections = []
+    for position, heading in enumerate(introduction):
+        if position == 0 and heading.level == 1:
+            top.title = heading.title
+            sections += heading.children
+        else:
+            heading.active = False  # type: ignore[attr-defined]
+            sections.append(heading)
+    top.children[:0] = sections
+
+
+def _headings(items: Iterable[AnchorLink]) -> Iterator[AnchorLink]:
+    for item in items:
+        yield item
+        yield from _headings(item.children)
 
 
 def _demoted(html: str) -> str:

@@ -24,7 +24,7 @@ from opatlas.settings import parse_settings
 from opatlas_mkdocs import navigation, search, shells, static
 from opatlas_mkdocs.catalogue import Catalogue
 from opatlas_mkdocs.extension import MentionsExtension
-from opatlas_mkdocs.watching import Watcher
+from opatlas_mkdocs.watching import Watcher, watcher_of
 
 log = get_plugin_logger("opatlas")
 
@@ -39,7 +39,8 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
     supports_multiple_instances = True
 
     def __init__(self) -> None:
-        self.watcher = Watcher()
+        self.watcher: Watcher | None = None
+        self.with_drafts = False
 
     def load_config(
         self, options: dict[str, Any], config_file_path: str | None = None
@@ -48,7 +49,8 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
         return super().load_config({}, config_file_path)
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
-        """Defined so that MkDocs keeps this instance, and its watcher, across rebuilds."""
+        """Because of this method, MkDocs keeps the instance, and its watcher, across rebuilds."""
+        self.with_drafts = command == "serve"
 
     def on_config(self, config: MkDocsConfig) -> None:
         file = Path(config.config_file_path or "mkdocs.yml").absolute()
@@ -65,15 +67,16 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
         """All that can fail runs here, before MkDocs empties the site's folder."""
         try:
             with _as_plugin_errors(), _without_garbage_collection():
-                self.catalogue = Catalogue(self.project, config)
+                self.catalogue = Catalogue(self.project, config, self.with_drafts)
                 self.catalogue.refuse_clashes(get_files(config))
                 MentionsExtension.of(config).add(self, self.catalogue)
         finally:
-            self.watcher.watch(self.project, config)
+            if self.watcher:
+                self.watcher.watch(self.project)
 
     def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Any) -> None:
-        self.watcher.server = server
-        self.watcher.watch(self.project, config)
+        self.watcher = watcher_of(server, config)
+        self.watcher.watch(self.project)
 
     @event_priority(-101)  # after static-i18n, which cannot handle files that are not on disk
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
@@ -83,12 +86,10 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
 
     @event_priority(-101)  # after the plugins that build a nav of their own
     def on_nav(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> None:
+        self.catalogue.adopt_pages()
         navigation.place(nav, self.catalogue)
         self.sidebar = navigation.Sidebar(nav, self.catalogue)
         search.index_briefly(config)
-
-    def on_pre_page(self, page: Page, /, *, config: MkDocsConfig, files: Files) -> None:
-        MentionsExtension.of(config).page = page
 
     @event_priority(-101)
     def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> None:

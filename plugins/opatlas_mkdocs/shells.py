@@ -7,10 +7,12 @@ the ordinary way, byte for byte; wherever that is not certain, the ordinary way 
 
 import copy
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from jinja2 import Environment, Template
 from mkdocs.structure.nav import Link, Section
+from mkdocs.structure.toc import AnchorLink
 
 from opatlas_mkdocs.catalogue import Catalogue
 from opatlas_mkdocs.navigation import Sidebar
@@ -20,7 +22,8 @@ from opatlas_mkdocs.urls import relative_url
 
 _BLANK = re.compile(r"(?://)?opatlasblank(\d+)x")
 _PLAIN = re.compile(r"[\w.-]+", re.ASCII)  # no filter of the theme changes such a title
-_OWN_META = {"title", "description", "render_macros"}
+_OWN_META = ("title", "description", "template")
+_LINKED = re.compile(r"\.\./(\w[\w.-]*)")
 
 
 def use_where_safe(catalogue: Catalogue, sidebar: Sidebar, env: Environment) -> None:
@@ -29,23 +32,10 @@ def use_where_safe(catalogue: Catalogue, sidebar: Sidebar, env: Environment) -> 
         return
     if listens_to(config, "env", "page_context"):
         return
-    # A link from a page to another in its folder is shorter than a stand-in's would be.
-    linked = [page.url for page in sidebar.nav.pages] + [file.url for file in catalogue.users_files]
-    folders = {
-        url.removeprefix(catalogue.url).partition("/")[0]
-        for url in linked
-        if url.startswith(catalogue.url)
-    }
     shell = _ShellTemplate(env.get_template("main.html"), sidebar, catalogue.url)
     for page in catalogue.pages.values():
-        folder = page.url.removeprefix(catalogue.url).partition("/")[0]
-        if (
-            page.entry
-            and page.is_as_generated
-            and page.meta.keys() <= _OWN_META
-            and folder not in folders
-        ):
-            page.meta["template"] = shell
+        if page.entry and page.is_as_generated:
+            page.meta.setdefault("template", shell)
 
 
 class _ShellTemplate(Template):
@@ -56,7 +46,7 @@ class _ShellTemplate(Template):
         self.theme = theme
         self.sidebar = sidebar
         self.url = url
-        self.shells: dict[object, list[Any]] = {}
+        self.shells: dict[object, tuple[list[Any], set[str]]] = {}
         self.matches_theme: bool | None = None
 
     def render(self, *arguments: Any, **keywords: Any) -> str:
@@ -66,14 +56,19 @@ class _ShellTemplate(Template):
         if self.matches_theme is False or section is None:
             return self.theme.render(context)
         links = [*section.children[1:], page.previous_page, page.next_page]
-        is_plain = (page.content or "").startswith("<h1") and page.meta["title"] == page.title
-        if not is_plain or not all(_PLAIN.fullmatch(link.title or "") for link in links if link):
+        if not (_is_plain(page) and all(_PLAIN.fullmatch(x.title or "") for x in links if x)):
             return self.theme.render(context)
         values = _values(page, links, self.url)
         position = next(at for at, link in enumerate(links) if link is page)
-        shape = (section.title, position, len(links), page.url.count("/"), *map(bool, values))
-        if (shell := self.shells.get(shape)) is None:
-            shell = self.shells[shape] = self._shell(context, section, links, values)
+        meta = repr([item for item in page.meta.items() if item[0] not in _OWN_META])
+        shape = (page.entry and page.entry.rank, position, len(links), meta, *map(bool, values))
+        if shape not in self.shells:
+            shell = self._shell(context, section, links, values)
+            self.shells[shape] = shell, set(_LINKED.findall("".join(shell[::2])))
+        shell, linked = self.shells[shape]
+        # The theme's link into the page's own folder is shorter than that from a stand-in's.
+        if page.url.removeprefix(self.url).partition("/")[0] in linked:
+            return self.theme.render(context)
         parts = shell.copy()
         parts[1::2] = [values[number] for number in shell[1::2]]
         output = "".join(parts)
@@ -92,7 +87,7 @@ class _ShellTemplate(Template):
         title, description, content, canonical, folder, stem = (next(blanks) for _ in range(6))
         stand_in = copy.copy(page)
         stand_in.title, stand_in.content, stand_in.canonical_url = title, f"<h1{content}", canonical
-        stand_in.meta = {"title": title, "description": description}
+        stand_in.meta = {**page.meta, "title": title, "description": description}
         stand_in.file = copy.copy(page.file)
         ending = "/" if page.url.endswith("/") else ".html"
         stand_in.file.url = f"{self.url}{folder and f'{folder}/'}{stem}{ending}"
@@ -111,6 +106,23 @@ class _ShellTemplate(Template):
             section.children = real
         parts[1::2] = map(int, parts[1::2])
         return parts
+
+
+def _is_plain(page: GeneratedPage) -> bool:
+    """Whether other plugins have left alone all that has no blank in a shell."""
+    body = page.body
+    toc = table_of_contents(body.title, body.anchors[0], body.sections)
+    return (
+        (page.content or "").startswith("<h1")
+        and page.meta.get("title") == page.title == body.title
+        and isinstance(page.meta.get("description", ""), str)
+        and not page.edit_url
+        and _outline(page.toc) == _outline(toc)
+    )
+
+
+def _outline(headings: Iterable[AnchorLink]) -> list[object]:
+    return [{**vars(heading), "children": _outline(heading.children)} for heading in headings]
 
 
 def _values(page: GeneratedPage, links: list[Any], catalogue_url: str) -> list[str]:

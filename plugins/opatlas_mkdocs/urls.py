@@ -3,8 +3,21 @@
 from collections.abc import Iterable
 
 from mkdocs.utils import get_relative_url
+from pathspec import GitIgnoreSpec
 
 from opatlas.formatters.links import Href
+
+
+class Patterns:
+    """The pages of a catalogue that any of some options, such as `exclude_docs`, match."""
+
+    def __init__(self, folder: str, *options: GitIgnoreSpec | None) -> None:
+        self._folder = folder
+        self._options = list(filter(None, options))
+        self.key = [[repr(pattern.pattern) for pattern in o.patterns] for o in self._options]
+
+    def __contains__(self, path: str) -> bool:
+        return any(option.match_file(self._folder + path) for option in self._options)
 
 
 def page_urls(paths: Iterable[str], use_directory_urls: bool) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -192,6 +193,52 @@ def test_tags(tmp_path):
     site = built(tmp_path, "tags", files=files)
     assert "fast" in Html(site / "tags/index.html").text
     assert_whole(site)
+
+
+def test_a_blogs_excerpt_links_to_operators(tmp_path):
+    post = "---\ndate: 2024-01-02\n---\n# News\n\nUse [](op:Add).\n\n!opatlas table name=Mul\n"
+    site = built(
+        tmp_path, "blog", files={"docs/blog/index.md": "# Blog", "docs/blog/posts/a.md": post}
+    )
+    links = Html(site / "blog/index.html").links
+    assert {"../operators/acme/Add/", "../operators/acme/Mul/"} <= set(links)
+    assert_whole(site)
+
+
+@pytest.mark.parametrize(
+    "plugins",
+    [
+        ["mkdocstrings", "blog", "meta", "tags", "awesome-nav", "minify", "mike"],
+        ["literate-nav", "section-index", "git-revision-date-localized"],
+    ],
+    ids=str,
+)
+def test_shortcuts_beside_known_plugins_change_no_byte(tmp_path, plugins):
+    """A hook that we do not know switches them all off."""
+    operators = [op(f"Op{number:02}", DOC, domain="acme") for number in range(30)]
+    files = {
+        "hook.py": "def on_page_context(context, **_): pass",
+        "docs/blog/index.md": "# Blog",
+        "docs/.meta.yml": "hide: [toc]",
+    }
+    committed(make_site(tmp_path, operators, files=files))
+    sites = []
+    for hooks in ([], ["hook.py"]):
+        make_site(tmp_path, operators, plugins=["search", *plugins], hooks=hooks)
+        done = run("mkdocs", "build", "--strict", cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        pages = contents(tmp_path / "site").items()  # a generated page's revision date is "now"
+        sites.append({name: re.sub(rb'title="[^"]* UTC">[^<]*', b"", page) for name, page in pages})
+    assert sites[0] == sites[1]
+
+
+def test_gh_deploy(tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    folder = committed(make_site(tmp_path / "project", OPERATORS))
+    git(folder, "remote", "add", "origin", tmp_path / "remote.git")
+    run("mkdocs", "gh-deploy", "--strict", cwd=folder, check=True)
+    git(tmp_path, "clone", "--branch", "gh-pages", "remote.git", "published")
+    assert_whole(tmp_path / "published")
 
 
 def test_offline(tmp_path):

@@ -119,12 +119,69 @@ def test_exclude_docs_unpublishes_operators(tmp_path):
     assert dead_links(site) == []
 
 
-def test_two_catalogues_in_one_site(tmp_path):
-    second = {"opatlas": {"sources": ["manifest:ops.json"], "path": "v1/ops", "title": "Old"}}
-    files = {"docs/index.md": "[](op:v1/ops/Add) [](op:operators/Add)"}
+def test_a_draft_is_not_listed_or_linked(tmp_path):
+    files = {"docs/operators/README.md": "Unfinished."}
+    site = build(make_site(tmp_path, OPERATORS, files=files, draft_docs="Mul.md\nREADME.md"))
+    assert not (site / "operators/Mul").exists()
+    assert not {"Mul", "Unfinished."} & set(Html(site / "operators/index.html").text.split())
+    assert dead_links(site) == []
+
+
+def test_exclude_docs_can_take_the_whole_catalogue(tmp_path):
+    site = build(make_site(tmp_path, OPERATORS, exclude_docs="operators/"))
+    assert list(site.glob("operators/**/*.html")) == []
+
+
+@pytest.mark.parametrize(("patterns", "nav"), [("operators/", []), ("no-schema.md", OUR_NAV[:3])])
+def test_not_in_nav_applies_to_our_pages(tmp_path, patterns, nav):
+    options = {"priority": PRIORITY}
+    site = build(make_site(tmp_path, OPERATORS, options=options, not_in_nav=patterns))
+    assert Html(site / "index.html").nav == ["Home", *nav]
+    assert (site / "operators/Bare/index.html").exists()
+
+
+def test_our_pages_keep_the_titles_that_the_nav_gives_them(tmp_path):
+    nav = ["index.md", {"Sums": "operators/Add.md"}, {"Basics": "operators/tiers/core.md"}]
+    files = {"docs/operators/index.md": "Not in the nav, and no warning for that."}
+    site = build(make_site(tmp_path, OPERATORS, nav=nav, files=files))
+    assert Html(site / "index.html").nav[:4] == ["Home", "Sums", "Basics", "Overview"]
+    assert '<h1 id="top">Add</h1>' in Html(site / "operators/Add/index.html").source
+
+
+@pytest.mark.parametrize("title", ["", "# Ours\n"])
+def test_an_introductions_headings_are_in_the_table_of_contents(tmp_path, title):
+    files = {"docs/operators/index.md": f"{title}## Start\n### Deep\n## Top"}
+    front = Html(build(make_site(tmp_path, OPERATORS, files=files)) / "operators/index.html")
+    links = [link for link in dict.fromkeys(front.links) if link.startswith("#")]
+    assert links[1:] == ["#start", "#deep", "#top_1", "#tier-0-core", "#tier-1-no-schema"]
+    assert front.ids.count("top") == front.ids.count("top_1") == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("1 / 0", "at {}/extra.py:2: ZeroDivisionError"),
+        ("['text']", "returned 'text' where no str can stand"),
+        ("[Paragraph(entry.rank)]", "returned 0 where no int can stand"),
+        ("[Table(('a', 'b'), [['one']])]", "not as long as its header"),
+    ],
+)
+def test_a_fault_in_a_users_section_is_one_clear_error(tmp_path, caplog, body, words):
+    code = f"from opatlas.pages.blocks import *\ndef section(entry, reference): return {body}"
+    options = {"sections": ["extra:section"]}
+    with pytest.raises(Abort):
+        build(make_site(tmp_path, OPERATORS, options=options, files={"extra.py": code}))
+    assert "`extra:section` failed for Add" in caplog.text
+    assert words.format(tmp_path) in caplog.text
+
+
+@pytest.mark.parametrize("path", ["v1/ops", "operators/v1"])
+def test_two_catalogues_in_one_site(tmp_path, path):
+    second = {"opatlas": {"sources": ["manifest:ops.json"], "path": path, "title": "Old"}}
+    files = {"docs/index.md": f"[](op:{path}/Add) [](op:operators/Add)"}
     site = build(make_site(tmp_path, OPERATORS, plugins=["search", second], files=files))
     home = Html(site / "index.html")
-    assert {"v1/ops/Add/", "operators/Add/"} <= set(home.links)
+    assert {f"{path}/Add/", "operators/Add/"} <= set(home.links)
     assert home.links.count("assets/opatlas.js") == 1
     assert dead_links(site) == []
 

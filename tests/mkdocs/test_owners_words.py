@@ -33,7 +33,39 @@ def test_a_note_is_rendered_with_the_sites_extensions(tmp_path, name):
 def test_a_note_is_exported_with_plain_links(tmp_path):
     site_with(tmp_path, {"notes/Conv.md": NOTE}, notes="notes")
     run("opatlas", "export", "--format", "markdown", "--to", "out", cwd=tmp_path, check=True)
-    assert "Slow for [`Pool`](Pool.md)." in (tmp_path / "out/nn/Conv.md").read_text()
+    page = (tmp_path / "out/nn/Conv.md").read_text()
+    assert "Slow for [`Pool`](Pool.md)." in page
+    assert "\n### Limits\n" in page
+
+
+def test_a_note_brings_its_images_and_repeats_no_anchor(tmp_path):
+    note = "---\nauthor: Someone\n---\n# Inputs\n\n![](<img/a b.png>) [up](#inputs)\n\n# Notes"
+    files = {"notes/Conv.md": note, "notes/img/a b.png": b"picture", "notes/unused.png": b""}
+    site = build(site_with(tmp_path, files, notes="notes"))
+    page = Html(site / "operators/nn/Conv/index.html")
+    assert len(page.ids) == len(set(page.ids))
+    assert '<a href="#inputs_1">up</a>' in page.source
+    assert "Someone" not in page.source
+    assert [path.read_bytes() for path in site.glob("operators/**/*.png")] == [b"picture"]
+    assert dead_links(site) == []
+
+
+def test_a_note_for_an_excluded_operator_is_no_warning(tmp_path):
+    files = {"notes/conv.md": "x", "notes/nn/README.md": "x"}
+    site = build(site_with(tmp_path, files, notes="notes", exclude=["Conv"]))
+    assert not (site / "operators/nn/Conv").exists()
+
+
+def test_every_form_of_link_can_name_an_operator(tmp_path):
+    links = [
+        "[wrapped\ntext](op:Conv)",
+        "[`x[i]`](op:Conv)",
+        '[a](op:Conv "Title")',
+        "[a](<op:Conv>)",
+        "[a][conv]\n\n[conv]: op:Conv",
+    ]
+    site = build(site_with(tmp_path, {"docs/index.md": "\n\n".join(links)}))
+    assert Html(site / "index.html").links.count("operators/nn/Conv/") == len(links)
 
 
 def test_directives_embed_an_interface_and_a_table(tmp_path):

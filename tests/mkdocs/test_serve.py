@@ -15,7 +15,9 @@ KERNELS = (
 def server(tmp_path):
     options = {"sources": ["manifest:ops.json", "cpp:."], "notes": "notes"}
     files = {"notes/A.md": "First note.", "csrc/ops.cpp": KERNELS.format(doc="Blurs.")}
-    folder = make_site(tmp_path / "project", [op("A")], options=options, files=files)
+    folder = make_site(
+        tmp_path / "project", [op("A")], options=options, files=files, draft_docs="A.md"
+    )
     with Server(folder, tmp_path / "serve.log") as server:
         server.wait_for("Serving on")
         yield server
@@ -31,7 +33,19 @@ def test_each_edit_rebuilds_once_and_a_broken_source_recovers(tmp_path, server):
     server.wait_for("opatlas: ops.json")
     write(folder, {"ops.json": manifest(op("A", "Mended."))})
     server.wait_for("Mended.", "operators/A/")
+    (folder / "ops.json").unlink()
+    server.wait_for("ops.json does not exist")
+    write(tmp_path, {"restored.json": manifest(op("A", "Restored."))})
+    (tmp_path / "restored.json").replace(folder / "ops.json")
+    server.wait_for("Restored.", "operators/A/")
+    config = (folder / "mkdocs.yml").read_text()
+    write(folder, {"mkdocs.yml": config.replace("notes:", "ntoes:")})
+    server.wait_for("unknown key `ntoes`")
+    write(folder, {"mkdocs.yml": config.replace("cpp:.", "manifest:../later.json")})
+    server.wait_for("later.json does not exist")
+    write(tmp_path, {"later.json": manifest(op("B", "Arrived."))})
+    server.wait_for("Arrived.", "operators/B/")
     time.sleep(1.5)  # three rounds of MkDocs' polling, in which a stray rebuild would start
-    assert server.log.read_text().count("Building documentation...") == 5
+    assert server.log.read_text().count("Building documentation...") == 10
     assert "Traceback" not in server.log.read_text()
     assert list(contents(folder / "docs")) == ["index.md"]

@@ -1,10 +1,12 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
 
 import jinja2
 import pytest
+from mkdocs.exceptions import Abort
 
 from opatlas_mkdocs import bodies, shells
 from tests.helpers import run, write
@@ -25,23 +27,35 @@ ALL_FEATURES = [
     "content.action.edit",
 ]
 FEEDBACK = {"title": "Useful?", "ratings": [{"icon": "material/heart", "note": "{title} {url}"}]}
+SECTION = "from opatlas.pages.blocks import *\nsection = lambda *_: [Paragraph('One')]"
+SHOW_MARKDOWN = "def on_post_page(html, page, **_): return html + page.markdown"
+HOOKS = {
+    "edit.py": "def on_pre_page(page, **_):\n"
+    "    if page.url.endswith('5/'): page.edit_url = 'https://a.test/' + page.url",
+    "meta.py": "def on_page_markdown(text, page, **_):\n"
+    "    page.meta['hide'] = ['toc'] if page.url.endswith('5/') else []",
+    "toc.py": "def on_page_content(html, page, **_):\n"
+    "    if page.url.endswith('5/'): page.toc.items[0].children[0].children = "
+    "[type(page.toc.items[0])(page.url, 'top', 3)]",
+}
 OVERRIDE = '{% extends "base.html" %}{% block announce %}TEXT{% endblock %}'
 
 
 @pytest.mark.parametrize(
     "config",
     [
-        {},
         {"use_directory_urls": False, "site_url": "https://a.test/1.2/"},
         {"theme": {"name": "material", "features": ALL_FEATURES}, "repo_url": "https://a.test/r"},
         {"extra": {"analytics": {"feedback": FEEDBACK}}},
         {"theme": {"name": "material", "custom_dir": "overrides"}},
         {"options": {"path": ""}},
         {"nav": ["index.md", "operators/nn/Op01.md"]},
+        {"extra": {"homepage": "operators/nn/Op46/"}},
+        {"hooks": list(HOOKS), "theme": {"name": "material", "features": ALL_FEATURES}},
     ],
 )
 def test_filled_shells_equal_pages_that_the_theme_rendered(tmp_path, monkeypatch, config):
-    make_site(tmp_path, OPERATORS, files={"overrides/main.html": OVERRIDE}, **config)
+    make_site(tmp_path, OPERATORS, files={"overrides/main.html": OVERRIDE, **HOOKS}, **config)
     renders = []
     render = jinja2.Template.render
     monkeypatch.setattr(jinja2.Template, "render", lambda *a: renders.append(1) or render(*a))
@@ -53,7 +67,9 @@ def test_filled_shells_equal_pages_that_the_theme_rendered(tmp_path, monkeypatch
 
 
 def test_an_override_that_looks_at_the_page_sees_each_real_one(tmp_path):
-    files = {"overrides/main.html": OVERRIDE.replace("TEXT", "[{{ page.title | reverse }}]")}
+    files = {
+        "overrides/main.html": OVERRIDE.replace("TEXT", "[{{ {1: ''}[1] ~ page.title | reverse }}]")
+    }
     theme = {"name": "material", "custom_dir": "overrides"}
     site = build(make_site(tmp_path, OPERATORS, files=files, theme=theme))
     assert "[64pO]" in (site / "operators/nn/Op46/index.html").read_text()
@@ -63,8 +79,8 @@ def configured(folder, operators=OPERATORS[:12], **changes):
     files = {
         "notes/Op01.md": "A note.",
         "overrides/main.html": OVERRIDE,
-        "hook.py": "",
-        "extra.py": "from opatlas.pages.blocks import *\nsection = lambda *_: [Paragraph('One')]",
+        "hook.py": SHOW_MARKDOWN,
+        "extra.py": SECTION,
     }
     config = {
         "theme": {"name": "material", "custom_dir": "overrides"},
@@ -78,13 +94,19 @@ def configured(folder, operators=OPERATORS[:12], **changes):
 CHANGES = {
     "source": {"operators": [*OPERATORS[:11], op("Op11", "New.", domain="com.acme")]},
     "another operator": {"operators": [*OPERATORS[:12], op("Op01Gradient", domain="nn")]},
+    "note's text": {"files": {"notes/Op01.md": "Changed."}},
     "note": {"files": {"notes/Op01.md": "Changed.", "notes/Op02.md": "New."}},
     "option": {"options": {"priority": [{"label": "All"}]}},
     "sections": {"options": {"sections": ["interface", "extra:section"]}},
     "urls": {"use_directory_urls": False},
     "extension": {"markdown_extensions": [{"toc": {"permalink": "#"}}]},
     "override": {"files": {"overrides/main.html": OVERRIDE.replace("TEXT", "NEWS")}},
-    "hook": {"files": {"hook.py": "def on_page_content(html, **_): return html + 'Hooked'"}},
+    "hook": {
+        "hooks": ["other.py"],
+        "files": {"other.py": "def on_page_content(html, **_): return html + 'Hooked'"},
+    },
+    "no hook": {"hooks": []},
+    "drafts": {"draft_docs": "Op02.md"},
     "plugin": {"plugins": ["search", "offline"]},
 }
 
@@ -92,15 +114,30 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_cached_build_equals_a_cold_one_after_a_change(tmp_path, change):
     before = contents(build(configured(tmp_path)))
-    sys.modules.pop("hook.py", None)  # MkDocs keeps a hook for the life of its process
-    configured(tmp_path, **CHANGES[change])
-    if change == "hook":
-        run("mkdocs", "build", "--strict", cwd=tmp_path, check=True)
-    warm = contents(tmp_path / "site" if change == "hook" else build(tmp_path))
+    warm = contents(build(configured(tmp_path, **CHANGES[change])))
     shutil.rmtree(tmp_path / ".cache")
-    run("mkdocs", "build", "--strict", cwd=tmp_path, check=True)
+    if change == "another operator":  # once in a new process, which remembers nothing either
+        run("mkdocs", "build", "--strict", cwd=tmp_path, check=True)
+    else:
+        build(tmp_path)
     assert warm == contents(tmp_path / "site")
     assert warm != before
+
+
+def test_a_cached_build_warns_like_a_cold_one(tmp_path):
+    configured(tmp_path, files={"notes/Op01.md": "[](op:Gone)", "notes/Lost.md": "x"})
+    for _ in ("cold", "warm"):
+        with pytest.raises(Abort, match="2 warnings"):
+            build(tmp_path)
+
+
+def test_a_section_that_is_edited_within_the_same_second(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    for word in ("One", "Two"):
+        files = {"extra.py": SECTION.replace("One", word)}
+        configured(tmp_path, options={"sections": ["extra:section"]}, files=files)
+        os.utime(tmp_path / "extra.py", (1e9, 1e9))
+        assert f"<p>{word}</p>" in (build(tmp_path) / "operators/Op00/index.html").read_text()
 
 
 def test_an_unchanged_catalogue_is_not_laid_out_again(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """Blocks as Markdown that GitHub, Python-Markdown and Zensical all read alike."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from opatlas.catalog.reference import Reference
@@ -24,6 +24,7 @@ from opatlas.pages.blocks import (
     Table,
 )
 from opatlas.pages.mentions import expand_mentions
+from opatlas.pages.notes import demoted
 from opatlas.pages.site import all_pages
 from opatlas.prose import Prose, escaping, to_markdown
 
@@ -40,12 +41,18 @@ class MarkdownFormatter(Formatter):
 class MarkdownWriter:
     """Renders the blocks of the page `origin`."""
 
-    expands_mentions = True
-
-    def __init__(self, href: Href, reference: Reference | None = None, origin: str = "") -> None:
+    def __init__(
+        self,
+        href: Href,
+        reference: Reference | None = None,
+        origin: str = "",
+        *,
+        owner_markdown: Callable[[str], str] | None = None,
+    ) -> None:
         self.href = href
         self.reference = reference
         self.origin = origin
+        self._owner_markdown = owner_markdown or self.owner_markdown
         self.link = operator_link(reference, href, origin)
 
     def blocks(self, blocks: Iterable[Block]) -> str:
@@ -71,7 +78,7 @@ class MarkdownWriter:
                 # Plain MkDocs reads no Markdown inside <details>.
                 return self.blocks((Paragraph(Strong(block.summary)), *block.blocks)).rstrip("\n")
             case OwnerMarkdown():
-                return self.owner_markdown(block.text)
+                return self._owner_markdown(block.text)
         return ""
 
     def _line(self, content: Inline) -> str:
@@ -85,10 +92,10 @@ class MarkdownWriter:
         return f'<a id="{heading.anchor}"></a>\n\n{line}'
 
     def owner_markdown(self, text: str) -> str:
-        if not (self.expands_mentions and (reference := self.reference)):
+        if not (reference := self.reference):
             return text
         return expand_mentions(
-            text,
+            demoted(text),
             [reference],
             lambda _, page: self.href(page) or "#",
             lambda _, blocks: self.blocks(blocks),
