@@ -130,3 +130,20 @@ def test_destinations(destination, kind, target):
 def test_bad_destinations(destination, push, problem):
     with pytest.raises(OpatlasError, match=problem):
         uploader_for(destination, push=push)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "git://me:hunter22@example.com/docs",
+        "git:https://me:hunter22@example.com/docs",
+        "git+ssh://example.com/docs",
+        "git@example.com:acme/docs.git",
+        "git:git@example.com:acme/docs.git",
+        "https://me:hunter22@example.com/docs.git",
+    ],
+)
+def test_a_repositorys_address_is_not_taken_for_a_branch_or_a_folder(address):
+    with pytest.raises(OpatlasError, match="--remote ADDRESS") as refusal:
+        uploader_for(address)
+    assert "hunter22" not in str(refusal.value)

@@ -211,3 +211,15 @@ def test_a_rename_in_letter_case_where_git_ignores_case(work):
 def test_outside_a_repository(tmp_path):
     with pytest.raises(OpatlasError, match="needs a git repository"):
         upload(tmp_path, {"a": b"1"})
+
+
+def test_a_remotes_name_is_not_taken_for_part_of_the_branch(work):
+    with pytest.raises(OpatlasError, match="git:pages --push --remote origin"):
+        upload(work, {"a": b"1"}, "origin/pages", push="origin")
+
+
+@pytest.mark.parametrize(("earlier", "added"), [("llms.txt", True), ("_config.yml", False)])
+def test_the_first_site_on_a_branch_switches_jekyll_off(work, earlier, added):
+    upload(work, {earlier: b"1"})
+    upload(work, {"index.html": b"1"}, "pages:1.0")
+    assert (".nojekyll" in tree(work)) == added

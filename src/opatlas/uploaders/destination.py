@@ -9,6 +9,11 @@ from opatlas.extensions import installed, load_extension
 from opatlas.uploaders import Uploader
 from opatlas.uploaders.redact import redact
 
+# git://HOST, git:https://HOST, git+ssh://HOST, git@HOST:PATH and https://HOST/PATH.git
+_REPOSITORY = re.compile(
+    r"(?i)git(\+\w+|:\w+)?://|(git:)?[\w.-]+@[a-z][\w-]*\.[\w.-]+:|(https?|ssh)://.*\.git/?\Z"
+)
+
 
 def uploader_for(destination: str, name: str = "", push: str = "") -> Uploader:
     """`name` picks the uploader where the destination does not; `push` names a git remote."""
@@ -32,6 +37,11 @@ def uploader_for(destination: str, name: str = "", push: str = "") -> Uploader:
 
 
 def _split(destination: str) -> tuple[str, str]:
+    if _REPOSITORY.match(destination):
+        raise OpatlasError(
+            f"{redact(destination, destination)} is the address of a repository. Name the branch "
+            "and the repository apart: --to git:BRANCH --push --remote ADDRESS."
+        )
     # One letter before the colon would be a Windows drive.
     prefixed = re.fullmatch(r"([A-Za-z][\w+-]+):(.*)", destination, re.DOTALL)
     if not prefixed:

@@ -76,7 +76,7 @@ class GitUploader(Uploader):
         self._changes[self._prefix + path] = None
 
     def commit(self, message: str) -> None:
-        if not self._parent and f"{self._prefix}index.html" in self._changes:
+        if self._starts_a_site():
             self._changes.setdefault(".nojekyll", b"")  # or GitHub Pages drops `__and__/`
         tip = self._store(message) if self._changes else self._parent
         # The branch moves last, so a rejected push leaves nothing to reconcile.
@@ -97,6 +97,13 @@ class GitUploader(Uploader):
                 self._reader.stdout.close()
             self._reader = None
 
+    def _starts_a_site(self) -> bool:
+        """Whether this brings the branch's first page, so that no site there can need Jekyll."""
+        if not self._changes.get(f"{self._prefix}index.html"):
+            return False
+        signs = {".nojekyll", "_config.yml", "index.html", "README.md"}
+        return signs.isdisjoint(path.rpartition("/")[2] for path in self._tree)
+
     def _check_destination(self) -> None:
         if self._prefix and not is_safe(self._prefix[:-1]):
             raise OpatlasError(
@@ -111,6 +118,12 @@ class GitUploader(Uploader):
             failure=f"{self.target} needs a git repository",
             remedy="Run the command inside one.",
         )
+        remote, slash, rest = self.branch.partition("/")
+        if slash and remote in self._git("remote").split():
+            raise OpatlasError(
+                f"{self.target} starts with the name of a remote. "
+                f"Write git:{rest} --push --remote {remote}."
+            )
         if f"branch {self._ref}" in trees.splitlines():
             raise OpatlasError(
                 f"The branch {self.branch} is checked out, and a commit would put its working "
