@@ -71,3 +71,10 @@ def find_project(
     )
     project.replaced_by = loose(sources) if sources else None
     return project
+
+
+def source_paths(project: Project) -> set[Path]:
+    """The real paths of the sources' targets."""
+    project = getattr(project, "replaced_by", None) or project
+    targets = filter(None, (parse_source(entry).target for entry in project.settings.sources))
+    return {Path(os.path.realpath(project.base / os.path.expanduser(name))) for name in targets}
