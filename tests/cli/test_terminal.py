@@ -148,3 +148,14 @@ def test_long_work_shows_progress_and_ctrl_c_ends_it(tmp_path):
     assert status == 130
     assert screen.endswith("\r\x1b[K")
     assert os.listdir(tmp_path) == ["slow.opatlas"]
+
+
+def test_less_is_told_to_pass_colours_on(here):
+    paged = {"LINES": "5", "PAGER": "sh -c 'echo options: $LESS; cat'", "LESS": "-i"}
+    assert "options: -R -i" in on_terminal(f"show {SOURCE} Conv", here, **paged)[1]
+
+
+@pytest.mark.parametrize("descriptor", [1, 2])
+def test_a_closed_stream_is_no_fault(here, descriptor):
+    line = f'"$0" list {SOURCE} {descriptor}>&-'
+    assert subprocess.run(["sh", "-c", line, PROGRAM], cwd=here).returncode == 0

@@ -77,7 +77,9 @@ def main() -> None:
     # A catalogue is a great many objects without cycles, which the collector would walk in vain.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)  # spares the last collection too
-    for stream in (sys.stdout, sys.stderr):
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or open(os.devnull, "w")  # noqa: SIM115 - None if closed
+        setattr(sys, name, stream)
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:

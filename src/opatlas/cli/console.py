@@ -44,6 +44,7 @@ def page(text: str) -> None:
         from opatlas.cli.preferences import current
 
         if current().pager:
+            os.environ["LESS"] = f"-R {os.environ.get('LESS', '')}"  # or it spells colours out
             click.echo_via_pager(text, color=True)
             return
     click.echo(text)
