@@ -11,11 +11,17 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
+    timeout-minutes: 60
+    container:
+      image: python:3.11 # Debian, because Ubuntu's Chromium is only a snap
+      options: --init # reaps the processes that tests orphan
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: mamba-org/setup-micromamba@v2
         with:
-          python-version: "3.11"
+          init-shell: none
+      # git refuses a folder that belongs to the runner's user.
+      - run: chown "$(id -u)" .
       - run: .ci/run
 
   build:
