@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 
 import opatlas as package
 from tests.cli.running import OPERATORS, opatlas
-from tests.helpers import write
+from tests.helpers import run, write
 
 SITE = "plugins: [opatlas: {sources: ['manifest:ops.yaml'], notes: notes}]"
 NOTE = "See [its inverse](op:ConvTranspose) and [its inputs](op:Conv#inputs)."
@@ -106,3 +107,15 @@ def test_the_registry_needs_only_the_standard_library():
         "print({n.split('.')[0] for n in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     assert subprocess.check_output([sys.executable, "-c", script]) == b"{'opatlas'}\n"
+
+
+@pytest.mark.parametrize("name", ["single", "llms"])
+def test_a_catalogue_large_enough_to_share_among_cores_loses_no_page_and_no_warning(site, name):
+    names = [f"Op{number:03}" for number in range(310)]
+    operators = json.dumps({"operators": [{"name": n, "doc": f"Does {n}."} for n in names]})
+    (site / "notes/Conv.md").unlink()
+    write(site, {"ops.yaml": operators, "notes/Op000.md": "[](op:A)", "notes/Op001.md": "[](op:B)"})
+    result = run("opatlas", "export", "--format", name, "--to", "out", cwd=site)
+    assert re.findall(r"`\[\]\(op:(.)\)`", result.stderr) == ["A", "B"], result.stderr
+    text = "".join(file.read_text() for file in sorted(site.glob("out/**/*.md")))
+    assert re.findall(r"^Does (\w+)\.$", text, re.MULTILINE) == names

@@ -69,6 +69,8 @@ class _Status(threading.Thread):
         self.line = line
         if not line:
             self.erase()
+        if self.ident is None:
+            self.start()
 
     @classmethod
     def erase(cls) -> None:
@@ -77,29 +79,38 @@ class _Status(threading.Thread):
                 cls.visible = False
                 click.echo(_ERASE_LINE, err=True, nl=False)
 
+    def draw(self, suffix: str = "") -> None:
+        with self.drawing:
+            if self.line:
+                line = printable(self.line + suffix)[: terminal_size().columns - 1]
+                click.echo(_ERASE_LINE + line, err=True, nl=False)
+                _Status.visible = True
+
     def run(self) -> None:
         started = time.monotonic()
         self.done.wait(0.3)  # short work shows nothing
         while not self.done.wait(0.1):
-            with self.drawing:
-                if self.line:
-                    line = printable(f"{self.line} ({time.monotonic() - started:.0f} s)")
-                    click.echo(
-                        f"{_ERASE_LINE}{line[: terminal_size().columns - 1]}", err=True, nl=False
-                    )
-                    _Status.visible = True
-        self.erase()
+            self.draw(f" ({time.monotonic() - started:.0f} s)")
 
 
 @contextmanager
-def progress(line: str) -> Iterator[Callable[[str], None]]:
-    """Show a line on a terminal while long work runs. Yields a function that replaces the line."""
+def progress(line: str, *, forks: bool = False) -> Iterator[Callable[[str], None]]:
+    """Show a line on a terminal while long work runs. Yields a function that replaces the line.
+
+    Work that `forks` must be the only thread, so its line has no clock until it is replaced.
+    """
+    if not is_terminal(sys.stderr):
+        yield lambda line: None
+        return
     status = _Status(line)
-    if is_terminal(sys.stderr):
-        status.start()
     try:
+        if forks:
+            status.draw()
+        else:
+            status.start()
         yield status.update
     finally:
         status.done.set()
         if status.is_alive():
             status.join()
+        status.erase()

@@ -36,5 +36,5 @@ def command(project: "Project", format_name: str, **upload: Any) -> "Changes":
 
     formatter = api.formatter_for(format_name)  # a misspelt name should not wait for the sources
     reference = project.reference()
-    with progress(f"Formatting {len(reference.entries)} operators") as update:
+    with progress(f"Formatting {len(reference.entries)} operators", forks=True) as update:
         return api.export(reference, formatter, progress=update, **upload)

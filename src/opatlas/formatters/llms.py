@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.formatters import Formatter
+from opatlas.formatters.batch import rendered_operators
 from opatlas.formatters.links import relative_href
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import replace
 from opatlas.pages.blocks import Heading, Inline, Link
 from opatlas.pages.indexes import front_page
-from opatlas.pages.operator import operator_page
 from opatlas.pages.summary import summaries
 
 FOLDER = "llms/"  # apart from the `markdown` format's pages, so that both fit in one destination
@@ -27,9 +27,10 @@ class LlmsFormatter(Formatter):
         )
         yield "llms.txt", _index(compact)
         pages = {entry.page for entry in compact.entries}
-        for entry in compact.entries:
-            writer = _CompactWriter(pages, compact, entry.page)
-            yield FOLDER + entry.page, writer.blocks(operator_page(entry, compact).blocks)
+        texts = rendered_operators(
+            compact, lambda page: _CompactWriter(pages, compact, page.path).blocks(page.blocks)
+        )
+        yield from ((FOLDER + path, text) for path, text in texts.items())
 
 
 class _CompactWriter(MarkdownWriter):

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
+from opatlas.formatters.batch import rendered_operators
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import replace
-from opatlas.pages.blocks import Block, Heading, Inline, Link
+from opatlas.pages.blocks import Block, Heading, Inline, Link, Page
 from opatlas.pages.indexes import front_page
-from opatlas.pages.operator import TITLE_ANCHOR, operator_page
+from opatlas.pages.operator import TITLE_ANCHOR
 from opatlas.prose import Prose
 
 
@@ -23,12 +23,12 @@ class SingleFormatter(Formatter):
             entry.page: f"op.{entry.page.removesuffix('.md').replace('/', '.').lower()}"
             for entry in reference.entries
         }
-        front = _PartWriter(anchors, reference, FRONT_PAGE)
-        parts = [front.blocks(front_page(reference, ()).blocks)]
-        for entry in reference.entries:
-            writer = _PartWriter(anchors, reference, entry.page)
-            parts.append(writer.blocks(operator_page(entry, reference).blocks))
-        yield "catalog.md", "\n".join(parts)
+
+        def render(page: Page) -> str:
+            return _PartWriter(anchors, reference, page.path).blocks(page.blocks)
+
+        front = render(front_page(reference, ()))
+        yield "catalog.md", "\n".join([front, *rendered_operators(reference, render).values()])
 
 
 class _PartWriter(MarkdownWriter):

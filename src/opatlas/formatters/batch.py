@@ -1,0 +1,23 @@
+"""Rendering every operator's page, on several cores."""
+
+from collections.abc import Callable
+
+from opatlas.catalog.reference import Reference
+from opatlas.pages.blocks import Page
+from opatlas.pages.notes import notes
+from opatlas.pages.operator import operator_page
+from opatlas.parallel import parallel_map
+
+
+def rendered_operators(reference: Reference, render: Callable[[Page], str]) -> dict[str, str]:
+    """Each operator's text by the path of its page, in rank order."""
+    # A note may warn, and a section of the user's own may have effects. Both are lost in a fork.
+    noted = reference.derived(notes)
+    is_pure = not any(":" in section for section in reference.settings.sections)
+    shared = [entry for entry in reference.entries if is_pure and entry.operator.key not in noted]
+    texts = parallel_map(lambda entry: render(operator_page(entry, reference)), shared, list[str])
+    done = {entry.page: text for entry, text in zip(shared, texts, strict=True)}
+    return {
+        entry.page: done.get(entry.page) or render(operator_page(entry, reference))
+        for entry in reference.entries
+    }
