@@ -88,12 +88,14 @@ def _short_form(page: GeneratedPage) -> str:
     body = page.body
     text = [body.summary, *body.notes]
     if page.entry:
-        # The words of a name, so that "conv transpose" finds ConvTranspose and "convtr" still does.
+        # So that "conv transpose" and "conv_transpose" find ConvTranspose, and "convtr" still does.
         words = _WORD.findall(body.title)
         if body.title.lower() in _FILLERS:
             text.insert(0, f"{body.title}():")
         place = " · ".join(filter(None, (page.entry.operator.domain, page.entry.tier)))
-        text.append(f"({' '.join(words).lower()} · {place})" if len(words) > 1 else f"({place})")
+        spellings = dict.fromkeys(joint.join(words).lower() for joint in " _")
+        spellings.pop(body.title.lower(), None)
+        text.append(f"({' · '.join((*spellings, place))})")
     elif page.source is None:
         text.append(page.markdown or "")
     return escape(" ".join(text).strip() or body.title)

@@ -20,7 +20,7 @@ def test_a_name_finds_its_operator_first(visit):
     page = visit("material")
     for name in ("Conv", "Add", "Log", "Max", "Gather", "MatMul", "Where", "If"):
         assert search(page, name)[0] == name
-    for text in ("ConvTranspose", "convtr", "conv transpose"):
+    for text in ("ConvTranspose", "convtr", "conv transpose", "conv_transpose"):
         assert search(page, text)[0] == "ConvTranspose"
 
 

@@ -177,6 +177,13 @@ def test_joining_kernels_invents_no_combination():
     ]
 
 
+def test_the_front_page_does_not_take_a_special_engine_for_the_device():
+    kernels = (Implementation("CPU"), Implementation("HPU", "Sparse"))
+    reference = reference_of(Schema(), kernels=kernels)
+    html = HtmlWriter(lambda path: path, reference).blocks(front_page(reference, []).blocks)
+    assert "<td>CPU, HPU (engine only)</td>" in html
+
+
 def test_registry_text_stays_text_in_html():
     evil = '"><script>x</script>'
     schema = Schema(

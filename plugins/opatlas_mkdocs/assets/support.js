@@ -1,10 +1,6 @@
 // The filter of the support overview. It only looks up answers that were worked out at build time.
 opatlas.widget("support", (root, data) => {
-  const make = (tag, properties = {}, ...children) => {
-    const element = Object.assign(document.createElement(tag), properties);
-    element.append(...children);
-    return element;
-  };
+  const { make } = opatlas;
   const select = (first, values) =>
     make("select", {}, new Option(first, ""), ...values.map((value) => new Option(value, value)));
   const hasKernel = (label) => label.tone === "good" || label.tone === "partial";

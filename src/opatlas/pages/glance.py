@@ -28,7 +28,11 @@ _REFUSED = {"no-kernel": "No kernel on", "invalid": "Invalid on"}
 def running_devices(operator: Operator, reference: Reference) -> list[str]:
     """Those on which some overload runs in some type."""
     coverage = current(reference.derived(timelines)(operator)).coverage
-    return list(dict.fromkeys(device for (_, device), of in coverage.items() if _runs(of)))
+    ordinary: dict[str, bool] = {}
+    for (_, device), of in coverage.items():
+        if _runs(of):
+            ordinary[device] = ordinary.get(device) or not of.best.is_engine_only
+    return [device if plain else f"{device} (engine only)" for device, plain in ordinary.items()]
 
 
 def runs_on(operator: Operator, reference: Reference) -> Block:

@@ -82,7 +82,7 @@ def interface_blocks(overloads: Sequence[Schema], *, headings: bool = False) -> 
         if rows:
             caption = Paragraph(Strong(title), "caption")
             blocks.append(Heading(3, title, title.lower()) if headings else caption)
-            blocks += table((*header, "Only in", "Description"), rows, "interface")
+            blocks += table((*header, "Only in overloads", "Description"), rows, "interface")
     for fact, where in _merged(overloads, _facts):
         spans = (*fact, " (in ", where, ")") if where else fact
         blocks.append(Paragraph(spans, "fact"))
