@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from urllib.parse import unquote
 
 import markdown
 import pytest
@@ -119,3 +120,14 @@ def test_a_catalogue_large_enough_to_share_among_cores_loses_no_page_and_no_warn
     assert re.findall(r"`\[\]\(op:(.)\)`", result.stderr) == ["A", "B"], result.stderr
     text = "".join(file.read_text() for file in sorted(site.glob("out/**/*.md")))
     assert re.findall(r"^Does (\w+)\.$", text, re.MULTILINE) == names
+
+
+@pytest.mark.parametrize(
+    ("name", "page"), [("single", "catalog.md"), ("llms", "llms/acme/Conv.md")]
+)
+def test_a_notes_picture_comes_along(site, name, page):
+    write(site, {"notes/Conv.md": "![Window](<art/a window.svg>)", "notes/art/a window.svg": "svg"})
+    opatlas(f"export --format {name} --to out", site)
+    file = site / "out" / page
+    link = re.search(r"!\[Window\]\(<?(.*?)>?\)", file.read_text())[1]
+    assert (file.parent / unquote(link)).read_text() == "svg"

@@ -1,12 +1,15 @@
-"""Rendering every operator's page, on several cores."""
+"""What the formats of pages share: every operator's text, and the files that notes link to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from opatlas.catalog.reference import Reference
+from opatlas.files import MEGABYTE, read_bytes
 from opatlas.pages.blocks import Page
-from opatlas.pages.notes import notes
+from opatlas.pages.notes import attachments, notes
 from opatlas.pages.operator import operator_page
 from opatlas.parallel import parallel_map
+
+ATTACHMENT_LIMIT = 100 * MEGABYTE
 
 
 def rendered_operators(reference: Reference, render: Callable[[Page], str]) -> dict[str, str]:
@@ -21,3 +24,9 @@ def rendered_operators(reference: Reference, render: Callable[[Page], str]) -> d
         entry.page: done.get(entry.page) or render(operator_page(entry, reference))
         for entry in reference.entries
     }
+
+
+def attached_files(reference: Reference, folder: str = "") -> Iterator[tuple[str, bytes]]:
+    """For pages under `folder`."""
+    for path, file in reference.derived(attachments).items():
+        yield folder + path, read_bytes(file, ATTACHMENT_LIMIT)

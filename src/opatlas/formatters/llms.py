@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.formatters import Formatter
-from opatlas.formatters.batch import rendered_operators
+from opatlas.formatters.batch import attached_files, rendered_operators
 from opatlas.formatters.links import relative_href
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import replace
@@ -17,7 +17,7 @@ COMPACT_SECTIONS = ("overview", "interface", "implementations", "description", "
 
 
 class LlmsFormatter(Formatter):
-    def format(self, reference: Reference) -> Iterator[tuple[str, str]]:
+    def format(self, reference: Reference) -> Iterator[tuple[str, str | bytes]]:
         compact = Reference(
             reference.catalog,
             replace(reference.settings, sections=reference.settings.sections or COMPACT_SECTIONS),
@@ -31,6 +31,7 @@ class LlmsFormatter(Formatter):
             compact, lambda page: _CompactWriter(pages, compact, page.path).blocks(page.blocks)
         )
         yield from ((FOLDER + path, text) for path, text in texts.items())
+        yield from attached_files(compact, FOLDER)
 
 
 class _CompactWriter(MarkdownWriter):

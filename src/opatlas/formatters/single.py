@@ -1,23 +1,29 @@
 """The whole catalogue as one Markdown file."""
 
+import posixpath
 import re
 from collections.abc import Iterator
+from urllib.parse import quote, unquote
 
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
-from opatlas.formatters.batch import rendered_operators
+from opatlas.formatters.batch import attached_files, rendered_operators
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import replace
 from opatlas.pages.blocks import Block, Heading, Inline, Link, Page
 from opatlas.pages.indexes import front_page
+from opatlas.pages.notes import attachments
 from opatlas.pages.operator import TITLE_ANCHOR
 from opatlas.prose import Prose
+
+FOLDER = "catalog/"  # for the files that notes link to
+_TARGET = re.compile(r"(\](?:\(|: +))(?:<([^<>\n]+)>|([^\s()#?]+))")
 
 
 class SingleFormatter(Formatter):
     """The front page as a table of contents, then every operator in rank order."""
 
-    def format(self, reference: Reference) -> Iterator[tuple[str, str]]:
+    def format(self, reference: Reference) -> Iterator[tuple[str, str | bytes]]:
         # Pages differ in more than letter case, and no operator's file name has a dot.
         anchors = {
             entry.page: f"op.{entry.page.removesuffix('.md').replace('/', '.').lower()}"
@@ -29,6 +35,7 @@ class SingleFormatter(Formatter):
 
         front = render(front_page(reference, ()))
         yield "catalog.md", "\n".join([front, *rendered_operators(reference, render).values()])
+        yield from attached_files(reference, FOLDER)
 
 
 class _PartWriter(MarkdownWriter):
@@ -59,4 +66,10 @@ class _PartWriter(MarkdownWriter):
         return super().inline(content)
 
     def owner_markdown(self, text: str) -> str:
-        return re.sub(r"(\]\(#op\.[\w.-]+)#", r"\1:", super().owner_markdown(text))
+        text = re.sub(r"(\]\(#op\.[\w.-]+)#", r"\1:", super().owner_markdown(text))
+        return _TARGET.sub(self._moved, text)
+
+    def _moved(self, link: re.Match[str]) -> str:
+        path = posixpath.normpath(posixpath.join(self.origin, "..", unquote(link[2] or link[3])))
+        is_attached = self.reference and path in self.reference.derived(attachments)
+        return link[1] + quote(FOLDER + path) if is_attached else link[0]
