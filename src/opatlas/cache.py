@@ -22,7 +22,7 @@ SIZE_LIMIT = 512 * MEGABYTE
 Stamp = tuple[int, int, int] | None
 
 
-def stamp(path: str | Path) -> Stamp:
+def stamp(path: str | bytes | Path) -> Stamp:
     """Changes whenever the file does: a tool can restore the mtime, but not the ctime."""
     try:
         status = os.stat(path)

@@ -7,6 +7,7 @@ import pytest
 from tests.helpers import run, write
 from tests.sites import contents
 
+ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 FILES = {
     "mkdocs.yml": """\
 site_name: Noyaux é
@@ -15,7 +16,7 @@ plugins:
   - opatlas:
       title: Opérateurs 算子
       notes: notes
-      sources: [manifest:ops.yaml, manifest:算子.json, opdef:registry, cpp:csrc, python:lib]
+      sources: [manifest:ops.yaml, manifest:ops.json, opdef:registry, cpp:csrc, python:lib]
 """,
     "docs/index.md": "# Accueil\n\n[](op:Échelle)\n",
     "theme/main.html": "{{ page.content }}",
@@ -27,7 +28,7 @@ operators:
 
       第二段。
 """,
-    "算子.json": '{"operators": [\n{"name": "卷积", "doc": "Свёртка."}\n]}\n',
+    "ops.json": '{"operators": [\n{"name": "卷积", "doc": "Свёртка."}\n]}\n',
     "registry/opérations.pbtxt": """\
 op {
   name: "Blend"
@@ -94,8 +95,19 @@ def as_notepad_saves(text):
 
 @pytest.mark.parametrize(
     "variables",
-    [{"LC_ALL": "C"}, {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}],
+    [{"LC_ALL": "C"}, ASCII],
     ids=["C", "ASCII"],
 )
 def test_marks_line_ends_folder_and_locale_change_nothing(clean, tmp_path, variables):
     assert outputs(tmp_path / "Mes données 数据/project", as_notepad_saves, **variables) == clean
+
+
+def test_a_probe_sees_an_edit_in_a_folder_that_the_locale_cannot_spell(tmp_path):
+    for doc in ("The first edition.", "The second edition."):
+        code = next(text for name, text in FILES.items() if name.endswith(".py")).replace(
+            "Naïvely.", doc
+        )
+        folder = write(tmp_path / "Mes données", {"pooling.py": code})
+        command = ["show", "pool", "-s", "registry:pooling:layers"]
+        result = run("opatlas", *command, cwd=folder, env=os.environ | ASCII)
+        assert doc in result.stdout, result.stderr

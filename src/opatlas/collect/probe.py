@@ -32,8 +32,8 @@ class Failure(msgspec.Struct):
 
 
 class ProbeResult(msgspec.Struct):
-    files: list[str]
-    own_files: list[str]  # modules from outside the interpreter's installed packages
+    files: list[bytes]
+    own_files: list[bytes]  # modules from outside the interpreter's installed packages
     variables: list[str]
     value: Any = None
     failure: Failure | None = None
@@ -58,7 +58,7 @@ def run_probe(
     result = _run(python, script, arguments, spec, base)
     if result.failure:
         raise OpatlasError(_explain(result.failure, python, package, spec))
-    result.files = [file for file in result.files if _is_input(file)]
+    result.files = [file for file in result.files if _is_input(os.fsdecode(file))]
     result.environment = _environment(result, base)
     edited_meanwhile = any((stamp(file) or (0, 0, 0))[2] > started for file in result.own_files)
     if not edited_meanwhile:
@@ -77,7 +77,7 @@ def _environment(result: ProbeResult, base: Path) -> str:
     # A build writes its site and cache into the project's folder: only its modules count.
     files = [
         sorted(map(os.fsencode, [*base.glob("*.py"), *base.glob("*/__init__.py")]))
-        if file == str(base)
+        if file == bytes(base)
         else stamp(file)
         for file in result.files
     ]

@@ -8,6 +8,7 @@ probe's value it lists what the run depended on, which decides when to probe aga
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import runpy
@@ -71,6 +72,11 @@ def _mapped_libraries() -> set[str]:
         return {line[line.index("/") :].rstrip("\n") for line in maps if ".so" in line}
 
 
+def _encoded(files: set[str]) -> list[str]:
+    """As JSON holds bytes. As text, a name that the locale cannot decode would be lost."""
+    return [base64.b64encode(os.fsencode(file)).decode() for file in sorted(files)]
+
+
 def _failure(error: BaseException, installed: tuple[str, ...], script: str) -> dict[str, Any]:
     frames = [
         frame
@@ -102,8 +108,8 @@ def main(result_file: str, script: str, *arguments: str) -> None:
     except BaseException as error:
         result["failure"] = _failure(error, installed, script)
     modules = _module_files() - {__file__}
-    result["files"] = sorted(files | modules | _mapped_libraries() | set(sys.path))
-    result["own_files"] = sorted(file for file in modules if not file.startswith(installed))
+    result["files"] = _encoded(files | modules | _mapped_libraries() | set(sys.path))
+    result["own_files"] = _encoded({file for file in modules if not file.startswith(installed)})
     result["variables"] = sorted(variables)
     with open(result_file, "wb") as output:
         output.write(json.dumps(result, ensure_ascii=False).encode("utf-8", "replace"))

@@ -82,7 +82,7 @@ class Request:
         from opatlas.collect.probe import run_probe  # reading a snapshot need not import it
 
         result = run_probe(script, arguments, package, self.spec, self.base, self.cache)
-        self.watched.update(map(Path, result.own_files))
+        self.watched.update(Path(os.fsdecode(file)) for file in result.own_files)
         return result.value
 
 
