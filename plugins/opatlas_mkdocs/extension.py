@@ -2,6 +2,7 @@
 
 import posixpath
 from typing import Self
+from urllib.parse import quote
 
 from markdown import Extension, Markdown
 from markdown.preprocessors import Preprocessor
@@ -61,7 +62,7 @@ class _Mentions(Preprocessor):
         def href(reference: Reference, path: str) -> str:
             """A path between Markdown files, which MkDocs then checks and rewrites."""
             target = f"/{catalogues[reference].folder}{path}"
-            return posixpath.relpath(target, f"/{posixpath.dirname(file.src_uri)}")
+            return quote(posixpath.relpath(target, f"/{posixpath.dirname(file.src_uri)}"))
 
         def embed(reference: Reference, blocks: list[Block]) -> str:
             pages = catalogues[reference].pages

@@ -64,8 +64,8 @@ def test_every_form_of_link_can_name_an_operator(tmp_path):
         "[a](<op:Conv>)",
         "[a][conv]\n\n[conv]: op:Conv",
     ]
-    site = build(site_with(tmp_path, {"docs/index.md": "\n\n".join(links)}))
-    assert Html(site / "index.html").links.count("operators/nn/Conv/") == len(links)
+    site = build(site_with(tmp_path, {"docs/index.md": "\n\n".join(links)}, path="our öps"))
+    assert Html(site / "index.html").links.count("our%20%C3%B6ps/nn/Conv/") == len(links)
 
 
 def test_directives_embed_an_interface_and_a_table(tmp_path):
