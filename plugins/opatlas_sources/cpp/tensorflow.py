@@ -32,7 +32,10 @@ _TYPE_LIST = re.compile(r"TF_CALL_[A-Z][A-Z0-9_]*")
 class TensorFlow(Dialect):
     name = "tensorflow"
     words = frozenset((*_OPS, "REGISTER_KERNEL_BUILDER", "REGISTER_SYSTEM_KERNEL_BUILDER"))
-    lookalikes = re.compile(r"REGISTER_(?<!\wREGISTER_)[A-Z_]{0,40}(?:KERNELS?|OP_SHIM)(?=\()")
+    lookalikes = re.compile(
+        r"REGISTER(?<!\wREGISTER)"
+        r"(?:_[A-Z_]{0,40}(?:KERNELS?|OP_SHIM)(?=\()|\d?(?=\(\w+, ?[CG]PU, ?\"))"
+    )
 
     def macro(self, name: str) -> str | None:
         if one := _ONE_TYPE.fullmatch(name):

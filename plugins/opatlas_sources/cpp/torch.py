@@ -33,17 +33,19 @@ _BLOCKS = frozenset(
     for form in ("", "_FRAGMENT", "_IMPL")
     for expanding in ("", "_EXPAND")
 )
+_MADE_LATER = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
 _TRANSPARENT = ("TORCH_SELECTIVE_SCHEMA", "TORCH_SELECTIVE_NAME", "TORCH_FN", "TORCH_BOX")
 _NAME = re.compile(r"\s*(?:(\w+)::)?(\w+)(?:\.(\w+))?\s*")
 _KEY = re.compile(r"(?:\w*::)*?(?:(?:DispatchKey|DeviceType)::(\w+)|k([A-Z]\w+))")
 _MACRO_LIKE = re.compile(r"[A-Z][A-Z0-9_]+")
+_TAGS = re.compile(r"\{|[\w:]*Tag::|std::vector<|(\w+::)*(\w*_tags?|\w*Tags?|tags?)$")
 _OLD_CODE = re.compile(r"\w\.(def|impl)\(\s*(\"|$)", re.MULTILINE)
 
 
 class Torch(Dialect):
     name = "torch"
     classes = frozenset(("RegisterOperators",))
-    words = _BLOCKS | classes
+    words = _BLOCKS.union(classes, _MADE_LATER)
     inert = frozenset(_TRANSPARENT)
     methods = frozenset(("def", "impl"))
     lookalikes = re.compile(r"TORCH_LIBRARY(?<!\wTORCH_LIBRARY)(?:_[A-Z]{1,20}){1,5}(?=\()")
@@ -53,6 +55,8 @@ class Torch(Dialect):
 
     def read(self, registration: Registration) -> Findings:
         call = registration.call
+        if call.name.text in _MADE_LATER:
+            raise Unresolved("its library is made at run time", "Use a `TORCH_LIBRARY` block.")
         if call.name.text not in _BLOCKS:
             calls = [call] if call.arguments else []
             yield from _Library("", "").calls(call.name, calls + registration.methods)
@@ -60,6 +64,8 @@ class Torch(Dialect):
         if registration.following.text != "{":
             raise Unresolved(f"no block follows `{call.name.text}`", "Correct the syntax.")
         key = call.argument(1).name() if "_IMPL" in call.name.text else ""
+        if _MACRO_LIKE.fullmatch(key) and not implementations(key):
+            raise Unresolved(f"`{key}` is no dispatch key", f"Give `{key}` under `defines`.")
         namespace = call.argument(0).name()
         if _is_placeholder(call.argument(0).nodes[0], registration.written):
             why = f"the namespace `{namespace}` comes from the build, so its operators have none"
@@ -103,7 +109,7 @@ class _Library:
 
     def _statement(self, branch: Branch, nodes: Tokens, variable: str, scope: Scope) -> Findings:
         words = [*texts(nodes), "", ""]
-        if words[0] in CONTROL and words[0] != "while":
+        if words[0] in CONTROL:
             if _may_register(branch, flatten(nodes), variable):
                 why = f"it stands in `{words[0]}`, which is only decided when the library loads"
                 yield unresolved(nodes[0], why, "Register it outside, or under `#if`.")
@@ -164,7 +170,8 @@ class _Library:
         )
         yield replace(operator, schemas=(schema,))
         for function in call.arguments[1:2]:
-            if not re.match(r"\{|[\w:]*Tag::|std::vector<", _words(function)):
+            is_namesake = function.code.rpartition("::")[2] == operator.name
+            if is_namesake or not _TAGS.match(_words(function)):
                 yield from self._kernel(call, name, function, "")
 
     def _parsed(self, text: str) -> Operator:
@@ -225,6 +232,8 @@ def _called(argument: Argument, function: str) -> list[Argument]:
 
 def _key(argument: Argument) -> str:
     if not (key := _KEY.fullmatch(argument.code)):
+        raise not_constant(argument.nodes)
+    if key[2] and key[2] != "Meta" and not implementations(key[2]):  # a constant of the tree
         raise not_constant(argument.nodes)
     return key[1] or key[2]
 

@@ -54,8 +54,9 @@ def test_a_damaged_file_without_registrations_is_no_warning(tmp_path):
     assert (found.doc("A"), found.warnings) == ("kept", [])
 
 
-def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
-    windows = "\ufeff" + GOOD.replace("\n", "\r\n")
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_byte_order_mark_and_line_ends_change_nothing(tmp_path, end):
+    windows = "\ufeff" + GOOD.replace("\n", end)
     assert scan(tmp_path / "dé jà", windows) == scan(tmp_path / "plain", GOOD)
 
 

@@ -53,3 +53,8 @@ def test_a_list_of_types_is_expanded_only_if_it_is_known(tmp_path):
     assert (found.kernels("Mix", "types", "types_known"), found.warnings) == (expected, [])
     found = scan(tmp_path, f"#define TF_CALL_FLOAT_TYPES(m) m(float) TF_CALL_half(m)\n{text}")
     assert (found.kernels("Mix", "types", "types_known"), found.warnings) == (expected, [])
+
+
+def test_the_frameworks_own_wrappers_are_reported(tmp_path):
+    [warning] = scan(tmp_path, 'REGISTER2(UnaryOp, CPU, "Mix", mix, float, double);').warnings
+    assert "`REGISTER2`" in warning

@@ -75,6 +75,8 @@ def test_a_namespace_from_the_build_is_not_guessed(tmp_path):
         "m.def(make_schema());",
         'm.def("a(Tensor");',
         "m.def();",
+        'm.impl("a", kDevice, f);',
+        'while (more()) { m.def("a() -> ()"); }',
         'm.impl("a", key, f);',
         "for (auto name : names) m.def(name);",
         'if (gpu()) { m.def("a() -> ()"); }',
@@ -87,3 +89,36 @@ def test_an_unresolved_statement_is_reported_and_the_rest_is_kept(tmp_path, stat
     found = scan(tmp_path, f'TORCH_LIBRARY(acme, m) {{\n{statement}\nm.def("b() -> ()");\n}}')
     [warning] = found.warnings
     assert list(found.operators) == ["b"] and warning.startswith("a.cc:2: ")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'TORCH_LIBRARY_IMPL_EXPAND(acme, DEVICE_KEY, m) { m.impl("a", f); }',
+        'void init() { auto m = MAKE_TORCH_LIBRARY(acme); m.def("a() -> ()"); }',
+    ],
+)
+def test_a_library_that_the_source_does_not_settle_is_reported(tmp_path, statement):
+    [warning] = scan(tmp_path, statement).warnings
+    assert warning.startswith("a.cc:1: ")
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        'torch::RegisterOperators r("acme::a", &f);',
+        'auto r = torch::RegisterOperators("acme::a", &f);',
+        'auto r = torch::RegisterOperators{}.op("acme::a", &f);',
+    ],
+)
+def test_register_operators_is_read_however_it_is_made(tmp_path, made):
+    assert scan(tmp_path, made).kernels("a", "symbol") == [("f",)]
+
+
+@pytest.mark.parametrize(
+    ("second", "symbols"),
+    [("tags", []), ("ns::kCompliantTags", []), ("&tags", ["tags"]), ("pos_tags", ["pos_tags"])],
+)
+def test_a_named_list_of_tags_is_no_kernel(tmp_path, second, symbols):
+    found = scan(tmp_path, f'TORCH_LIBRARY(acme, m) {{ m.def("pos_tags() -> ()", {second}); }}')
+    assert [kernel.symbol for kernel in found["pos_tags"].implementations] == symbols

@@ -138,7 +138,8 @@ class Branch:
         span: list[int] = []
         depth = braces = 0
         may_end = False
-        controlled = tokens[hit].text in CONTROL
+        first = tokens[hit].text
+        runs_on = first in CONTROL or first in self.vocabulary.search.classes
         index = start = self._start(tokens, hit, taken)
         for index in range(start, len(tokens)):
             token = tokens[index]
@@ -154,7 +155,7 @@ class Branch:
             braces += (text == "{") - (text == "}")
             if depth < 0 or (text == ";" and not braces):
                 break
-            ends = text == "}" or (not controlled and (may_end or index == hit or text == ")"))
+            ends = text == "}" or (not runs_on and (may_end or index == hit or text == ")"))
             may_end = not depth and index >= hit and ends and text not in (".", "->")
         self.budget.spend(index - start - len(span))
         return span

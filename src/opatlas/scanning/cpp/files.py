@@ -11,13 +11,14 @@ from opatlas.scanning.cpp.tokens import (
     Lexemes,
     Token,
     lex,
+    many,
     tokenize,
 )
 from opatlas.scanning.cpp.words import Search, words_in
 
 _SKIPPED = rf"{COMMENT}|(?<=[0-9a-fA-F])'(?=[0-9a-fA-F])|(?<!R){QUOTED}|/"
-_CODE = re.compile(rf"""(?>(?:[^#"'/]++|{_SKIPPED})*)""", re.DOTALL)
-_LINE = re.compile(rf"""(?>(?:[^\n\\"'/]++|\\.?|{_SKIPPED})*)""", re.DOTALL)
+_CODE = re.compile(many(rf"""[^#"'/]++|{_SKIPPED}"""), re.DOTALL)
+_LINE = re.compile(many(rf"""[^\n\\"'/]++|\\.?|{_SKIPPED}"""), re.DOTALL)
 _AFTER_R = re.compile(rf"{RAW}|{QUOTED}", re.DOTALL)
 _DIRECTIVE = re.compile(r"#[\s\\]*(\w*)[\s\\]*(.*)", re.DOTALL)
 _NAME = re.compile(r"\w*")
@@ -120,7 +121,7 @@ def _cut(text: str) -> Iterator[Code | Directive]:
 
 
 def _skip(run: re.Pattern[str], text: str, position: int) -> int:
-    """The end of a run. Raw strings need a back reference, which a possessive loop cannot hold."""
+    """The end of a run. Raw strings need a back reference, which the runs do without."""
     while match := run.match(text, position):
         position = match.end()
         if not (raw := _AFTER_R.match(text, position)):

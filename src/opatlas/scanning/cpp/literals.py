@@ -4,10 +4,10 @@ import re
 import textwrap
 
 from opatlas.scanning.cpp.limits import Unresolved
-from opatlas.scanning.cpp.tokens import COMMENT
+from opatlas.scanning.cpp.tokens import COMMENT, many
 
 _RAW = re.compile(r'\w*R"([^(]*)\((.*)\)\1"', re.DOTALL)
-_PLAIN = re.compile(r'\w*"((?>(?:[^"\\]++|\\.)*))"', re.DOTALL)
+_PLAIN = re.compile(r'\w*"(' + many(r'[^"\\]++|\\.') + ')"', re.DOTALL)
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(u\w{4}|U\w{8})|(.))", re.DOTALL)
 _LETTERS = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
 _COMMENT = re.compile(COMMENT, re.DOTALL)

@@ -50,6 +50,8 @@ def _read(branch: Branch, written: Token, nodes: Tokens) -> Findings:
     while at < len(nodes):
         node, end = nodes[at], at + 1
         if dialect := vocabulary.dialects.get(node.text):
+            if node.text in dialect.classes:
+                nodes = [*nodes[: at + 1], *_as_call(nodes[at + 1 :])]
             calls, after = call_chain(nodes, at, branch, Scope())
             if calls:
                 following = nodes[after] if after < len(nodes) else Token("")
@@ -68,6 +70,16 @@ def _read(branch: Branch, written: Token, nodes: Tokens) -> Findings:
                 why = f"the macro `{caller}` is not defined in what this file includes"
                 yield unresolved(nodes[at - 1], why, DEFINE_IT)
         at = end
+
+
+def _as_call(rest: Tokens) -> Tokens:
+    """What follows a class's name: `x(...)` and `{}` make an object just as `(...)` does."""
+    match texts(rest[:2]):
+        case [name, "("] if name.isidentifier():
+            return rest[1:]
+        case ["{", "."] if not rest[0].inner:
+            return [Token("("), *rest[1:]]
+    return rest
 
 
 def _registers(branch: Branch, token: Token) -> bool:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from opatlas.cache import Cache, Stamp, digest, stamp
 from opatlas.errors import OpatlasError, Report
 from opatlas.files import MEGABYTE, read_bytes
+from opatlas.parallel import parallel_map
 from opatlas.scanning.cpp.dialect import Dialect, Finding
 from opatlas.scanning.cpp.files import SourceFile
 from opatlas.scanning.cpp.includes import IncludeFinder, includers
@@ -20,8 +21,21 @@ from opatlas.scanning.cpp.unit import Defines, Outcomes, Unit, parse_define
 from opatlas.scanning.cpp.vocabulary import Vocabulary, mentions
 from opatlas.scanning.tree import SOURCE_SIZE_LIMIT, source_files
 
-COMPILED = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".hip", ".mm", ".sycl")
-HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".def")
+COMPILED = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".hip", ".mm", ".mu", ".sycl", ".cppm")
+HEADERS = (
+    ".h",
+    ".hh",
+    ".hpp",
+    ".hxx",
+    ".cuh",
+    ".muh",
+    ".inc",
+    ".inl",
+    ".ipp",
+    ".tcc",
+    ".tpp",
+    ".def",
+)
 
 
 class Fault(Struct, frozen=True):
@@ -131,14 +145,17 @@ class _Scanner:
         headers = {path: summary.headers for path, summary in summaries.items()}
         stale = includers(headers, changed)
         relevant = includers(headers, (path for path in own if summaries[path].registers))
+        units = sorted(relevant.intersection(own), key=lambda path: (_is_header(path), path))
+        known = {path: result for path, result in self._before.results.items() if path not in stale}
+        fresh = [path for path in units if path not in known and not _is_header(path)]
+        known.update(zip(fresh, parallel_map(self._result, fresh, list[_Result]), strict=True))
         results: dict[str, _Result] = {}
         covered: set[str] = set()
-        # A header is read by itself only if no compiled file leads to it.
-        for path in sorted(relevant.intersection(own), key=lambda path: (_is_header(path), path)):
+        for path in units:
+            # A header is read by itself only if no compiled file leads to it.
             if _is_header(path) and (path in covered or not summaries[path].registers):
                 continue
-            known = None if path in stale else self._before.results.get(path)
-            results[path] = known or self._result(path)
+            results[path] = known.get(path) or self._result(path)
             covered.update(results[path].included)
         return _State(vocabulary, summaries, results)
 
@@ -198,7 +215,7 @@ def _read(path: Path) -> tuple[SourceFile, Fault | None]:
     text = content.decode("utf-8-sig", "replace")
     # Without its zero bytes, UTF-16 shows whether it holds registrations.
     legible = text.replace("\0", "").replace("\ufffd", " ") if "\0" in text else text
-    file = SourceFile(legible.replace("\r\n", "\n"))
+    file = SourceFile(legible.replace("\r\n", "\n").replace("\r", "\n"))
     if "\0" in text or text.count("\ufffd") > content.count("\ufffd".encode()):
         line = text.replace("\0", "\ufffd").partition("\ufffd")[0].count("\n") + 1
         return file, Fault(line, "it is not UTF-8 text", "Save it as UTF-8.")

@@ -9,12 +9,19 @@ from msgspec import Struct
 from opatlas.scanning.cpp.conditions import Condition
 from opatlas.scanning.cpp.limits import Unresolved, check_depth
 
+
+def many(choices: str) -> str:
+    """A repeat that gives nothing back. Taken in batches, it holds no memory for each turn."""
+    return rf"(?>(?:(?>(?:{choices}){{1,1000}}))*)"
+
+
 # What is not closed runs to the end of its line or file, so that no text is searched twice.
-COMMENT = r"//(?>(?:[^\n\\]++|\\.?)*)|/\*.*?(?:\*/|\Z)"
-QUOTED = r'"(?>(?:[^"\\\n]++|\\.)*)"?' + r"|'(?>(?:[^'\\\n]++|\\.)*)'?"
+COMMENT = "//" + many(r"[^\n\\]++|\\.?") + r"|/\*.*?(?:\*/|\Z)"
+QUOTED = "|".join(mark + many(rf"[^{mark}\\\n]++|\\.") + f"{mark}?" for mark in "\"'")
+_GAP = many(rf"{COMMENT}|\\\n|\s++")
 RAW = r'"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
 _TOKEN = re.compile(
-    rf"(\s*+(?>(?:{COMMENT}|\\\n|\s++)*))"
+    rf"(\s*+{_GAP})"
     rf"""([^\W\d]\w*+(?!["'])|[(),;{{}}]|(?:u8|[uUL])?(?:R{RAW}|{QUOTED})"""
     r"|\.?\d(?>(?:[\w.]++|'\w)*)|\w++|::|->|\#\#|&&|\|\||\.\.\.|<<|[-+=!<>]=|.|\Z)",
     re.DOTALL,

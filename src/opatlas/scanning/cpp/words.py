@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 _MARKS = string.punctuation.replace("_", "").encode()
 _SEPARATORS = bytes.maketrans(_MARKS, b" " * len(_MARKS))
-_MADE = re.compile(r'\( \) \. |(\w+ )?\( "')
+_MADE = re.compile(r'(\( \)|\{ \}) \. |(\w+ )?\( "')
 
 
 def words_in(text: str) -> set[str]:
