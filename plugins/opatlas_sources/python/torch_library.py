@@ -130,6 +130,9 @@ def _operator_name(use: Use, operator: Value | None) -> str:
         return operator.name[10:].removesuffix(".default").replace(".", "::", 1)
     if operator and (making := _maker(use, operator)):
         return making.text("name", 0, "name")
+    made = operator and use.values.call(operator)
+    if made and made.callee.attribute == "define":  # `Library.define` returns the name
+        return replace(use, call=made).text("name", 0, "schema").partition("(")[0].strip()
     raise UnresolvedError("its name is computed")
 
 

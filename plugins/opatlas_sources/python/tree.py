@@ -18,6 +18,8 @@ from opatlas_sources.python.scan import Scan, patterns
 from opatlas_sources.python.uses import InvalidError, Registration, Use
 
 Group = list[tuple[Use, Registration]]
+_LIVE = "add a source that imports it: `registry:MODULE:OBJECT`, or `torch:MODULE`"
+_REGISTERING_CALL = r"""\.register(_module)?\(\s*(["']|(name|module)=)"""
 
 
 class PythonSource(Source):
@@ -29,15 +31,17 @@ class PythonSource(Source):
         declared = [Decorator(entry) if isinstance(entry, str) else entry for entry in entries]
         target = request.path.resolve()
         root = target if target.is_dir() else target.parent
-        listed = source_files(target, (".py",), request.report)
-        paths = [str(p) for p in listed if p == target or not is_test(_relative(str(p), root))]
+        listed = source_files(target, (".py", ".pyx"), request.report)
+        own = [str(p) for p in listed if p == target or not is_test(_relative(str(p), root))]
+        paths = [path for path in own if not path.lower().endswith(".pyx")]
 
         files = Files(root, paths, "|".join(patterns(declared)), request.cache)
         scan = Scan(files, paths, declared)
+        cython = list(_in_cython(files, sorted(set(own) - set(paths)), declared))
         files.save()
         request.watched.update(map(Path, files.outlined.difference(paths)))
 
-        problems = [*files.problems.items(), *_unresolved(scan)]
+        problems = [*files.problems.items(), *_unresolved(scan), *cython]
         groups: dict[tuple[str, str], Group] = {}
         for use, registration in scan.found:
             groups.setdefault((registration.domain, registration.name), []).append(
@@ -62,16 +66,25 @@ def _place(use: Use) -> str:
     return f"{shown(Path(use.path))}:{use.site.line}"
 
 
+def _in_cython(
+    files: Files, paths: list[str], declared: list[Decorator]
+) -> Iterator[tuple[str, str]]:
+    decorators = [rf"@[\w.]{{0,200}}(?:{pattern})" for pattern in patterns(declared)]
+    for path in paths:
+        if files.matches(path, [*decorators, _REGISTERING_CALL]):
+            what = "seems to hold registrations, but Cython is not read"
+            yield path, f"{shown(Path(path))} {what}. Move them to a `.py` file, or {_LIVE}."
+
+
 def _unresolved(scan: Scan) -> Iterator[tuple[str, str]]:
     for path, site, error in scan.unresolved:
         cause = "it is made in a loop" if site.looped else str(error)
-        live = "add a source that imports it: `registry:MODULE:OBJECT`, or `torch:MODULE`"
         if isinstance(error, InvalidError):
             remedy = "Correct it."
         elif site.scope and not site.looped and "__" not in site.scope:
-            remedy = f"Declare `{site.scope}` under `decorators` if it is one, or {live}."
+            remedy = f"Declare `{site.scope}` under `decorators` if it is one, or {_LIVE}."
         else:
-            remedy = f"Write it out, or {live}."
+            remedy = f"Write it out, or {_LIVE}."
         place = f"{shown(Path(path))}:{site.line}"
         yield path, f"{place}: a registration is left out, because {cause}. {remedy}"
 

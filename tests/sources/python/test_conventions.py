@@ -232,3 +232,29 @@ def test_a_declared_decorator_that_nothing_uses(read, report):
 def test_an_unknown_decorator_is_named_and_not_guessed(read):
     with pytest.raises(OpatlasError, match=r"mine\.register_op \(1\).*`decorators`"):
         read("from mine import register_op\n@register_op('a')\ndef a(): ...")
+
+
+@pytest.mark.parametrize(
+    "binding",
+    [
+        "if old:\n    def make(*a, **k): ...\nelse:\n    make = torch.library.custom_op",
+        "make = noop if old else torch.library.custom_op",
+        "make = getattr(torch.library, 'custom_op', None) or noop",
+        "make, fake = torch.library.custom_op, torch.library.register_fake",
+    ],
+)
+def test_a_decorator_with_a_fallback_is_followed(read, report, binding):
+    use = "@make('acme::a', mutates_args={})\ndef a(x: torch.Tensor) -> torch.Tensor: ..."
+    found = read(f"import torch\n{binding}\n{use}")
+    assert found["acme:a"].schemas[0].signature == "acme::a(Tensor x) -> Tensor"
+    assert not report.warnings
+
+
+def test_a_kernel_may_use_the_name_that_define_returned(read):
+    found = read("""
+        import torch
+        lib = torch.library.Library("acme", "DEF")
+        name = lib.define("a.out(Tensor x) -> Tensor")
+        lib.impl(name, print, "CPU")
+    """)
+    assert [(k.device, k.overload) for k in found["acme:a"].implementations] == [("CPU", "out")]

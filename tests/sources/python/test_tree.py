@@ -158,3 +158,16 @@ def test_a_part_of_a_package_shows_no_device_in_full(tmp_path):
     report = Report()
     catalog = project("python:lib/cuda", base=tmp_path, report=report).collect()
     assert (catalog.inspected[0].devices, report.warnings) == ((), [])
+
+
+@pytest.mark.parametrize(
+    ("text", "warnings"),
+    [
+        ("@ops.register\ncdef class A: pass", 1),
+        ("ops.register('a')(A)", 1),
+        ("atexit.register(close)\nx = registry.get('a')", 0),
+    ],
+)
+def test_cython_is_reported_if_it_registers(read, report, text, warnings):
+    assert list(read({"lib/core.py": CORE, "lib/fast.pyx": USE + text})) == ["ops:good"]
+    assert ["fast.pyx" in warning for warning in report.warnings] == [True] * warnings

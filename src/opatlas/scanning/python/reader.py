@@ -159,9 +159,15 @@ class _Reader:
             if literal and any(value != values[0] for value in values):
                 scope.names[name] = UNKNOWN  # but a name or a device is never guessed
             else:
-                scope.names[name] = options[real[0] if real else 0]
+                scope.names[name] = self.sought(options) or options[real[0] if real else 0]
         for names in bound:
             names.clear()  # functions defined in a branch see the outcome
+
+    def sought(self, options: Iterable[int]) -> int:
+        """Among alternatives, a function that registers: the others stand in if it is missing."""
+        imported = (at for at in options if self.outline.plain(at).kind == "attribute")
+        wanted = (at for at in imported if self.wanted.search(self.outline.spelling(at)))
+        return next(wanted, UNKNOWN)
 
     def define(self, node: FunctionNode | ast.ClassDef, scope: _Scope) -> None:
         path, line = scope.path + node.name, syntax.first_line(node)
@@ -211,8 +217,10 @@ class _Reader:
             case ast.Name(name):
                 scope.names[name] = self.add(Node("variable", scope.path + name, (value,)))
             case ast.Tuple(parts) | ast.List(parts):
-                for part in parts:
-                    self.bind(part, UNKNOWN, scope)
+                given = self.outline.nodes[value]
+                paired = given.kind == "list" and len(given.parts) == len(parts)
+                for position, part in enumerate(parts):
+                    self.bind(part, given.parts[position] if paired else UNKNOWN, scope)
             case ast.Starred(part) | ast.Attribute(part, "__name__"):
                 self.bind(part, UNKNOWN, scope)
 
@@ -257,6 +265,12 @@ class _Reader:
                 return self.add(Node("constant", syntax.spell(node)))
             case ast.Attribute(owner, name):
                 return self.add(Node("attribute", name, values(owner)))
+            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), *_]):
+                return self.add(Node("attribute", syntax.encodable(name), values(owner)))
+            case ast.IfExp(_, first, second) | ast.BoolOp(ast.Or(), [first, second]):
+                return self.sought(values(first, second))
+            case ast.Dict([]):
+                return self.add(Node("list"))
             case ast.Call(function, arguments, keywords):
                 named = {word.arg or "**": values(word.value)[0] for word in keywords}
                 if any(isinstance(argument, ast.Starred) for argument in arguments):
