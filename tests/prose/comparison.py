@@ -17,10 +17,11 @@ class Seen(HTMLParser):
     def __init__(self, html, balanced=True):
         super().__init__()
         self.tags, self.attributes, self.addresses = Counter(), set(), []
-        self.text = self.running_text = self.formulas = ""
+        self._text, self._running_text, self.formulas = [], [], ""
         self._open, self._balanced = [], balanced
         self.feed(html)
         self.close()
+        self.text, self.running_text = "".join(self._text), "".join(self._running_text)
         assert not (balanced and self._open), html
 
     def handle_starttag(self, tag, attrs):
@@ -29,7 +30,7 @@ class Seen(HTMLParser):
         self.addresses += [value for name, value in attrs if name in ("href", "src")]
         self._gap(tag)
         if tag == "img":
-            self.text += f"{dict(attrs).get('alt')} "
+            self._text.append(f"{dict(attrs).get('alt')} ")
         if tag not in _VOID:
             self._open.append(tag)
 
@@ -43,18 +44,18 @@ class Seen(HTMLParser):
 
     def _gap(self, tag):
         if tag not in _INLINE and "math" not in self._open:
-            self.text += "\n"
-            self.running_text += "\n"
+            self._text.append("\n")
+            self._running_text.append("\n")
         elif tag == "code":
-            self.running_text += "○"
+            self._running_text.append("○")
 
     def handle_data(self, data):
         if "math" in self._open:
             self.formulas += unicodedata.normalize("NFKC", data)
             return
-        self.text += data
+        self._text.append(data)
         if "code" not in self._open:
-            self.running_text += data
+            self._running_text.append(data)
 
 
 def words(text):
@@ -68,6 +69,10 @@ _MARKUP = [
     r"</?(?:details|summary|div|img|br|b|p|a|sub|sup|code|i|em|ul|li)\b[^<>]*>",
     r"(?<=\])\(\s*[^()\s]*(?:\([^()\s]*\))?[./#][^()\s]*(?:\([^()\s]*\))?\)",
     r"@(?:end_)?compatibility",
+    # Markdown that passes through Sphinx has these too.
+    r"(?m)^ *\.\. +(?:code(?:-block)?::.*|math::)",
+    r"<https?://[^<>`]+>(?=`_)",
+    r":[a-z:]+:(?=`)",
 ]
 _RST_MARKUP = [
     r"(?m)^ *\.\. _.*(?:\n *\(?https?://\S+)?",
@@ -75,14 +80,12 @@ _RST_MARKUP = [
     r"(?m)^ +:(?:noindex|no-index|widths|header-rows|nowrap|align|width):.*",
     r"<[^<>`]+>(?=`)",
     r"(?<=`)~[\w.]+\.",
-    r":[a-z:]+:(?=`)",
 ]
 _TEX_COMMAND = r"\\(?:begin|end)\{\w+\*?\}(?:\{[lcr|]+\})?|\\[A-Za-z]+"
 
 
-def lost_words(source, syntax, html):
-    """The words that the source has more often than the page."""
-    seen = Seen(html)
+def lost_words(source, syntax, seen):
+    """The words that the source has more often than its rendering."""
     for pattern in [*(_RST_MARKUP if syntax == "rst" else []), *_MARKUP]:
         source = re.sub(pattern, " ", source)
     if seen.formulas:
@@ -103,20 +106,18 @@ _STRAY = re.compile(
 )
 
 
-def stray_markup(html):
+def stray_markup(seen):
     """What looks like Markdown, reStructuredText, HTML or TeX outside code and formulas."""
-    return _STRAY.findall(Seen(html).running_text)
+    return _STRAY.findall(seen.running_text)
 
 
-def texts(operators):
-    """Each distinct `(text, syntax, cell)` of a catalogue, with an operator that has it."""
-    found = {}
-    for operator in operators:
-        for schema in operator.schemas:
-            parts = (*schema.inputs, *schema.outputs, *schema.attributes, *schema.type_constraints)
-            for text, cell in [(schema.doc, False), *((part.description, True) for part in parts)]:
-                if text:
-                    found.setdefault((text, schema.doc_syntax, cell), operator.name)
+def texts(operator):
+    """Each distinct `(text, syntax, cell)` of an operator."""
+    found = set()
+    for schema in operator.schemas:
+        parts = (*schema.inputs, *schema.outputs, *schema.attributes, *schema.type_constraints)
+        found.add((schema.doc, schema.doc_syntax, False))
+        found.update((part.description, schema.doc_syntax, True) for part in parts)
     return found
 
 

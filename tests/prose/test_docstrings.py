@@ -77,21 +77,64 @@ def test_named_results():
     )
 
 
+def without(doc, *shown):
+    return to_text(Prose(doc, "rst", omit=shown))
+
+
 @styles
 def test_entries_shown_elsewhere_are_left_out(doc):
-    assert "- x (Tensor): the values, of any shape." in to_text(Prose(doc, "rst"))
-    text = to_text(Prose(doc, "rst", omit=("x", "low", "high")))
-    assert "values" not in text and "bounds" not in text and "passed on" in text
-    everything = ("x", "low", "high", "options", "return")
-    assert to_text(Prose(doc, "rst", omit=everything)) == "Scale a tensor."
+    assert "- x (Tensor): the values, of any shape." in without(doc)
+    parsed = parse_docstring(doc)
+    *arguments, options = parsed.arguments.values()
+    text = without(doc, *arguments)
+    assert "values" not in text and "bounds" not in text
+    assert "passed on" in text and "the result" in text
+    assert without(doc, *arguments, options, *parsed.returns) == "Scale a tensor."
 
 
-def test_the_entry_of_another_overload_stays():
-    doc = (
-        "Max.\n\nArgs:\n  x: first\n\n.. function:: max(x, dim)\n  :noindex:\n\nArgs:\n  x: second"
+def test_what_an_entry_adds_to_the_tables_stays():
+    doc = "Pick.\n\nArgs:\n  x (LongTensor): where\n  n (int): how many\n  y (Tensor): from what"
+    shown = Argument("x", "where", "Tensor"), Argument("n", "how many", "SymInt")
+    assert without(doc, *shown, Argument("y", "other words", "Tensor")) == (
+        "Pick.\n\nArgs\n\n- y (Tensor): from what\n\nArgument type: x (LongTensor)"
     )
-    text = to_text(Prose(doc, "rst", omit=("x",)))
-    assert text == "Max.\n\n    max(x, dim)\n\nArgs\n\n- x: second"
+
+
+def test_results_are_matched_whether_or_not_they_have_names():
+    doc = "Cut.\n\nReturns:\n  left (Tensor): before\n  right (Tensor): after"
+    shown = Argument("", "before", "Tensor"), Argument("right", "after", "Tensor")
+    assert without(doc, *shown) == "Cut.\n\nResult type: left (Tensor)"
+    assert without("Cut.\n\nReturns:\n  the rest", Argument("out", "the rest")) == "Cut."
+
+
+@pytest.mark.parametrize("second", ["first", "second"])
+def test_the_entry_of_another_overload_stays(second):
+    doc = "Max.\n\nArgs:\n  x: first\n\n.. function:: max(x, dim)\n  :noindex:\n\nArgs:\n  x: "
+    text = without(doc + second, Argument("x", "first"))
+    assert text == f"Max.\n\n    max(x, dim)\n\nArgs\n\n- x: {second}"
+
+
+def test_sections_in_markdown_become_lists():
+    doc = (
+        "And.\n\nArgs:\n    x: A `Tensor`,\n      or not.\n    y (bool): The other.\n\n"
+        "Returns:\n  The same as both of them.\n\nRaises:\n  Error:\n    - If a.\n    - If b.\n\n"
+        "```\nArgs:\n  z: code\n```"
+    )
+    assert to_text(Prose(doc)) == (
+        "And.\n\nArgs\n\n- x: A Tensor, or not.\n- y (bool): The other.\n\n"
+        "Returns\n\nThe same as both of them.\n\nRaises\n\n- Error:\n\n  - If a.\n  - If b.\n\n"
+        "    Args:\n      z: code"
+    )
+
+
+def test_sphinx_blocks_in_markdown():
+    doc = "Do.\n\n.. code-block:: c\n    :name: one\n\n    int x;\n\n.. note:: Slow\n    on ints."
+    assert to_text(Prose(doc)) == "Do.\n\n    int x;\n\nNote\n\nSlow on ints."
+
+
+def test_a_sentence_that_wraps_before_a_long_name_is_not_broken():
+    doc = f"Undoes the\nQuantize operator.\n{'It has long lines. ' * 4}"
+    assert "<br>" not in to_html(Prose(doc), link)
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opatlas.prose import DOC_LIMIT, Prose, summary, to_html, to_markdown, to_text
+from opatlas.model import DOC_LIMIT
+from opatlas.prose import Prose, summary, to_html, to_markdown, to_text
 from opatlas.prose.docstrings import parse_docstring
 from tests.prose.comparison import Seen, characters, markdown_readers
 
 syntaxes = pytest.mark.parametrize("syntax", ["markdown", "rst"])
+ALLOWED_TAGS = re.compile(
+    "a|blockquote|br|code|del|details|div|em|h[3-6]|hr|img|li|ol|p|pre|span|strong|sub|summary|sup"
+    "|table|tbody|td|th|thead|tr|ul|math|mi|mn|mo|mrow|mspace|msub|msubsup|msup|mtable|mtd|mtext|mtr"
+)
+ALLOWED_ATTRIBUTES = re.compile(
+    "alt|class|columnalign|display|displaystyle|href|loading|referrerpolicy|src|start|stretchy|width"
+)
+ADDRESSES = ["JavaScript:go()", "java&#9;script:go()", "&#106;avascript:go()", "data:text/html,x"]
 HOSTILE = [
+    *(
+        f'[a]({url}) ![b]({url}) <a href="{url}">c</a> <{url}> `d <{url}>`_ [e]\n\n[e]: {url}'
+        for url in ADDRESSES
+    ),
+    r"$\text{&#x202e; &#x9d; &lt;b&gt;}$ :math:`\text{&#x202e;}`",
     "<script>alert(1)</script>",
     "<style>p {display: none}</style><iframe src='https://example.org'></iframe>",
     '<img src=x onerror=alert(1)> <a href="javascript:alert(1)" onclick="go()">a</a>',
@@ -57,8 +71,8 @@ def assert_inert(prose):
     html, markdown = to_html(prose, link), to_markdown(prose, link)
     pages = [read(markdown) for read in markdown_readers().values()]
     for page in [Seen(html), *(Seen(page, balanced=False) for page in pages)]:
-        assert not page.tags.keys() & {"script", "style", "iframe", "abbr", "input", "h1", "h2"}
-        assert not [name for name in page.attributes if re.match("on|id|name|style", name)]
+        assert [tag for tag in page.tags if not ALLOWED_TAGS.fullmatch(tag)] == []
+        assert [name for name in page.attributes if not ALLOWED_ATTRIBUTES.fullmatch(name)] == []
         assert all(address.startswith("https://") for address in page.addresses)
     assert not re.search(r"\{[{%#]|-8<-|^\s*(:::|!!!)|\A---|md-header\">", markdown, re.M)
     everything = html + markdown + to_text(prose) + summary(prose)

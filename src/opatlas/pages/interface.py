@@ -19,7 +19,7 @@ from opatlas.pages.blocks import (
     spaced,
     table,
 )
-from opatlas.prose import Prose, is_documented
+from opatlas.prose import Argument, Prose, is_documented
 from opatlas.signatures import is_optional
 
 T = TypeVar("T")
@@ -46,10 +46,14 @@ def code_link(location: Location | None, *, short: bool = False) -> Span:
 
 def doc_prose(schema: Schema, level: int) -> Prose:
     """A schema's doc, without the docstring entries that its tables show."""
-    shown: tuple[str, ...] = ()
+    shown: tuple[Argument, ...] = ()
     if schema.doc_syntax == "rst":
-        items: list[Parameter | Attribute] = [*schema.inputs, *schema.attributes]
-        shown = tuple(item.name for item in items if item.description)
+        items: list[Parameter | Attribute] = [*schema.inputs, *schema.attributes, *schema.outputs]
+        shown = tuple(
+            Argument(item.name, item.description, item.type + " optional" * bool(item.default))
+            for item in items
+            if is_documented(item.description)
+        )
     return Prose(schema.doc, schema.doc_syntax, _link_base(schema), level, shown)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from opatlas.model import DOC_LIMIT
+from opatlas.prose.docstrings import Argument
 from opatlas.prose.highlighting import highlight
 from opatlas.prose.lines import cleaned
 from opatlas.prose.links import Links, OperatorLink
@@ -15,10 +16,10 @@ from opatlas.prose.read_rst import read_rst
 from opatlas.prose.tree import Node, elements
 from opatlas.prose.write_html import HtmlWriter
 from opatlas.prose.write_markdown import MarkdownWriter
-from opatlas.prose.write_text import first_sentence, plain_text
+from opatlas.prose.write_text import first_sentence, opening_sentence, plain_text
 
 __all__ = [
-    "DOC_LIMIT",
+    "Argument",
     "OperatorLink",
     "Prose",
     "highlight",
@@ -35,6 +36,7 @@ _PLACEHOLDER = re.compile(
     r"|n/a|undocumented|no (?:doc\w*|description)(?: \w+)?)\W*+)?",
     re.IGNORECASE,
 )
+_FULL_STOP = re.compile(r"\.(?=\n *+\n)")
 _PLAIN = re.compile(
     r"[A-Za-z](?>(?:[A-Za-z0-9 ,.;()'\"/=%?-]++|:(?= )|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))*)(?<! )"
 )
@@ -45,7 +47,7 @@ class Prose(Struct, frozen=True, gc=False):
     syntax: Literal["markdown", "rst"] = "markdown"
     base: str = ""  # the URL of the upstream file that relative links start from
     level: int = 3  # the highest level that a heading in the text may take
-    omit: tuple[str, ...] = ()  # docstring entries shown elsewhere: argument names, or "return"
+    omit: tuple[Argument, ...] = ()  # what stands elsewhere, and a docstring need not repeat
 
 
 def is_documented(text: str) -> bool:
@@ -80,16 +82,15 @@ def summary(prose: Prose) -> str:
 
 @lru_cache(maxsize=16384)
 def _summary(text: str, syntax: str) -> str:
-    first = text.lstrip().partition("\n\n")[0]
-    # The first paragraph will do if it ends a sentence and refers to no link defined later.
-    alone = first.endswith(".") and "]:" not in text and ".. _" not in text
-    sentence = first_sentence(_parse(first, syntax, ())) if alone else ""
+    # The text up to a paragraph's full stop will do, unless it may use a link defined later.
+    stop = None if "]:" in text or ".. _" in text else _FULL_STOP.search(text)
+    sentence = opening_sentence(_parse(text[: stop.end()], syntax, ())) if stop else ""
     sentence = sentence or first_sentence(_parse(text, syntax, ()))
     return sentence if is_documented(sentence) else ""
 
 
 @lru_cache(maxsize=4096)
-def _parse(text: str, syntax: str, omit: tuple[str, ...]) -> Node:
+def _parse(text: str, syntax: str, omit: tuple[Argument, ...]) -> Node:
     if len(text) > DOC_LIMIT:
         return Node("root", [Node("pre", [cleaned(text)])])
     if _PLAIN.fullmatch(text):

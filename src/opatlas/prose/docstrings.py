@@ -69,13 +69,17 @@ def parse_docstring(text: str) -> Docstring:
                     for name in names_of(entry):
                         arguments.setdefault(name, Argument(name, entry.description, entry.type))
             elif section.kind == "returns":
-                returns += section.entries or [_result(section.text)]
+                returns += results_of(section)
     return Docstring(arguments, tuple(item for item in returns if item.description or item.type))
 
 
 def names_of(entry: Argument) -> list[str]:
     """One entry may describe several arguments, as in `x, y: the operands`."""
     return [name.strip("\\* ") for name in entry.name.split(",")]
+
+
+def results_of(section: Section) -> list[Argument]:
+    return section.entries or [_result(section.text)]
 
 
 def sections_at(lines: list[str], at: int) -> tuple[list[Section], int] | None:

@@ -7,8 +7,8 @@ from opatlas.prose.lines import dedent, indent
 from opatlas.prose.shielding import HIDE, Shield
 from opatlas.prose.tree import Node
 
-_ITEM = re.compile(r" *(?:[-*+]|\d{1,9}[.)]) +")
-_ANY_ITEM = re.compile(f"^{_ITEM.pattern}", re.MULTILINE)
+ITEM = re.compile(r" *(?:[-*+]|\d{1,9}[.)]) +")
+_ANY_ITEM = re.compile(f"^{ITEM.pattern}", re.MULTILINE)
 _MARKUP = re.compile(
     r" *(?:(?:[-*+]|\d{1,9}[.)]|#+) |[>|]|[-=*_ ]+$)|.*(?:[`\x01\x11]|\]\(\w+[:.]|://)"
 )
@@ -23,6 +23,7 @@ _NEW_LINE = re.compile(r" *([A-Z\d]\S*)")
 _NOT_TEXT = re.compile(r"\W*$| *(?:#|\[[^\]]*\]:|> \[!)")
 _WRAPPED_OPERATOR = re.compile(r" *(?:>=|> \d|\+ )")
 _RULE = re.compile(r" *+\|? *+:?-++:? *+(?>(?:\| *+:?-++:? *+)*)\|?")
+_UNFINISHED = re.compile(r"(?:[.,]|\b(?:[Tt]he|an|of|and|or|to|in|by|with))$")
 _WORD = re.compile(r"(?<!\S)[(\"']?[A-Za-z][a-z'-]*+[)\"']?[.,:;]?(?!\S)")
 
 
@@ -107,7 +108,7 @@ def _set_code_apart(lines: list[str], shield: Shield) -> list[str]:
             kept.append(lines[at])  # the label that introduces it
             at += 1
         run, before = lines[at:end], kept[-1] if kept else ""
-        item = _ITEM.match(before)
+        item = ITEM.match(before)
         margin = item.end() if item else indent(before)
         if run and _stands_apart(run, before, margin):
             kept.append(" " * min(margin, indent(run[0])) + _code_mark("\n".join(run), shield))
@@ -138,10 +139,10 @@ def _keep_breaks(lines: list[str], shield: Shield) -> list[str]:
             broken = len(entries) > 1 or before.endswith((":", "."))
         elif start := _NEW_LINE.match(line):  # was there room for its first word?
             short = len(before) + len(start[1]) + 15 < width and "\x01" not in before
-            broken = before.endswith(":") or (short and not before.endswith((".", ",")))
+            broken = before.endswith(":") or (short and not _UNFINISHED.search(before))
         else:
             continue
-        if broken and not _ITEM.match(line) and not _NOT_TEXT.match(before):
+        if broken and not ITEM.match(line) and not _NOT_TEXT.match(before):
             kept[at - 1] += shield.mark("", Node("br", []))
     wrapped = [at for at, line in enumerate(lines) if _WRAPPED_OPERATOR.match(line)]
     if len(wrapped) == 1 and (at := wrapped[0]) and not lines[at - 1].endswith((":", ".")):

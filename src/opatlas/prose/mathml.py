@@ -5,6 +5,8 @@ from functools import lru_cache
 from html import escape, unescape
 from typing import TYPE_CHECKING
 
+from opatlas.prose.lines import cleaned
+
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
@@ -86,7 +88,7 @@ def _text(match: re.Match[str]) -> str:
 
 def _markup(element: "Element") -> str:
     """Written anew from a list of what is allowed, since TeX can ask for links and styles."""
-    text = unescape(element.text or "")
+    text = cleaned(unescape(element.text or ""))
     if element.tag not in _TAGS or re.search(r"\\[A-Za-z]", text):
         raise ValueError(element.tag)
     attributes = "".join(

@@ -9,6 +9,7 @@ import pyromark
 from opatlas.prose.html_tags import Tag, apply_tag
 from opatlas.prose.layout import keep_layout, reads_as_prose
 from opatlas.prose.lines import cleaned, doc_lines, indent, split_lines
+from opatlas.prose.markdown_sections import with_markdown_sections
 from opatlas.prose.shielding import MARK, Shield, shown
 from opatlas.prose.tree import Builder, Node
 
@@ -37,7 +38,7 @@ _REREAD_LIMIT = 3
 
 def read_markdown(text: str) -> Node:
     reader = _Reader(text)
-    hidden = reader.shield.hide(_without_margin(_lines(text)))
+    hidden = reader.shield.hide(with_markdown_sections(_without_margin(_lines(text))))
     if cut := _CUT_SUMMARY.match(hidden):
         hidden = f"{cut[1]}\n{hidden[cut.end() :]}"
     if "@compatibility" in hidden:

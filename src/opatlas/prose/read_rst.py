@@ -2,8 +2,9 @@
 
 import re
 
-from opatlas.prose.docstrings import Argument, Section, names_of, sections_at
+from opatlas.prose.docstrings import Argument, Section, sections_at
 from opatlas.prose.lines import block_end, dedent, doc_lines, fence_at, indent
+from opatlas.prose.repeats import Repeats
 from opatlas.prose.rst_inline import read_inline, target_key
 from opatlas.prose.rst_tables import Rows, table_at
 from opatlas.prose.tree import NESTING_LIMIT, Builder, Node, label
@@ -34,11 +35,11 @@ _CHANGES = {
 _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "doctest", "testcode", "testoutput")
 
 
-def read_rst(text: str, omit: tuple[str, ...]) -> Node:
+def read_rst(text: str, omit: tuple[Argument, ...]) -> Node:
     lines = doc_lines(text)
     found = _TARGET.findall("\n".join(lines)) if ".. _" in text else []
     targets = {target_key(name): url[1:-1] if url[:1] == "(" else url for name, url in found}
-    reader = _Reader(targets, set(omit))
+    reader = _Reader(targets, omit)
     reader.read(lines[_signature(lines, reader.out) :])
     return reader.out.finish()
 
@@ -59,10 +60,10 @@ def _signature(lines: list[str], out: Builder) -> int:
 
 
 class _Reader:
-    def __init__(self, targets: dict[str, str], omit: set[str]) -> None:
+    def __init__(self, targets: dict[str, str], omit: tuple[Argument, ...]) -> None:
         self.out = Builder()
         self._targets = targets
-        self._omit = omit
+        self._repeats = Repeats(omit)
         self._underlines: list[str] = []
         self._depth = 0
 
@@ -247,30 +248,26 @@ class _Reader:
         if title in _NOTES:
             self._inside("note", section.text, _NOTES[title])
             return
-        if section.kind == "returns" and "return" in self._omit:
-            self._omit.remove("return")
-            return
-        entries = [entry for entry in section.entries if not self._is_shown(section, entry)]
-        if not entries and not section.text:
-            return
-        self.out.block(label(section.title))
-        if section.text:
-            self._indented(section.text) if title.startswith("example") else self.read(section.text)
-        self.out.open("ul")
-        for entry in entries:
-            self._entry(entry)
-        self.out.close("ul")
-
-    def _is_shown(self, section: Section, entry: Argument) -> bool:
-        """Only a name's first entry is: a later one describes another overload."""
-        names = names_of(entry)
-        shown = section.kind in ("arguments", "returns") and self._omit.issuperset(names)
-        if section.kind == "arguments":
-            self._omit.difference_update(names)
-        return shown
+        section, typed = self._repeats.remove(section)
+        if section.entries or section.text:
+            self.out.block(label(section.title))
+            read = self._indented if section.text and title.startswith("example") else self.read
+            read(section.text)
+            self.out.open("ul")
+            for entry in section.entries:
+                self.out.open("li")
+                self._entry(entry)
+                self.out.close("li")
+            self.out.close("ul")
+        if typed:
+            kind = "Result" if section.kind == "returns" else "Argument"
+            self.out.span(Node("strong", [f"{kind} type{'s' * (len(typed) > 1)}:"]))
+            for position, entry in enumerate(typed):
+                self.out.text(", " if position else " ")
+                self._entry(entry)
+            self.out.end_line()
 
     def _entry(self, entry: Argument) -> None:
-        self.out.open("li")
         if entry.name:
             self.out.span(Node("code", [entry.name.replace("\\", "")]))
         if entry.type:
@@ -278,7 +275,6 @@ class _Reader:
         if entry.description and (entry.name or entry.type):
             self.out.text(": ")
         self.read(entry.description.split("\n"))
-        self.out.close("li")
 
 
 def _interrupts(lines: list[str], at: int) -> bool:

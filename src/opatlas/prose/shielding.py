@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from functools import cached_property
 from html import unescape
+from itertools import dropwhile
 
 from opatlas.prose.html_tags import TAG, Tag, read_tag
 from opatlas.prose.lines import Fence, block_end, cleaned, dedent, fence_at, indent
@@ -61,6 +62,7 @@ _SHELL_OR_PRICE = re.compile(r"[\d.,]+[kKM]?(?:[-–/]| [A-Za-z]{2,}\b.*)|.*[/:;
 # Markdown would turn these into control characters, which could then pass for marks.
 _CONTROL_REFERENCE = re.compile(r"&(?=#(?:0*+(?:[12]?\d|3[01])?|[xX]0*+1?[0-9a-fA-F]?);)")
 _DIRECTIVE = re.compile(r"( *+)\.\. +(math|code|code-block):: *+(.*)")
+_OPTION = re.compile(r" +:[\w-]+:(?: |$)")
 _BLOCKS = ("pre", "formula")
 
 
@@ -74,9 +76,10 @@ def _directive_at(lines: list[str], at: int) -> Fence | None:
     if not match:
         return None
     end = block_end(lines, at + 1, indent(lines[at]) + 1)
+    body = list(dropwhile(_OPTION.match, lines[at + 1 : end]))
     if match[2] == "math":
-        return Fence(match[1], "math", [match[3], *lines[at + 1 : end]], end)
-    return Fence(match[1], match[3], lines[at + 1 : end], end)
+        return Fence(match[1], "math", [match[3], *body], end)
+    return Fence(match[1], match[3], body, end)
 
 
 class Shield:

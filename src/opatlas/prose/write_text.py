@@ -33,7 +33,7 @@ SUMMARY_LIMIT = 300
 
 def plain_text(node: Node) -> str:
     if node.tag in LINES:
-        return _line(node, "\n")
+        return _line(node, "\n").replace("\n ", "\n")
     match node.tag:
         case "pre" | "formula":
             return indent(text_of(node).strip("\n"), "    ")
@@ -53,7 +53,17 @@ def plain_text(node: Node) -> str:
 
 
 def first_sentence(root: Node) -> str:
-    """Of the first paragraph that is more than a label; failing that, of a heading or an item."""
+    """Of a paragraph; failing that, of a heading or an item."""
+    if sentence := opening_sentence(root):
+        return sentence
+    for node in elements(root):
+        if node.tag in ("h", "ul", "ol", "li", "note", "blockquote"):
+            return _sentence(node) if node.tag == "h" else first_sentence(node)
+    return ""
+
+
+def opening_sentence(root: Node) -> str:
+    """Of the first paragraph that is more than a label."""
     blocks = elements(root)
     for index, node in enumerate(blocks):
         if node.tag == "p" and not (_is_label(node) and index + 1 < len(blocks)):
@@ -65,9 +75,6 @@ def first_sentence(root: Node) -> str:
                 if len(formula) < 80 and "\n" not in formula and "\\" not in formula:
                     return f"{text} {formula}"
             return text.rstrip(":, ")
-    for node in blocks:
-        if node.tag in ("h", "ul", "ol", "li", "note", "blockquote"):
-            return _sentence(node) if node.tag == "h" else first_sentence(node)
     return ""
 
 
