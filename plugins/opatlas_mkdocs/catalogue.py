@@ -11,7 +11,7 @@ from mkdocs.structure.pages import Page
 from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.errors import OpatlasError
 from opatlas.files import MEGABYTE, read_bytes
-from opatlas.pages.notes import attachments
+from opatlas.pages.notes import attachments, notes_folder
 from opatlas.project import Project
 from opatlas_mkdocs.bodies import bodies_of
 from opatlas_mkdocs.inventory import inventory
@@ -113,7 +113,7 @@ class Catalogue:
     def _hide_notes(self, files: Files) -> None:
         """Notes that are kept among the docs are no pages of their own."""
         if self.reference.settings.notes:
-            notes = (self.reference.base / self.reference.settings.notes).resolve()
+            notes = notes_folder(self.reference.settings, self.reference.base).resolve()
             for file in list(files):
                 path = Path(file.abs_src_path or "")
                 if path.suffix.lower() == ".md" and path.resolve().is_relative_to(notes):

@@ -17,6 +17,7 @@ from watchdog.events import FileModifiedEvent
 
 from opatlas.cache import tree_stamp
 from opatlas.extensions import own_file
+from opatlas.pages.notes import notes_folder
 from opatlas.project import Project
 
 _SHORTEST_PAUSE = 0.1  # seconds
@@ -39,7 +40,7 @@ class Watcher:
         """Add what the latest build read, or tried to."""
         settings = project.settings
         wanted = {*project.watched}
-        wanted |= {project.base / settings.notes} if settings.notes else set()
+        wanted |= {notes_folder(settings, project.base)} if settings.notes else set()
         modules = (section.rpartition(":")[0] for section in settings.sections if ":" in section)
         wanted |= {own_file(module, project.base) for module in modules}
         self._base = Path(os.path.abspath(project.base))

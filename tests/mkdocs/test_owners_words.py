@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from mkdocs.exceptions import Abort
 
@@ -31,8 +33,10 @@ def test_a_note_is_rendered_with_the_sites_extensions(tmp_path, name):
 
 
 def test_a_note_is_exported_with_plain_links(tmp_path):
-    site_with(tmp_path, {"notes/Conv.md": NOTE}, notes="notes")
-    run("opatlas", "export", "--format", "markdown", "--to", "out", cwd=tmp_path, check=True)
+    site_with(tmp_path, {"nötes/Conv.md": NOTE}, notes="nötes")
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    export = ["export", "--format", "markdown", "--to", "out"]
+    run("opatlas", *export, cwd=tmp_path, env=ascii_only, check=True)
     page = (tmp_path / "out/nn/Conv.md").read_text()
     assert "Slow for [`Pool`](Pool.md)." in page
     assert "\n### Limits\n" in page

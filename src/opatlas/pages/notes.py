@@ -9,11 +9,16 @@ from urllib.parse import unquote
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.errors import OpatlasError
 from opatlas.files import MEGABYTE, name_as_text, read_text, shown, text_as_name
+from opatlas.settings import Settings
 
 SIZE_LIMIT = 1 * MEGABYTE
 _FRONT_MATTER = re.compile(r"\A---\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _TARGET = re.compile(r"\](?:\(|: +)(?:<([^<>\n]+)>|([^\s()#?]+))")
 _HEADING = re.compile(r"^([ \t]*(?:```+|~~~+))(?s:.*?)(?:^\1|\Z)|^(#{1,6})(?= )", re.MULTILINE)
+
+
+def notes_folder(settings: Settings, base: Path) -> Path:
+    return base / text_as_name(settings.notes)
 
 
 def notes(reference: Reference) -> dict[tuple[str, str], str]:
@@ -26,7 +31,7 @@ def notes(reference: Reference) -> dict[tuple[str, str], str]:
 
 def attachments(reference: Reference) -> dict[str, Path]:
     """The files in the notes folder that notes link to, by where those links lead from a page."""
-    folder = (reference.base / reference.settings.notes).resolve()
+    folder = notes_folder(reference.settings, reference.base).resolve()
     found: dict[str, Path] = {}
     for key, text in reference.derived(notes).items():
         note = reference.derived(_files)[key]
@@ -54,7 +59,7 @@ def demoted(text: str) -> str:
 def _files(reference: Reference) -> dict[tuple[str, str], Path]:
     if not reference.settings.notes:
         return {}
-    folder = reference.base / reference.settings.notes
+    folder = notes_folder(reference.settings, reference.base)
     if not folder.is_dir():
         raise OpatlasError(
             f"The notes folder {shown(folder)} does not exist. Create it, or correct `notes`."
