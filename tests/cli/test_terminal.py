@@ -3,10 +3,12 @@ import os
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
 from opatlas.cli import COMMANDS
+from opatlas.prose import summary
 from tests.cli.running import OPERATORS, PROGRAM, on_terminal, opatlas
 from tests.helpers import run, write
 
@@ -159,3 +161,16 @@ def test_less_is_told_to_pass_colours_on(here):
 def test_a_closed_stream_is_no_fault(here, descriptor):
     line = f'"$0" list {SOURCE} {descriptor}>&-'
     assert subprocess.run(["sh", "-c", line, PROGRAM], cwd=here).returncode == 0
+
+
+def test_show_finds_similar_operators_without_parsing_their_docs(tmp_path):
+    docs = {
+        "gru": "gru(input, hidden) -> Tensor\n\nRuns a recurrent layer. It has gates.",
+        "lstm": "lstm(x,\n    y)\n\nA :class:`recurrent` layer with memory.",
+        "norm": "norm(input, hidden) -> Tensor\n\nScales. Follows a recurrent layer.",
+    }
+    operators = [{"name": name, "doc": doc, "doc_syntax": "rst"} for name, doc in docs.items()]
+    write(tmp_path, {"ops.yaml": json.dumps({"operators": operators})})
+    with mock.patch("opatlas.pages.summary.summary", wraps=summary) as parsed:
+        assert opatlas(f"show {SOURCE} gru", tmp_path).out.endswith("- Similar: lstm\n")
+    assert [call.args[0].text for call in parsed.call_args_list] == [docs["gru"]]

@@ -15,6 +15,11 @@ _SUMMARY_WORDS = 10
 
 _NAME_WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]{2,}|[^\x00-\x7f]+")
 _WORD = re.compile(r"\w{3,}")
+# A doc's first sentence is taken from its raw text, because parsing every doc for one page is slow.
+_OPENING = 600  # characters
+_SIGNATURE = re.compile(r"\s*+(?:[\w.]++\(.*?\n\s*\n\s*)?", re.DOTALL)
+_SENTENCE_END = re.compile(r"\.\s|\n *\n")
+_MARKUP = re.compile(r":\w+:(?=`)|\\\w+|https?://\S+")
 _COMMON = frozenset(
     """all and any are based between but calculates can computes data does each element for from
     given has input inputs into its not one operation operator output outputs over performs
@@ -55,19 +60,24 @@ def _originals(name: str) -> Iterator[tuple[str, str, str]]:
         yield original, "In place", "In-place form of"
 
 
+def _summary_words(doc: str) -> list[str]:
+    text = _SIGNATURE.sub("", doc[:_OPENING].lower(), count=1)
+    words = _WORD.findall(_MARKUP.sub(" ", _SENTENCE_END.split(text, maxsplit=1)[0]))
+    return [word for word in words if word not in _COMMON][:_SUMMARY_WORDS]
+
+
 class Neighbours:
     """Finds the operators that share the rarer words and word pairs of a name and a summary."""
 
-    def __init__(self, names: Sequence[str], summaries: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], docs: Sequence[str]) -> None:
         in_names: dict[object, list[int]] = defaultdict(list)
         in_summaries: dict[object, list[int]] = defaultdict(list)
-        for position, (name, summary) in enumerate(zip(names, summaries, strict=True)):
+        for position, (name, doc) in enumerate(zip(names, docs, strict=True)):
             words = " ".join(_NAME_WORD.findall(name)).lower().split()
             for term in dict.fromkeys([*words, *pairwise(words)]):
                 in_names[term].append(position)
-            if summary:
-                words = [word for word in _WORD.findall(summary.lower()) if word not in _COMMON]
-                del words[_SUMMARY_WORDS:]
+            if doc:
+                words = _summary_words(doc)
                 for term in dict.fromkeys([*words, *pairwise(words)]):
                     in_summaries[term].append(position)
         # A list is repeated by its weight, so that plain counting gives the score.

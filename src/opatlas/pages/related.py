@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.catalog.related import Neighbours, partners
 from opatlas.pages.blocks import Block, Bullets, Heading, Inline, Link, Span
-from opatlas.pages.summary import summaries
+from opatlas.pages.summary import documented
 
 _HEADING = Heading(2, "Related operators", "related-operators")
 
@@ -14,12 +14,11 @@ class _Index:
     def __init__(self, reference: Reference) -> None:
         self.entries = reference.entries
         keys = [entry.operator.key for entry in self.entries]
-        summary_of = reference.derived(summaries)
         self.positions = {key: position for position, key in enumerate(keys)}
         self.partners = partners(keys)
-        self.neighbours = Neighbours(
-            [name for _, name in keys], [summary_of.get(key, "") for key in keys]
-        )
+        schemas = (documented(entry.operator) for entry in self.entries)
+        docs = [found[0].doc if found else "" for found in schemas]
+        self.neighbours = Neighbours([name for _, name in keys], docs)
 
     def line(self, relation: str, positions: Iterable[int], domain: str) -> Inline:
         spans: list[Span] = [f"{relation}: "]

@@ -5,9 +5,21 @@ from opatlas.model import Operator, Schema
 from opatlas.prose import Prose, is_documented, summary
 
 
-def summaries(reference: Reference) -> dict[tuple[str, str], str]:
-    """Each operator's first sentence, by key. Call it through `reference.derived`."""
-    return {entry.operator.key: _summary(entry.operator) for entry in reference.entries}
+class _Summaries(dict[tuple[str, str], str]):
+    """Each is worked out when it is asked for, so that one page does not parse every doc."""
+
+    def __init__(self, reference: Reference) -> None:
+        self._entries = reference.by_key
+
+    def __missing__(self, key: tuple[str, str]) -> str:
+        schemas = documented(self._entries[key].operator)
+        self[key] = summary(Prose(schemas[0].doc, schemas[0].doc_syntax)) if schemas else ""
+        return self[key]
+
+
+def summaries(reference: Reference) -> _Summaries:
+    """Gives an operator's first sentence for `[key]`. Call it through `reference.derived`."""
+    return _Summaries(reference)
 
 
 def documented(operator: Operator) -> list[Schema]:
@@ -22,8 +34,3 @@ def documented(operator: Operator) -> list[Schema]:
 def devices(operator: Operator) -> tuple[str, ...]:
     """Those that have a kernel of their own, at some version."""
     return tuple(sorted({kernel.device for kernel in operator.implementations} - {""}))
-
-
-def _summary(operator: Operator) -> str:
-    schemas = documented(operator)
-    return summary(Prose(schemas[0].doc, schemas[0].doc_syntax)) if schemas else ""
