@@ -125,7 +125,12 @@ def test_destinations(destination, kind, target):
 
 @pytest.mark.parametrize(
     ("destination", "push", "problem"),
-    [("gti:pages", "", "Did you mean git"), ("", "", "empty"), ("out", "origin", "Only a git")],
+    [
+        ("gti:pages", "", "Did you mean git"),
+        ("", "", "empty"),
+        ("-", "", "standard output"),
+        ("out", "origin", "Only a git"),
+    ],
 )
 def test_bad_destinations(destination, push, problem):
     with pytest.raises(OpatlasError, match=problem):

@@ -18,8 +18,9 @@ _REPOSITORY = re.compile(
 def uploader_for(destination: str, name: str = "", push: str = "") -> Uploader:
     """`name` picks the uploader where the destination does not; `push` names a git remote."""
     name, target = (name, destination) if name else _split(destination)
-    if not target.strip():
-        raise OpatlasError("The destination is empty. Name a folder, git:BRANCH or a URL.")
+    if target.strip() in ("", "-"):
+        problem = "cannot be standard output" if target.strip() else "is empty"
+        raise OpatlasError(f"The destination {problem}. Name a folder, git:BRANCH or a URL.")
     kind = load_extension("uploader", name, Path.cwd())
     if not (isinstance(kind, type) and issubclass(kind, Uploader)):
         raise OpatlasError(f"`{name}` is not an uploader. Make it a subclass of opatlas.Uploader.")
