@@ -72,7 +72,8 @@ def compare_builders(source, folder):
 
 @pytest.mark.integration
 def test_onnx(tmp_path):
-    compare_builders("onnx", tmp_path)
+    run("opatlas", "collect", "-s", "onnx", "-o", "onnx.opatlas", cwd=tmp_path, check=True)
+    compare_builders(str(tmp_path / "onnx.opatlas"), tmp_path)
 
 
 @pytest.mark.corpus
