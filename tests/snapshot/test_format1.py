@@ -37,7 +37,7 @@ def operator(name):
 
 
 def test_the_file_is_the_one_that_was_frozen():
-    assert hashlib.sha256(FILE.read_bytes()).hexdigest().startswith("3ce0c6f8272d11f6")
+    assert hashlib.sha256(FILE.read_bytes()).hexdigest().startswith("c766dedb7c135fe9")
 
 
 def test_every_operator_and_what_was_inspected():
@@ -50,9 +50,10 @@ def test_every_operator_and_what_was_inspected():
         found[op.qualified_name] = op.tier, arguments, len(schema.outputs), kernels
     assert found == OPERATORS
     assert catalog.tiers == ("Core", "Extended", "Contrib", "Experimental")
-    seen = {"devices": BOTH, "repository": HOME, "revision": "v1.0"}
+    declared = tuple(name for name in OPERATORS if name.startswith("tinykernels:"))
+    seen = {"build": "source tree", "devices": BOTH, "repository": HOME, "revision": "v1.0"}
     assert catalog.inspected == (
-        Inspection("torch", build="source tree", domains=("tinykernels",), **seen),
+        Inspection("torch", domains=("tinykernels",), only=declared, **seen),
         Inspection("python", domains=("samplers",), **seen),
     )
 
