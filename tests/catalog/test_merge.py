@@ -68,6 +68,12 @@ def test_a_borrowed_schema_lends_its_prose():
     assert conv.schemas == (Schema(doc="Doc.", inputs=(Parameter("X", "T", "Data."),)),)
 
 
+def test_a_borrowed_schema_lends_its_deprecation():
+    copy = catalog(Schema(deprecated=True, deprecation="Use Conv2.", borrowed=True))
+    (conv,) = merge([catalog(Schema()), copy]).operators
+    assert conv.schemas == (Schema(deprecated=True, deprecation="Use Conv2."),)
+
+
 def test_a_kernel_that_two_sources_report_counts_once():
     live = (Implementation("CPU"), Implementation("CPU", "AVX", "fast"))
     scanned = (Implementation("CPU", symbol="conv"), Implementation("CPU", "AVX", "other"))

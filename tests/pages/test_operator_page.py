@@ -184,6 +184,13 @@ def test_the_front_page_does_not_take_a_special_engine_for_the_device():
     assert "<td>CPU, HPU (engine only)</td>" in html
 
 
+def test_an_inferred_attribute_shows_its_default_and_an_empty_value_is_visible():
+    inferred = Attribute("Tidx", "type", "int32", inferred_from=("axis",))
+    text = page(Schema(attributes=(inferred, Attribute("mode", "string", allowed=("", "a")))))
+    assert "inferred from `axis`; default `int32`" in text
+    assert '`""`, `a`' in text
+
+
 def test_registry_text_stays_text_in_html():
     evil = '"><script>x</script>'
     schema = Schema(

@@ -32,20 +32,18 @@ def merge(catalogs: Sequence[Catalog], report: Report | None = None) -> Catalog:
     report = report or Report()
     inspected = [seen for catalog in catalogs for seen in catalog.inspected]
     operators: dict[tuple[str, str], Operator] = {}
+    kernels: dict[tuple[str, str], list[tuple[Implementation, ...]]] = {}
     for catalog in catalogs:
         outdated = _outdated(catalog, inspected, report)
         for operator in catalog.operators:
+            part = operator.implementations
             if outdated:
-                kept = (
-                    kernel
-                    for kernel in operator.implementations
-                    if (operator.domain, kernel.device) not in outdated
-                )
-                operator = replace(operator, implementations=tuple(kept))
+                part = tuple(k for k in part if (operator.domain, k.device) not in outdated)
+            kernels.setdefault(operator.key, []).append(part)
             earlier = operators.get(operator.key)
             operators[operator.key] = _join(earlier, operator, report) if earlier else operator
     return Catalog(
-        operators=tuple(_ordered(operators[key]) for key in sorted(operators)),
+        operators=tuple(_finished(operators[key], kernels[key]) for key in sorted(operators)),
         inspected=_unique(_current(seen, inspected) for seen in inspected),
         tiers=_join_tiers(catalog.tiers for catalog in catalogs),
     )
@@ -117,14 +115,13 @@ def _join(first: Operator, second: Operator, report: Report) -> Operator:
         first,
         tier=tiers[0] or tiers[1],
         schemas=tuple(schemas.values()),
-        implementations=_join_kernels(first.implementations, second.implementations),
         examples=_unique((*first.examples, *second.examples)),
         conflicts=tuple(dict.fromkeys(conflicts)),
     )
 
 
 def _with_prose(own: Schema, copy: Schema) -> Schema:
-    """A borrowed schema says nothing about the interface, but may describe it."""
+    """A borrowed schema says nothing about the interface, but may describe or deprecate it."""
     described: dict[str, Any] = {}
     for field in _LISTS:
         texts = {item.name: item.description for item in getattr(copy, field)}
@@ -132,7 +129,9 @@ def _with_prose(own: Schema, copy: Schema) -> Schema:
             replace(item, description=item.description or texts.get(item.name, ""))
             for item in getattr(own, field)
         )
-    return replace(own, doc=own.doc or copy.doc, **described)
+    for field in ("doc", "deprecated", "deprecation"):
+        described[field] = getattr(own, field) or getattr(copy, field)
+    return replace(own, **described)
 
 
 def _fill(first: F, second: F, subject: str, overruled: list[str]) -> F:
@@ -184,24 +183,24 @@ def _fill_list(field: str, ours: tuple[Any, ...], theirs: tuple[Any, ...], lost:
     return tuple(_fill(item, other, f"{item.name}'s ", lost) for item, other in pairs)
 
 
-def _join_kernels(
-    first: tuple[Implementation, ...], second: tuple[Implementation, ...]
-) -> tuple[Implementation, ...]:
-    """All of both; a kernel that both report, perhaps one without its symbol, counts once."""
-    if not (first and second):
-        return first or second
-    kernels = list(first)
-    positions: dict[bytes, list[int]] = {}
-    for position, kernel in enumerate(first):
-        positions.setdefault(_identity(kernel), []).append(position)
-    for kernel in second:
-        for position in positions.get(_identity(kernel), ()):
-            known = kernels[position]
-            if known.symbol == kernel.symbol or not (known.symbol and kernel.symbol):
-                kernels[position] = _fill(known, kernel, "", [])
-                break
-        else:
-            kernels.append(kernel)
+def _join_kernels(parts: list[tuple[Implementation, ...]]) -> tuple[Implementation, ...]:
+    """A kernel that several parts report, perhaps one without its symbol, counts once."""
+    kernels: list[Implementation] = []
+    earlier: dict[bytes, dict[str, int]] = {}  # positions in `kernels`, by identity and symbol
+    for part in parts:
+        added = []
+        for kernel in part:
+            symbols = earlier.setdefault(_identity(kernel), {})
+            twins = (kernel.symbol, "") if kernel.symbol else symbols
+            if (twin := next((symbol for symbol in twins if symbol in symbols), None)) is None:
+                added.append((symbols, len(kernels)))
+                kernels.append(kernel)
+            else:
+                position = symbols.pop(twin)
+                kernels[position] = _fill(kernels[position], kernel, "", [])
+                symbols[kernels[position].symbol] = position
+        for symbols, position in added:  # within one part, each is a kernel of its own
+            symbols.setdefault(kernels[position].symbol, position)
     return tuple(kernels)
 
 
@@ -209,12 +208,11 @@ def _identity(kernel: Implementation) -> bytes:
     return msgspec.msgpack.encode(replace(kernel, symbol="", location=None), order="deterministic")
 
 
-def _ordered(operator: Operator) -> Operator:
-    if len(operator.schemas) < 2 and len(operator.implementations) < 2:
-        return operator
+def _finished(operator: Operator, parts: list[tuple[Implementation, ...]]) -> Operator:
+    """With the kernels of all its parts, and everything in order."""
     schemas = sorted(operator.schemas, key=lambda schema: version_key(schema.version))
     kernels = sorted(
-        operator.implementations,
+        parts[0] if len(parts) == 1 else _join_kernels(parts),
         key=lambda kernel: (
             kernel.device,
             kernel.engine,

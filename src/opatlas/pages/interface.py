@@ -158,9 +158,7 @@ def _attribute_rows(schema: Schema) -> list[Row]:
         (
             spaced(Code(attribute.name), *map(Badge, _attribute_marks(attribute))),
             Code(attribute.type) if attribute.type else "",
-            ("inferred from ", CodeList(attribute.inferred_from))
-            if attribute.inferred_from
-            else _value(attribute.default),
+            _default(attribute),
             (*_limits(attribute), _description(attribute.description, schema))
             if attribute.allowed or attribute.minimum is not None
             else _description(attribute.description, schema),
@@ -169,10 +167,20 @@ def _attribute_rows(schema: Schema) -> list[Row]:
     ]
 
 
+def _default(attribute: Attribute) -> Inline:
+    if not attribute.inferred_from:
+        return _value(attribute.default)
+    inferred = ("inferred from ", CodeList(attribute.inferred_from))
+    if attribute.default is None:
+        return inferred
+    return (*inferred, "; default ", _value(attribute.default))
+
+
 def _limits(attribute: Attribute) -> Iterable[Span]:
     """They open the description: a column of their own would squeeze it in every row."""
     if attribute.allowed:
-        yield from (Strong("Allowed:"), " ", CodeList(attribute.allowed), ". ")
+        allowed = tuple(value or '""' for value in attribute.allowed)
+        yield from (Strong("Allowed:"), " ", CodeList(allowed), ". ")
     if attribute.minimum is not None:
         what = "Minimum length:" if attribute.type.startswith("list") else "Minimum:"
         yield from (Strong(what), f" {attribute.minimum}. ")
