@@ -1,6 +1,9 @@
 from opatlas.catalog.merge import merge
+from opatlas.catalog.reference import Reference
 from opatlas.errors import Report
+from opatlas.formatters.markdown import MarkdownFormatter
 from opatlas.model import (
+    SOURCE_TREE,
     Attribute,
     Catalog,
     Implementation,
@@ -98,6 +101,18 @@ def test_an_old_build_keeps_its_own_device_and_brings_back_no_removed_kernel():
             "1.10": ("CPU",),
             "1.9": ("CUDA",),
         }
+
+
+def test_a_build_does_not_speak_for_what_a_tree_adds_to_its_domain():
+    build = catalog(Schema(), seen=(Inspection("rt", "1", devices=("CPU",), domains=("d",)),))
+    tree = Catalog(
+        (Operator("Custom", "d", schemas=(Schema(),)),),
+        (Inspection("rt", build=SOURCE_TREE, domains=("d",)),),
+    )
+    reference = Reference(merge([build, tree]))
+    pages = dict(MarkdownFormatter().format(reference))
+    assert "No kernel on CPU" in pages["d/Conv.md"]
+    assert "No kernel on CPU" not in pages["d/Custom.md"]
 
 
 def test_tier_orders_are_interleaved():

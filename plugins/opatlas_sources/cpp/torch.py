@@ -24,6 +24,7 @@ from opatlas.scanning.cpp.reader import DEFINE_IT
 from opatlas.scanning.cpp.scopes import Scope, parameter_name
 from opatlas.scanning.cpp.statements import CONTROL
 from opatlas.scanning.cpp.tokens import Token, Tokens, arguments, flatten, quote, split, texts
+from opatlas_sources.torch.describe import documented
 from opatlas_sources.torch.dispatch import implementations
 from opatlas_sources.torch.schema import parse_schema
 
@@ -161,10 +162,11 @@ class _Library:
         name = text.partition("(")[0]
         operator = self._parsed(text) if name != text else self._inferred(name)
         tags = re.findall(r"Tag::(\w+)", " ".join(map(_words, call.arguments[1:])))
+        schema = documented(operator.schemas[0], doc)
+        is_docstring = any(item.description for item in (*schema.inputs, *schema.outputs))
         schema = replace(
-            operator.schemas[0],
-            doc=doc,
-            doc_syntax="markdown",
+            schema,
+            doc_syntax="rst" if is_docstring else "markdown",
             location=location(call.name),
             tags=tuple(tags),
         )

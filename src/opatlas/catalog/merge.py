@@ -11,6 +11,7 @@ import msgspec
 
 from opatlas.errors import Report
 from opatlas.model import (
+    SOURCE_TREE,
     Catalog,
     Fact,
     Implementation,
@@ -30,6 +31,7 @@ _INCIDENTAL = ("location", "expansions", "doc_base", "doc_syntax", "signature", 
 
 def merge(catalogs: Sequence[Catalog], report: Report | None = None) -> Catalog:
     report = report or Report()
+    catalogs = [_apart_from_trees(catalog, catalogs) for catalog in catalogs]
     inspected = [seen for catalog in catalogs for seen in catalog.inspected]
     operators: dict[tuple[str, str], Operator] = {}
     kernels: dict[tuple[str, str], list[tuple[Implementation, ...]]] = {}
@@ -47,6 +49,23 @@ def merge(catalogs: Sequence[Catalog], report: Report | None = None) -> Catalog:
         inspected=_unique(_current(seen, inspected) for seen in inspected),
         tiers=_join_tiers(catalog.tiers for catalog in catalogs),
     )
+
+
+def _apart_from_trees(catalog: Catalog, catalogs: Sequence[Catalog]) -> Catalog:
+    """A framework's build knows nothing of the operators that a source tree adds to its domain."""
+    trees = [c for c in catalogs if any(seen.build == SOURCE_TREE for seen in c.inspected)]
+    if not trees:
+        return catalog
+    own = {operator.key for operator in catalog.operators}
+    extended = {op.domain for tree in trees for op in tree.operators if op.key not in own}
+
+    def limited(seen: Inspection) -> Inspection:
+        if seen.only or not seen.devices or extended.isdisjoint(seen.domains):
+            return seen
+        overloads = (name for operator in catalog.operators for name in operator.overloads)
+        return replace(seen, only=tuple(sorted(overloads)))
+
+    return replace(catalog, inspected=tuple(map(limited, catalog.inspected)))
 
 
 def _newer(seen: Inspection, inspected: list[Inspection]) -> list[Inspection]:

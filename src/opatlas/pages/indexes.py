@@ -91,6 +91,7 @@ def _inspection(seen: Inspection) -> str:
     if seen.revision and not seen.version:
         details.append(f"revision {seen.revision[:12]}")
     if seen.devices:
-        details.append(f"{', '.join(seen.devices)} inspected in full")
+        scope = " for its own operators" if seen.only else ""
+        details.append(f"{', '.join(seen.devices)} inspected in full{scope}")
     name = f"{seen.framework} {seen.version}".strip()
     return f"{name} ({'; '.join(details)})" if details else name

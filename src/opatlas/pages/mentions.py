@@ -8,9 +8,9 @@ from opatlas.catalog.reference import Entry, Reference
 from opatlas.catalog.tiers import name_matcher
 from opatlas.errors import OpatlasError
 from opatlas.pages.blocks import Block, Heading, Paragraph, Strong
+from opatlas.pages.glance import running_devices
 from opatlas.pages.indexes import operator_table
 from opatlas.pages.sections import interface
-from opatlas.pages.summary import devices
 
 _MENTION = re.compile(
     r"^(?P<fence>[ \t]*(?:```+|~~~+)).*\n(?s:.*?)(?:^(?P=fence)|\Z)"
@@ -21,10 +21,10 @@ _MENTION = re.compile(
     r"|(?<!`)(?P<ticks>`+)(?!`)[^\n]*?(?<!`)(?P=ticks)(?!`)",
     re.MULTILINE,
 )
-_FILTERS: dict[str, Callable[[Entry], Sequence[str]]] = {
-    "tier": lambda entry: [entry.tier],
-    "domain": lambda entry: [entry.operator.domain],
-    "device": lambda entry: devices(entry.operator),
+_FILTERS: dict[str, Callable[[Entry, Reference], Sequence[str]]] = {
+    "tier": lambda entry, reference: [entry.tier],
+    "domain": lambda entry, reference: [entry.operator.domain],
+    "device": lambda entry, reference: running_devices(entry.operator, reference),
 }
 
 
@@ -109,7 +109,8 @@ def _table(
         if key not in _FILTERS:
             raise OpatlasError(f"A table filters by name, {', '.join(_FILTERS)} or catalog.")
         wanted = set(value.casefold().split(","))
-        entries = [e for e in entries if wanted.intersection(map(str.casefold, _FILTERS[key](e)))]
+        values = (map(str.casefold, _FILTERS[key](entry, reference)) for entry in entries)
+        entries = [e for e, has in zip(entries, values, strict=True) if wanted.intersection(has)]
     if not entries:
         raise OpatlasError("No operator matches it. Loosen the filters.")
     return reference, [operator_table(entries, reference)]

@@ -29,8 +29,3 @@ def documented(operator: Operator) -> list[Schema]:
         if schema.doc not in by_doc and is_documented(schema.doc):
             by_doc[schema.doc] = schema
     return list(by_doc.values())
-
-
-def devices(operator: Operator) -> tuple[str, ...]:
-    """Those that have a kernel of their own, at some version."""
-    return tuple(sorted({kernel.device for kernel in operator.implementations} - {""}))

@@ -9,7 +9,7 @@ from opatlas.collect.links import ignored_by_git
 from opatlas.errors import OpatlasError, Report
 from opatlas.files import MEGABYTE, read_text, shown
 
-SOURCE_SIZE_LIMIT = 8 * MEGABYTE
+SOURCE_SIZE_LIMIT = 4 * MEGABYTE
 
 _BUILD_NAME = re.compile(
     r"_?build|(cmake-build|bazel)-.*|.*\.egg-info|node_modules|__pycache__|site-packages|\.?venv"

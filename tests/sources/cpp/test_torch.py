@@ -1,5 +1,6 @@
 import pytest
 
+from tests.helpers import operators
 from tests.sources.cpp.trees import scan
 
 
@@ -122,3 +123,9 @@ def test_register_operators_is_read_however_it_is_made(tmp_path, made):
 def test_a_named_list_of_tags_is_no_kernel(tmp_path, second, symbols):
     found = scan(tmp_path, f'TORCH_LIBRARY(acme, m) {{ m.def("pos_tags() -> ()", {second}); }}')
     assert [kernel.symbol for kernel in found["pos_tags"].implementations] == symbols
+
+
+def test_the_args_of_a_doc_comment_describe_the_interface():
+    (schema,) = operators("cpp:examples/tinykernels/csrc")["tinykernels:rms_norm"].schemas
+    assert schema.inputs[1].description == "One scale per channel, of shape `(hidden,)`."
+    assert schema.attributes[0].description.startswith("Added under the root")
