@@ -55,7 +55,7 @@ def bodies_of(
     """One page may tell of any operator, so one key covers them all."""
     settings = reference.settings
     writer = _Writer(reference, config, left_out)
-    if _runs_users_code(reference):
+    if settings.own_sections:
         return writer.bodies()
     texts = {key: text for key, text in reference.derived(notes).items() if text}
     site = (writer.use_directory_urls, writer.permalink, writer.with_markdown, left_out.key)
@@ -68,11 +68,6 @@ def bodies_of(
         body = bodies.by_path[reference.by_key[operator].page]
         body.notes = [text] * len(body.notes)
     return bodies
-
-
-def _runs_users_code(reference: Reference) -> bool:
-    """A section of the user's own may read anything, and have effects."""
-    return any(":" in section for section in reference.settings.sections)
 
 
 class _Writer:
@@ -92,7 +87,7 @@ class _Writer:
         paths = [page.path for page in pages] + [entry.page for entry in entries]
         self.urls = page_urls(paths, self.use_directory_urls)
         bodies = list(map(self._body, pages))
-        if _runs_users_code(self.reference):
+        if self.reference.settings.own_sections:
             bodies += map(self._operator_body, entries)
         else:
             bodies += parallel_map(self._operator_body, entries, list[Body])

@@ -10,16 +10,13 @@ from mkdocs.structure.pages import Page
 
 from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.errors import OpatlasError
-from opatlas.files import MEGABYTE, read_bytes
-from opatlas.pages.notes import attachments, notes_folder
+from opatlas.pages.notes import attached_files, notes_folder
 from opatlas.project import Project
 from opatlas_mkdocs.bodies import bodies_of
 from opatlas_mkdocs.inventory import inventory
 from opatlas_mkdocs.languages import language_folder, localize
 from opatlas_mkdocs.page import GeneratedPage
 from opatlas_mkdocs.urls import Patterns, page_urls
-
-ATTACHMENT_LIMIT = 100 * MEGABYTE
 
 
 class Catalogue:
@@ -44,8 +41,7 @@ class Catalogue:
         self.pages: dict[str, GeneratedPage] = {}
         self._files: dict[str, File] = {}
         self._assets = {"objects.inv": inventory(reference, self.urls)}
-        for path, file in attachments(reference).items():
-            self._assets[path] = read_bytes(file, ATTACHMENT_LIMIT)
+        self._assets.update(attached_files(reference))
 
     def refuse_clashes(self, files: Files) -> None:
         """MkDocs would let one of two files with the same destination overwrite the other."""

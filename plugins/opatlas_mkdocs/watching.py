@@ -41,7 +41,7 @@ class Watcher:
         settings = project.settings
         wanted = {*project.watched}
         wanted |= {notes_folder(settings, project.base)} if settings.notes else set()
-        modules = (section.rpartition(":")[0] for section in settings.sections if ":" in section)
+        modules = (section.rpartition(":")[0] for section in settings.own_sections)
         wanted |= {own_file(module, project.base) for module in modules}
         self._base = Path(os.path.abspath(project.base))
         for path in {Path(os.path.abspath(path)) for path in wanted} - self._stamps.keys():

@@ -50,6 +50,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     sections: tuple[str, ...] = ()
 
     @property
+    def own_sections(self) -> list[str]:
+        """The user's `module:function` sections, which may read anything and have effects."""
+        return [section for section in self.sections if ":" in section]
+
+    @property
     def baseline_sources(self) -> tuple[SourceEntry, ...]:
         return self.baseline if isinstance(self.baseline, tuple) else (self.baseline,)
 

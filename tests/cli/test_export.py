@@ -110,7 +110,7 @@ def test_the_registry_needs_only_the_standard_library():
     assert subprocess.check_output([sys.executable, "-c", script]) == b"{'opatlas'}\n"
 
 
-@pytest.mark.parametrize("name", ["single", "llms"])
+@pytest.mark.parametrize("name", ["markdown", "single", "llms"])
 def test_a_catalogue_large_enough_to_share_among_cores_loses_no_page_and_no_warning(site, name):
     names = [f"Op{number:03}" for number in range(310)]
     operators = json.dumps({"operators": [{"name": n, "doc": f"Does {n}."} for n in names]})
@@ -123,7 +123,8 @@ def test_a_catalogue_large_enough_to_share_among_cores_loses_no_page_and_no_warn
 
 
 @pytest.mark.parametrize(
-    ("name", "page"), [("single", "catalog.md"), ("llms", "llms/acme/Conv.md")]
+    ("name", "page"),
+    [("markdown", "acme/Conv.md"), ("single", "catalog.md"), ("llms", "llms/acme/Conv.md")],
 )
 def test_a_notes_picture_comes_along(site, name, page):
     write(site, {"notes/Conv.md": "![Window](<art/a window.svg>)", "notes/art/a window.svg": "svg"})

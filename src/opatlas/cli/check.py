@@ -99,20 +99,13 @@ def _check_share(share: "Share", what: str, minimum: float | None) -> bool:
     return True
 
 
-def _targets(project: "Project") -> list[Path]:
-    from opatlas.settings import parse_source
-
-    base = Path() if click.get_current_context().params["sources"] else project.base
-    targets = (parse_source(entry).target for entry in project.settings.sources)
-    return [Path(os.path.realpath(base / os.path.expanduser(path))) for path in targets if path]
-
-
 def _snapshot(path: Path, project: "Project") -> "Catalog":
+    from opatlas.cli.projects import source_paths
     from opatlas.snapshot.codec import read_snapshot
 
     if not os.path.exists(path):
         raise OpatlasError(f"{shown(path)} does not exist. Write it with `{_refresh(path)}`.")
-    if Path(os.path.realpath(path)) in _targets(project):
+    if Path(os.path.realpath(path)) in source_paths(project):
         raise OpatlasError(
             f"{shown(path)} is itself one of the sources, so it could never be found stale. "
             "Name what it was collected from with -s, as in `-s cpp:csrc`."

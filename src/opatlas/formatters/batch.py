@@ -1,22 +1,19 @@
-"""What the formats of pages share: every operator's text, and the files that notes link to."""
+"""Every operator's text, for the formats that have pages."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from opatlas.catalog.reference import Reference
-from opatlas.files import MEGABYTE, read_bytes
 from opatlas.pages.blocks import Page
-from opatlas.pages.notes import attachments, notes
+from opatlas.pages.notes import notes
 from opatlas.pages.operator import operator_page
 from opatlas.parallel import parallel_map
-
-ATTACHMENT_LIMIT = 100 * MEGABYTE
 
 
 def rendered_operators(reference: Reference, render: Callable[[Page], str]) -> dict[str, str]:
     """Each operator's text by the path of its page, in rank order."""
     # A note may warn, and a section of the user's own may have effects. Both are lost in a fork.
     noted = reference.derived(notes)
-    is_pure = not any(":" in section for section in reference.settings.sections)
+    is_pure = not reference.settings.own_sections
     shared = [entry for entry in reference.entries if is_pure and entry.operator.key not in noted]
     texts = parallel_map(lambda entry: render(operator_page(entry, reference)), shared, list[str])
     done = {entry.page: text for entry, text in zip(shared, texts, strict=True)}
@@ -24,9 +21,3 @@ def rendered_operators(reference: Reference, render: Callable[[Page], str]) -> d
         entry.page: done.get(entry.page) or render(operator_page(entry, reference))
         for entry in reference.entries
     }
-
-
-def attached_files(reference: Reference, folder: str = "") -> Iterator[tuple[str, bytes]]:
-    """For pages under `folder`."""
-    for path, file in reference.derived(attachments).items():
-        yield folder + path, read_bytes(file, ATTACHMENT_LIMIT)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.formatters import Formatter
-from opatlas.formatters.batch import attached_files, rendered_operators
+from opatlas.formatters.batch import rendered_operators
 from opatlas.formatters.links import relative_href
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import replace
 from opatlas.pages.blocks import Heading, Inline, Link
 from opatlas.pages.indexes import front_page
+from opatlas.pages.notes import attached_files
 from opatlas.pages.summary import summaries
 
 FOLDER = "llms/"  # apart from the `markdown` format's pages, so that both fit in one destination

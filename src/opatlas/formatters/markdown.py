@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
+from opatlas.formatters.batch import rendered_operators
 from opatlas.formatters.links import Href, address, operator_link, relative_href
 from opatlas.pages.blocks import (
     Badge,
@@ -19,23 +20,29 @@ from opatlas.pages.blocks import (
     Inline,
     Link,
     OwnerMarkdown,
+    Page,
     Paragraph,
     Strong,
     Table,
 )
 from opatlas.pages.mentions import expand_mentions
-from opatlas.pages.notes import demoted
-from opatlas.pages.site import all_pages
+from opatlas.pages.notes import attached_files, demoted
+from opatlas.pages.site import catalogue_pages
 from opatlas.prose import Prose, escaping, to_markdown
 
 
 class MarkdownFormatter(Formatter):
     """A file per page."""
 
-    def format(self, reference: Reference) -> Iterator[tuple[str, str]]:
-        for page in all_pages(reference):
+    def format(self, reference: Reference) -> Iterator[tuple[str, str | bytes]]:
+        def render(page: Page) -> str:
             writer = MarkdownWriter(relative_href(page.path), reference, page.path)
-            yield page.path, writer.blocks(page.blocks)
+            return writer.blocks(page.blocks)
+
+        general = catalogue_pages(reference)
+        yield from ((page.path, render(page)) for page in general.listed + general.unlisted)
+        yield from rendered_operators(reference, render).items()
+        yield from attached_files(reference)
 
 
 class MarkdownWriter:

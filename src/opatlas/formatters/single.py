@@ -7,17 +7,16 @@ from urllib.parse import quote, unquote
 
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
-from opatlas.formatters.batch import attached_files, rendered_operators
+from opatlas.formatters.batch import rendered_operators
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import replace
 from opatlas.pages.blocks import Block, Heading, Inline, Link, Page
 from opatlas.pages.indexes import front_page
-from opatlas.pages.notes import attachments
+from opatlas.pages.notes import LINK_TARGET, attached_files, attachments
 from opatlas.pages.operator import TITLE_ANCHOR
 from opatlas.prose import Prose
 
 FOLDER = "catalog/"  # for the files that notes link to
-_TARGET = re.compile(r"(\](?:\(|: +))(?:<([^<>\n]+)>|([^\s()#?]+))")
 
 
 class SingleFormatter(Formatter):
@@ -67,7 +66,7 @@ class _PartWriter(MarkdownWriter):
 
     def owner_markdown(self, text: str) -> str:
         text = re.sub(r"(\]\(#op\.[\w.-]+)#", r"\1:", super().owner_markdown(text))
-        return _TARGET.sub(self._moved, text)
+        return LINK_TARGET.sub(self._moved, text)
 
     def _moved(self, link: re.Match[str]) -> str:
         path = posixpath.normpath(posixpath.join(self.origin, "..", unquote(link[2] or link[3])))

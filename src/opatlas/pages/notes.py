@@ -3,17 +3,19 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from opatlas.catalog.reference import Entry, Reference
 from opatlas.errors import OpatlasError
-from opatlas.files import MEGABYTE, name_as_text, read_text, shown, text_as_name
+from opatlas.files import MEGABYTE, name_as_text, read_bytes, read_text, shown, text_as_name
 from opatlas.settings import Settings
 
 SIZE_LIMIT = 1 * MEGABYTE
+ATTACHMENT_LIMIT = 100 * MEGABYTE
 _FRONT_MATTER = re.compile(r"\A---\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
-_TARGET = re.compile(r"\](?:\(|: +)(?:<([^<>\n]+)>|([^\s()#?]+))")
+LINK_TARGET = re.compile(r"(\](?:\(|: +))(?:<([^<>\n]+)>|([^\s()#?]+))")
 _HEADING = re.compile(r"^([ \t]*(?:```+|~~~+))(?s:.*?)(?:^\1|\Z)|^(#{1,6})(?= )", re.MULTILINE)
 
 
@@ -35,7 +37,7 @@ def attachments(reference: Reference) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for key, text in reference.derived(notes).items():
         note = reference.derived(_files)[key]
-        for link in (unquote("".join(groups)) for groups in _TARGET.findall(text)):
+        for link in (unquote(match[2] or match[3]) for match in LINK_TARGET.finditer(text)):
             file = note.parent / text_as_name(link)
             if link.lower().endswith(".md") or not os.path.isfile(file):
                 continue
@@ -48,6 +50,12 @@ def attachments(reference: Reference) -> dict[str, Path]:
                     "Rename one of them."
                 )
     return found
+
+
+def attached_files(reference: Reference, folder: str = "") -> Iterator[tuple[str, bytes]]:
+    """Each attachment's path and content, for pages under `folder`."""
+    for path, file in reference.derived(attachments).items():
+        yield folder + path, read_bytes(file, ATTACHMENT_LIMIT)
 
 
 def demoted(text: str) -> str:

@@ -1,14 +1,11 @@
 """Every page of a catalogue."""
 
-from collections.abc import Iterator
-
 from msgspec import Struct
 
 from opatlas.catalog.reference import Reference
 from opatlas.pages.blocks import Page
 from opatlas.pages.changes import changes_page
 from opatlas.pages.indexes import front_page, tier_index_pages
-from opatlas.pages.operator import operator_page
 from opatlas.pages.opsets import opset_pages
 from opatlas.pages.support_overview import overview_page
 
@@ -28,11 +25,3 @@ def catalogue_pages(reference: Reference) -> CataloguePages:
     return CataloguePages(
         [front_page(reference, rest), *tier_index_pages(reference), *rest], opsets[1:]
     )
-
-
-def all_pages(reference: Reference) -> Iterator[Page]:
-    general = catalogue_pages(reference)
-    yield from general.listed
-    yield from general.unlisted
-    for entry in reference.entries:
-        yield operator_page(entry, reference)

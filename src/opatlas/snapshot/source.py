@@ -2,9 +2,9 @@
 
 from typing import TypeVar
 
+from opatlas.cache import stamp
 from opatlas.collect import Repository, Request, Source
 from opatlas.model import Catalog, Implementation, Schema, replace
-from opatlas.snapshot.codec import read_snapshot
 
 Located = TypeVar("Located", Schema, Implementation)
 
@@ -13,7 +13,7 @@ class SnapshotSource(Source):
     target = "required"
 
     def collect(self, request: Request) -> Catalog:
-        catalog = read_snapshot(request.path)
+        catalog = _read(request)
         unpinned = {seen.repository for seen in catalog.inspected if not seen.revision} - {""}
         if not unpinned:
             return catalog
@@ -23,6 +23,19 @@ class SnapshotSource(Source):
             if repository.revision and repository.url in unpinned:
                 return _pin(catalog, repository)
         return catalog
+
+
+def _read(request: Request) -> Catalog:
+    """The cache's form is read in a fifth of the time, and without importing protobuf."""
+    path, key = request.path, stamp(request.path)
+    if catalog := request.cache.get(path, key, Catalog):
+        return catalog
+    from opatlas.snapshot.codec import read_snapshot
+
+    catalog = read_snapshot(path)
+    if path.is_file():  # a pipe's stamp says nothing about its content
+        request.cache.put(path, key, catalog)
+    return catalog
 
 
 def _pin(catalog: Catalog, repository: Repository) -> Catalog:
