@@ -51,19 +51,20 @@ def bodies_of(
     config: MkDocsConfig,
     left_out: Patterns,
     cache_folder: Path | None,
+    is_serving: bool,
 ) -> Bodies:
     """One page may tell of any operator, so one key covers them all."""
     settings = reference.settings
     writer = _Writer(reference, config, left_out)
     if settings.own_sections:
-        return writer.bodies()
+        return writer.bodies(is_serving)
     texts = {key: text for key, text in reference.derived(notes).items() if text}
     site = (writer.use_directory_urls, writer.permalink, writer.with_markdown, left_out.key)
     key = digest(reference.catalog, reference.baseline, settings, sorted(texts), site)
     cache = Cache(cache_folder, [Path(__file__).parent, *installed_code("runtime")])
     slot = ("bodies", settings.path)
     if (bodies := cache.get(slot, key, Bodies)) is None:
-        cache.put(slot, key, bodies := writer.bodies())
+        cache.put(slot, key, bodies := writer.bodies(is_serving))
     for operator, text in texts.items():  # so that editing a note keeps the cache
         body = bodies.by_path[reference.by_key[operator].page]
         body.notes = [text] * len(body.notes)
@@ -80,7 +81,7 @@ class _Writer:
         self.with_markdown = may_read_markdown(config)
         self.urls: dict[str, str] = {}
 
-    def bodies(self) -> Bodies:
+    def bodies(self, is_serving: bool) -> Bodies:
         general = catalogue_pages(self.reference)
         pages = [p for p in general.listed + general.unlisted if p.path not in self.left_out]
         entries = self.reference.entries
@@ -90,7 +91,8 @@ class _Writer:
         if self.reference.settings.own_sections:
             bodies += map(self._operator_body, entries)
         else:
-            bodies += parallel_map(self._operator_body, entries, list[Body])
+            # The server's threads only watch files and wait for this build.
+            bodies += parallel_map(self._operator_body, entries, list[Body], is_serving)
         listed = [page.path for page in general.listed if page.path in self.urls]
         return Bodies(dict(zip(paths, bodies, strict=True)), listed)
 

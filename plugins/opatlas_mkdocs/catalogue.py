@@ -20,10 +20,10 @@ from opatlas_mkdocs.urls import Patterns, page_urls
 
 
 class Catalogue:
-    def __init__(self, project: Project, config: MkDocsConfig, with_drafts: bool) -> None:
+    def __init__(self, project: Project, config: MkDocsConfig, is_serving: bool) -> None:
         self.config = config
         self._is_built: Callable[[InclusionLevel], bool] = (
-            InclusionLevel.is_in_serve if with_drafts else InclusionLevel.is_included
+            InclusionLevel.is_in_serve if is_serving else InclusionLevel.is_included
         )
         self.reference = reference = project.reference()
         self.folder = f"{project.settings.path}/".lstrip("/")
@@ -31,10 +31,10 @@ class Catalogue:
         self._drafts = Patterns(self.folder, config.draft_docs)
         # No page of ours may list or link to one that this build leaves out.
         left_out = Patterns(
-            self.folder, config.exclude_docs, None if with_drafts else config.draft_docs
+            self.folder, config.exclude_docs, None if is_serving else config.draft_docs
         )
         reference.drop(lambda path: path in left_out)
-        bodies = bodies_of(reference, config, left_out, project.cache_folder)
+        bodies = bodies_of(reference, config, left_out, project.cache_folder, is_serving)
         self.bodies, self.listed = bodies.by_path, bodies.listed
         self.entries = {entry.page: entry for entry in reference.entries}
         self.urls = page_urls(self.bodies, config.use_directory_urls)

@@ -4,13 +4,12 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment
 from mkdocs.config.base import Config, ConfigErrors, ConfigWarnings
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
 from mkdocs.structure.files import Files, get_files
 from mkdocs.structure.nav import Navigation
@@ -21,10 +20,15 @@ from opatlas.errors import OpatlasError, Report, printable
 from opatlas.files import shown
 from opatlas.project import CACHE_FOLDER, Project
 from opatlas.settings import parse_settings
-from opatlas_mkdocs import navigation, search, shells, static
+from opatlas_mkdocs import navigation, rebuilds, search, shells, static
 from opatlas_mkdocs.catalogue import Catalogue
 from opatlas_mkdocs.extension import MentionsExtension
-from opatlas_mkdocs.watching import Watcher, watcher_of
+from opatlas_mkdocs.languages import language_folder
+
+if TYPE_CHECKING:
+    from mkdocs.livereload import LiveReloadServer
+
+    from opatlas_mkdocs.watching import Watcher
 
 log = get_plugin_logger("opatlas")
 
@@ -40,7 +44,7 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
 
     def __init__(self) -> None:
         self.watcher: Watcher | None = None
-        self.with_drafts = False
+        self.is_serving = self.is_dirty = False
 
     def load_config(
         self, options: dict[str, Any], config_file_path: str | None = None
@@ -50,7 +54,7 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         """Because of this method, MkDocs keeps the instance, and its watcher, across rebuilds."""
-        self.with_drafts = command == "serve"
+        self.is_serving, self.is_dirty = command == "serve", dirty
 
     def on_config(self, config: MkDocsConfig) -> None:
         file = Path(config.config_file_path or "mkdocs.yml").absolute()
@@ -67,14 +71,20 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
         """All that can fail runs here, before MkDocs empties the site's folder."""
         try:
             with _as_plugin_errors(), _without_garbage_collection():
-                self.catalogue = Catalogue(self.project, config, self.with_drafts)
+                self.catalogue = Catalogue(self.project, config, self.is_serving)
                 self.catalogue.refuse_clashes(get_files(config))
                 MentionsExtension.of(config).add(self, self.catalogue)
         finally:
             if self.watcher:
                 self.watcher.watch(self.project)
+        if self.watcher and not self.is_dirty and (folder := self.catalogue.folder):
+            rebuilds.discard_pages(config, language_folder(config) + folder)
 
-    def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Any) -> None:
+    def on_serve(
+        self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Any
+    ) -> None:
+        from opatlas_mkdocs.watching import watcher_of  # a build need not import the server
+
         self.watcher = watcher_of(server, config)
         self.watcher.watch(self.project)
 
@@ -93,6 +103,8 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
 
     @event_priority(-101)
     def on_env(self, env: Environment, /, *, config: MkDocsConfig, files: Files) -> None:
+        if self.is_serving:
+            rebuilds.keep_templates_compiled(env, config)
         shells.use_where_safe(self.catalogue, self.sidebar, env)
 
     @event_priority(100)

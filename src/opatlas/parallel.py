@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Sequence
 from typing import IO, TypeVar
 
@@ -15,14 +16,20 @@ _SMALLEST_SHARE = 150  # items that pay for a fork
 _MOST_PROCESSES = 4
 
 
-def parallel_map(function: Callable[[T], R], items: Sequence[T], kind: type[list[R]]) -> list[R]:
+def parallel_map(
+    function: Callable[[T], R],
+    items: Sequence[T],
+    kind: type[list[R]],
+    despite_threads: bool = False,
+) -> list[R]:
     """`list(map(function, items))`, for a function without effects.
 
     Forked processes inherit all that is worked out so far, which a pool would have to pickle.
-    Forking is only safe on Linux, and without other threads.
+    Forking is only safe on Linux, and while no other thread can hold a lock that `function` needs.
+    With `despite_threads`, the caller vouches for that.
     """
     count = 1
-    if sys.platform == "linux" and threading.active_count() == 1:
+    if sys.platform == "linux" and (despite_threads or threading.active_count() == 1):
         cores = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
         count = max(1, min(cores, len(items) // _SMALLEST_SHARE))
     shares = [items[start::count] for start in range(count)]  # neighbours cost about the same
@@ -42,7 +49,10 @@ def _fork(function: Callable[[T], R], share: Sequence[T]) -> tuple[int, IO[bytes
     reading, writing = os.pipe()
     with open(writing, "wb") as pipe:
         try:
-            pid = os.fork()
+            with warnings.catch_warnings(
+                action="ignore", category=DeprecationWarning
+            ):  # of threads
+                pid = os.fork()
         except OSError:
             os.close(reading)
             return None
