@@ -16,7 +16,7 @@ plugins:
   - opatlas:
       title: Opérateurs 算子
       notes: notes
-      sources: [manifest:ops.yaml, manifest:ops.json, opdef:registry, cpp:csrc, python:lib]
+      sources: [manifest:ops.yaml, manifest:算子.json, opdef:registry, cpp:csrc, python:lib]
 """,
     "docs/index.md": "# Accueil\n\n[](op:Échelle)\n",
     "theme/main.html": "{{ page.content }}",
@@ -28,7 +28,7 @@ operators:
 
       第二段。
 """,
-    "ops.json": '{"operators": [\n{"name": "卷积", "doc": "Свёртка."}\n]}\n',
+    "算子.json": '{"operators": [\n{"name": "卷积", "doc": "Свёртка."}\n]}\n',
     "registry/opérations.pbtxt": """\
 op {
   name: "Blend"
@@ -38,7 +38,7 @@ op {
 END
 }
 """,
-    "csrc/my kernels/ops.cpp": """\
+    "csrc/noyaux é/opérations.cpp": """\
 #define DEFINE(schema) \\
   m.def(schema)
 TORCH_LIBRARY(acme, m) {
@@ -47,7 +47,7 @@ TORCH_LIBRARY(acme, m) {
   DEFINE("turn(Tensor x) -> Tensor");
 }
 """,
-    "lib/pooling.py": '''\
+    "lib/données.py": '''\
 from opatlas import Registry
 
 layers = Registry("layers")
@@ -60,10 +60,10 @@ def pool(x):
     Naïvely.
     """
 ''',
-    "notes/Blend.md": "À noter: 注意。\n\n- один\n- два\n",
+    "notes/Échelle.md": "À noter: 注意。\n\n- один\n- два\n",
 }
 WORDS = ["第二段。", "Свёртка.", "Πρώτη γραμμή.", "Сдвигает вход.", "acme/turn", "يجمع", "<li>два"]
-WORDS += ["my kernels/ops.cpp", "pooling.py"]
+WORDS += ["noyaux é/opérations.cpp", "données.py"]
 
 
 def outputs(folder, save=str, **variables):

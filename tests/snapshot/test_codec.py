@@ -135,6 +135,13 @@ def test_a_snapshot_that_unpacks_past_the_limit_is_refused(snapshot):
         read_snapshot(snapshot)
 
 
+def test_a_record_past_the_limit_is_refused(snapshot, monkeypatch):
+    write_snapshot(Catalog((Operator("A" * 2**21),)), snapshot)
+    monkeypatch.setattr(codec, "RECORD_LIMIT", 2**20)
+    with pytest.raises(OpatlasError, match="record larger than the limit of 1 MB"):
+        read_snapshot(snapshot)
+
+
 def test_a_small_file_of_millions_of_empty_parts_is_refused(snapshot):
     record = message_class("Operator").FromString(b"\x22\x00" * 1000)  # empty schemas
     stream = io.BytesIO()

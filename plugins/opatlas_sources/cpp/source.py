@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from opatlas.catalog.tiers import tier_of_path
 from opatlas.collect import Repository, Request, Source
 from opatlas.errors import OpatlasError, Report
@@ -37,7 +35,7 @@ class CppSource(Source):
         scan = scan_tree(
             target, DIALECTS, _defines(request), _skipped(request), request.cache, report
         )
-        findings = list({msgspec.msgpack.encode(f): f for f in scan.findings}.values())
+        findings = list({repr(f): f for f in scan.findings}.values())
         _report(scan, findings, folder, report, str(request.spec))
         checkout = request.checkout(folder)
         prefix = f"{checkout.path(folder)}/".removeprefix("./")

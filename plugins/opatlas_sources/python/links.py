@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from opatlas.collect import Checkout
 from opatlas.model import Implementation, Inspection, Schema, replace
-from opatlas.scanning.python.syntax import encodable
 
 Located = TypeVar("Located", Schema, Implementation)
 
@@ -24,5 +23,5 @@ class Links:
         place = fact.location
         if not (place and place.path in self._paths):
             return replace(fact, location=None)
-        path = encodable(self._paths[place.path])
+        path = self._paths[place.path]
         return replace(fact, location=self._repository.location(path, place.line))

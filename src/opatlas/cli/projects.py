@@ -9,6 +9,7 @@ import platformdirs
 from opatlas.cli import preferences
 from opatlas.cli.console import progress, say
 from opatlas.errors import OpatlasError, Report
+from opatlas.files import text_as_name
 from opatlas.model import Catalog
 from opatlas.project import CACHE_FOLDER, Project
 from opatlas.settings import Settings, parse_source
@@ -77,4 +78,5 @@ def source_paths(project: Project) -> set[Path]:
     """The real paths of the sources' targets."""
     project = getattr(project, "replaced_by", None) or project
     targets = filter(None, (parse_source(entry).target for entry in project.settings.sources))
-    return {Path(os.path.realpath(project.base / os.path.expanduser(name))) for name in targets}
+    names = (os.path.expanduser(text_as_name(name)) for name in targets)
+    return {Path(os.path.realpath(project.base / name)) for name in names}

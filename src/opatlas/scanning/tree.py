@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opatlas.collect.links import ignored_by_git
 from opatlas.errors import OpatlasError, Report
-from opatlas.files import MEGABYTE, read_text, shown
+from opatlas.files import MEGABYTE, name_as_text, read_text, shown
 
 SOURCE_SIZE_LIMIT = 4 * MEGABYTE
 
@@ -15,7 +15,6 @@ _BUILD_NAME = re.compile(
     r"_?build|(cmake-build|bazel)-.*|.*\.egg-info|node_modules|__pycache__|site-packages|\.?venv"
 )
 _BUILD_MARKS = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt"}
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _TEST = re.compile(
     r"(^|/)(tests?|unit_?tests?|testdata)/|(^|/)(tests?_[^/]*|conftest|[^/]*_(unit)?tests?)\.[^/]+$"
 )
@@ -66,7 +65,7 @@ def source_files(root: Path, suffixes: Collection[str], report: Report | None = 
                 if not ignored(entry.path + os.sep):
                     pending.append((entry.path, ignored, settled))
             elif name.lower().endswith(endings) and not ignored(entry.path):
-                if _UNDECODED.search(entry.path, len(top)):
+                if "\ufffd" in name_as_text(entry.path[len(top) :]):
                     report.warn(f"{shown(Path(entry.path))!a} is not named in UTF-8. Rename it.")
                 elif entry.is_file(follow_symlinks=False):
                     found.append(entry.path)

@@ -71,12 +71,23 @@ def read_snapshot(path: Path) -> Catalog:
             f"{shown(path)} holds more than the limit of {PARTS_LIMIT:,} schemas, parameters and "
             "kernels. Collect its sources into several snapshots."
         ) from None
+    except _RecordTooLarge:
+        raise OpatlasError(
+            f"{shown(path)} is damaged, or has a record larger than the limit of "
+            f"{RECORD_LIMIT // MEGABYTE} MB. {_REMEDY}"
+        ) from None
+
+
+class _RecordTooLarge(Exception):
+    pass
 
 
 class _Records(io.BytesIO):
     def read(self, size: int | None = -1) -> bytes:
         """Protobuf parses a record whole, into up to a hundred times its size."""
-        return b"" if size and size > RECORD_LIMIT else super().read(size)
+        if size and size > RECORD_LIMIT:
+            raise _RecordTooLarge
+        return super().read(size)
 
 
 def _read(path: Path, reader: Reader) -> Catalog:

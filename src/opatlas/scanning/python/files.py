@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from opatlas.cache import Cache, Stamp, digest, stamp
 from opatlas.errors import OpatlasError
-from opatlas.files import read_bytes, shown
+from opatlas.files import name_as_text, read_bytes, shown
 from opatlas.scanning.python.outline import Outline
 from opatlas.scanning.python.reader import read_outline
-from opatlas.scanning.python.syntax import UnreadableError, encodable
+from opatlas.scanning.python.syntax import UnreadableError
 from opatlas.scanning.tree import SOURCE_SIZE_LIMIT
 
 
@@ -52,7 +52,7 @@ class Files:
         """The dotted name under which a file or a folder is imported."""
         stem = path.removesuffix(".py").removesuffix(os.sep + "__init__")
         start = self._start(os.path.dirname(path) if path.endswith(".py") else path)
-        return encodable(stem[len(start) :].strip(os.sep).replace(os.sep, "."))
+        return name_as_text(stem[len(start) :].strip(os.sep).replace(os.sep, "."))
 
     def find(self, module: str, importer: str) -> str | None:
         """The file, or the folder without `__init__.py`, that an absolute import names."""
