@@ -167,6 +167,7 @@ def test_the_tutorial_on_the_lowest_versions(repository, packages, variables, tm
     create = [UV, "venv", "--python", interpreter("3.11")]
     install = [UV, "pip", "install", "--resolution", "lowest-direct", packages["wheel"]]
     install += ["-r", "pyproject.toml", "--extra", "onnx", "--extra", "remote"]
+    install += ["pymdown-extensions>=11.0.1"]  # Material's floor: the newest would raise Markdown
     terminal = follow_tutorial(repository, tmp_path, variables, create, install)
     assert "Conv" in terminal.run("opatlas list -s onnx")
     terminal.run("opatlas publish site --to memory://site")
