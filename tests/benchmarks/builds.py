@@ -24,8 +24,12 @@ def report(inputs, runs):
             for builder, folder in sites.items()
             for state in (("cold",) if builder == "MkDocs" else ("cold", "warm"))
         }
-        # At 20,000 operators the peers take minutes, and one run tells enough.
-        slow = {key: jobs.pop(key) for key in list(jobs) if name == "20000" and key[0] != "opatlas"}
+        slow = {}
+        if name == "20000":
+            slow["MkDocs", "cold"] = jobs.pop(
+                ("MkDocs", "cold")
+            )  # it takes minutes: once is enough
+            del jobs["Zensical", "cold"], jobs["Zensical", "warm"]  # its search index overflows
         costs = alternately(jobs, runs) | alternately(slow, 1)
         rows = [
             (*key, *cost.cells(), f"{cost.wall / costs['opatlas', key[1]].wall:.1f}")
