@@ -54,8 +54,9 @@ def report(inputs, runs):
     for size, source, python in sources(inputs, folder):
         collect = ["collect", "-s", source, "-o", "out/a.opatlas", "--python", python]
         jobs[f"collect {source.partition(':')[0]}", size] = partial(cold, *collect)
-    rows = [(*key, *cost.cells()) for key, cost in alternately(jobs, runs).items()]
-    print_table("Commands", ("Command", "Input", *COST_COLUMNS), rows)
+    # No peak memory: a child's starts at that of this process, which is larger than most of these.
+    rows = [(*key, *cost.cells()[:2]) for key, cost in alternately(jobs, runs).items()]
+    print_table("Commands", ("Command", "Input", *COST_COLUMNS[:2]), rows)
 
 
 def sources(inputs, folder):
