@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from opatlas.dtypes import canonical_type, canonical_types
+from opatlas.dtypes import canonical_type, canonical_types, float32_text
 from opatlas.model import (
     CONTRIB,
     CORE,
@@ -105,7 +105,7 @@ def _default(serialized: bytes, is_list: bool) -> str | None:
     fields: Any = UnknownFieldSet(Empty.FromString(serialized))
     for field in fields:
         if field.field_number in (_FLOAT, _FLOATS):
-            values.append(_shortest_float(struct.pack("<I", field.data)))
+            values.append(float32_text(*struct.unpack("<f", struct.pack("<I", field.data))))
         elif field.field_number in (_INT, _INTS):
             values.append(str(struct.unpack("<q", struct.pack("<Q", field.data))[0]))
         elif field.field_number in (_STRING, _STRINGS):
@@ -113,14 +113,3 @@ def _default(serialized: bytes, is_list: bool) -> str | None:
     if is_list and serialized:
         return f"[{', '.join(values)}]"
     return values[0] if values else None
-
-
-def _shortest_float(bits: bytes) -> str:
-    """The fewest digits that give the same 32 bits: 0.01, not 0.009999999776."""
-    (exact,) = struct.unpack("<f", bits)
-    rounded = (float(f"{exact:.{digits}g}") for digits in range(1, 10))
-    # Unlike the standard size, the native one gives infinity for what rounds out of range.
-    same = (
-        number for number in rounded if struct.unpack("f", struct.pack("f", number)) == (exact,)
-    )
-    return repr(next(same, exact))
