@@ -97,7 +97,7 @@ def test_a_schema_from_another_source_lifts_an_operator_out_of_no_schema(tmp_pat
 
 def test_empty_keys_are_written():
     document = json.loads(exported(Reference(CATALOG)))
-    assert document["format"] == 2
+    assert document["format"] == 3
     assert document["inspected"] == []
     bare = document["operators"][-1]
     assert (bare["page"], bare["schemas"]) == ("acme/Bare.md", [])

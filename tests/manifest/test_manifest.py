@@ -127,7 +127,7 @@ def test_an_error_gives_file_line_and_key_path(tmp_path, line):
             '{"operators": [\n{"name": "A"},\n{"name": "B",\n"rank": "x"}]}',
             r":4: operators\[1\].rank",
         ),
-        ('{"operators": [{"new": 1}],\n"format": 3}', ":2: format: 3 is newer .* Upgrade"),
+        ('{"operators": [{"new": 1}],\n"format": 4}', ":2: format: 4 is newer .* Upgrade"),
         ("[]", "a mapping with the key `operators`"),
         pytest.param(
             '{"operators": {"name": "A", "inputs": {"default": ' + "[" * 600 + "]" * 600 + "}}}",

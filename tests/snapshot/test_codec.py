@@ -38,7 +38,7 @@ def snapshot(tmp_path):
 def test_the_header_can_be_read_with_protobuf_alone(snapshot):
     with gzip.open(snapshot) as stream:
         header = proto.parse_length_prefixed(message_class("Header"), io.BytesIO(stream.read()))
-    assert (header.format, header.operator_count) == (2, 5)
+    assert (header.format, header.operator_count) == (3, 5)
     assert (header.devices, header.types) == (["Quantum"], ["posit7"])
 
 
@@ -122,9 +122,9 @@ def test_other_content_in_a_sound_gzip_raises_nothing_but_our_error(snapshot):
 
 def test_a_newer_format_asks_for_an_upgrade(snapshot, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(codec, "FORMAT", 3)
+        future.setattr(codec, "FORMAT", 4)
         write_snapshot(CATALOG, snapshot)
-    with pytest.raises(OpatlasError, match=r"format 3.*Upgrade opatlas"):
+    with pytest.raises(OpatlasError, match=r"format 4.*Upgrade opatlas"):
         read_snapshot(snapshot)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
-from opatlas.manifest import FORMAT
+from opatlas.model.migrations import FORMAT
 
 
 class JsonFormatter(Formatter):

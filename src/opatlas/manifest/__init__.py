@@ -1,3 +1,1 @@
 """Manifests: catalogues in YAML or JSON, written by hand or by `opatlas export`."""
-
-FORMAT = 2

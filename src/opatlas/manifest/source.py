@@ -4,12 +4,11 @@ from pathlib import Path
 
 from opatlas.catalog.tiers import NO_SCHEMA
 from opatlas.collect import Request, Source
-from opatlas.manifest import FORMAT
 from opatlas.manifest.forms import Misfit
 from opatlas.manifest.handwritten import Completer
 from opatlas.manifest.layout import operator_of, read_manifest
 from opatlas.model import TIERS, Catalog, Operator, replace
-from opatlas.model.evidence import from_format_1
+from opatlas.model.migrations import FORMAT, migrated
 from opatlas.plumbing.documents import Document, KeyPath
 from opatlas.plumbing.documents.json import read_json
 from opatlas.plumbing.errors import OpatlasError
@@ -86,8 +85,10 @@ def _catalog(data: object, request: Request) -> Catalog:
         raise misfit.under(len(operators)).under("operators") from None
     labels = dict.fromkeys(tiers[rank] for rank in sorted(tiers) if tiers[rank] != NO_SCHEMA)
     catalog = Catalog(tuple(operators), completer.inspected(manifest.inspected), tuple(labels))
-    is_old_export = given == 1 and any(item.page for item in listed)
-    return from_format_1(catalog) if is_old_export else catalog
+    if manifest.format == 1 and any(item.page for item in listed):
+        return migrated(catalog, 1)
+    # A hand-written manifest need not state its format, and format 1 differs only in exports.
+    return migrated(catalog, max(manifest.format or 2, 2))
 
 
 def _tiers_by_rank(named: dict[int | None, str]) -> dict[int, str]:

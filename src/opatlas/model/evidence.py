@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from opatlas.model.facts import SOURCE_TREE, Catalog, Evidence, Inspection, Operator
+from opatlas.model.facts import Catalog, Evidence, Inspection, Operator
 
 
 def with_evidence(catalog: Catalog, default: Callable[[Inspection], Evidence]) -> Catalog:
@@ -22,14 +22,3 @@ def with_evidence(catalog: Catalog, default: Callable[[Inspection], Evidence]) -
         return replace(operator, implementations=tuple(kernels))
 
     return Catalog(tuple(map(completed, catalog.operators)), inspected, catalog.tiers)
-
-
-def from_format_1(catalog: Catalog) -> Catalog:
-    """Format 1 has no evidence, but only a live registry gave a repository or a build."""
-
-    def inferred(seen: Inspection) -> Evidence:
-        if seen.build == SOURCE_TREE:
-            return "source"
-        return "registered" if seen.repository or seen.build else "declared"
-
-    return with_evidence(catalog, inferred)

@@ -232,7 +232,9 @@ class Unread(Fact, frozen=True):
 
     reason: str  # a clause, with no path of this machine: "csrc/a.cu could not be read"
     names: tuple[str, ...] = ()  # the only operators that it may concern, if that is known
-    devices: tuple[str, ...] = ()  # likewise
+    devices: tuple[str, ...] = ()  # the only devices that it may concern, if that is known
+    file: str = ""  # the path that was not read, if the repository's readers can see it
+    private: bool = False  # the file is one that they cannot see, so no fact may name it
 
 
 class Inspection(Fact, frozen=True):

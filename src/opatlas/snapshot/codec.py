@@ -11,7 +11,7 @@ from google.protobuf import proto
 from google.protobuf.message import DecodeError
 
 from opatlas.model import Catalog, Operator, replace
-from opatlas.model.evidence import from_format_1
+from opatlas.model.migrations import FORMAT, migrated
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import (
     LFS_POINTER,
@@ -23,7 +23,6 @@ from opatlas.plumbing.files import (
 )
 from opatlas.snapshot.messages import Reader, TooManyParts, message_class, to_fields
 
-FORMAT = 2
 SIZE_LIMIT = 256 * MEGABYTE
 RECORD_LIMIT = 4 * MEGABYTE
 PARTS_LIMIT = 2_000_000  # operators, schemas, parameters, kernels and the like
@@ -150,7 +149,7 @@ def _read(path: Path, reader: Reader) -> Catalog:
         map(reader.of(message_class("Inspection").DESCRIPTOR), reader.items(header.inspected))
     )
     catalog = Catalog(tuple(operators), inspected, tuple(header.tiers))
-    return from_format_1(catalog) if header.format == 1 else catalog
+    return migrated(catalog, header.format)
 
 
 def _unpack(path: Path) -> tuple[bytes, bool]:
