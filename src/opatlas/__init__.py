@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opatlas.api import export, load, load_site, publish
-    from opatlas.catalog.asking import Answers, check_model, support
     from opatlas.catalog.entries import Entry
+    from opatlas.catalog.queries import Answers, check_model, support
     from opatlas.catalog.reference import Reference
-    from opatlas.catalog.support.outcome import Outcome
+    from opatlas.catalog.support.check_model import Outcome
     from opatlas.collect import Request, Source
     from opatlas.formatters import Formatter
     from opatlas.plumbing.errors import OpatlasError, Report
@@ -41,25 +41,25 @@ __all__ = [
 
 # Imported on first use, so that a library that only needs `Registry` pays for nothing else.
 _MODULES = {
-    "Answers": "catalog.asking",
+    "Answers": "catalog.queries",
     "Changes": "uploaders.sync",
     "Entry": "catalog.entries",
     "Formatter": "formatters",
     "GitUploader": "uploaders.git",
     "OpatlasError": "plumbing.errors",
-    "Outcome": "catalog.support.outcome",
+    "Outcome": "catalog.support.check_model",
     "Reference": "catalog.reference",
     "Registry": "registry",
     "Report": "plumbing.errors",
     "Request": "collect",
     "Source": "collect",
     "Uploader": "uploaders",
-    "check_model": "catalog.asking",
+    "check_model": "catalog.queries",
     "export": "api",
     "load": "api",
     "load_site": "api",
     "publish": "api",
-    "support": "catalog.asking",
+    "support": "catalog.queries",
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any name

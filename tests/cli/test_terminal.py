@@ -171,6 +171,6 @@ def test_show_finds_similar_operators_without_parsing_their_docs(tmp_path):
     }
     operators = [{"name": name, "doc": doc, "doc_syntax": "rst"} for name, doc in docs.items()]
     write(tmp_path, {"ops.yaml": json.dumps({"operators": operators})})
-    with mock.patch("opatlas.catalog.summaries.summary", wraps=summary) as parsed:
+    with mock.patch("opatlas.catalog.first_sentences.summary", wraps=summary) as parsed:
         assert opatlas(f"show {SOURCE} gru", tmp_path).out.endswith("- Similar: lstm\n")
     assert [call.args[0].text for call in parsed.call_args_list] == [docs["gru"]]

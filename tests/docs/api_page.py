@@ -6,7 +6,7 @@ import textwrap
 
 import opatlas
 from opatlas import model
-from opatlas.catalog.support.outcome import NodeVerdict
+from opatlas.catalog.support.check_model import NodeVerdict
 from opatlas.catalog.support.question import Answer, Combination
 from opatlas.model import facts
 from opatlas.pages import blocks

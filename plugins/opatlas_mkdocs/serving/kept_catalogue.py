@@ -7,8 +7,8 @@ from pathlib import Path
 
 from opatlas.catalog.merge import merge
 from opatlas.catalog.names import Key
+from opatlas.catalog.partial_update import changed_operators, with_operators
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.revision import changed_operators, with_operators
 from opatlas.collect.spec import SourceEntry
 from opatlas.model import Catalog, Operator, replace
 from opatlas.plumbing.errors import OpatlasError, Report

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from opatlas.catalog.attach import attached
+from opatlas.catalog.match_result_names import attached
 from opatlas.model import (
     EVIDENCE,
     SOURCE_TREE,

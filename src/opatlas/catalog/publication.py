@@ -8,9 +8,9 @@ from itertools import filterfalse
 from typing import Self
 
 from opatlas.catalog.names import Key
+from opatlas.catalog.partial_update import with_operators
 from opatlas.catalog.paths import operator_pages
 from opatlas.catalog.patterns import Patterns
-from opatlas.catalog.revision import with_operators
 from opatlas.catalog.settings import Settings
 from opatlas.model import Call, Catalog, Inspection, Observation, Operator, Schema, Unread, replace
 from opatlas.plumbing.errors import OpatlasError

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from opatlas.catalog.entries import Entries, Entry
+from opatlas.catalog.partial_update import swapped, with_operators
 from opatlas.catalog.patterns import Patterns
 from opatlas.catalog.publication import Publication, choose_pages, private_reasons
-from opatlas.catalog.revision import swapped, with_operators
 from opatlas.catalog.settings import Settings, Site
 from opatlas.catalog.tiers import NO_SCHEMA, tier_chooser
 from opatlas.model import CORE, Catalog, Operator, replace
@@ -17,9 +17,9 @@ from opatlas.plumbing.errors import Report, some
 from opatlas.plumbing.extensions import load_extension
 
 if TYPE_CHECKING:  # a command imports only the indexes that it uses
+    from opatlas.catalog.first_sentences import Summaries
     from opatlas.catalog.notes import Notes
     from opatlas.catalog.related import Relations
-    from opatlas.catalog.summaries import Summaries
     from opatlas.catalog.support import Support
     from opatlas.catalog.support.summary import SupportSummaries
 
@@ -112,7 +112,7 @@ class Reference(Entries):
 
     @cached_property
     def summaries(self) -> "Summaries":
-        from opatlas.catalog.summaries import Summaries
+        from opatlas.catalog.first_sentences import Summaries
 
         return Summaries(self.by_key)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 from opatlas.catalog.entries import Entry
-from opatlas.catalog.neighbours import Neighbours
+from opatlas.catalog.similar_operators import Neighbours
 
 Key = tuple[str, str]
 

@@ -14,7 +14,7 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import shown
 
 if TYPE_CHECKING:
-    from opatlas.catalog.documented import Share
+    from opatlas.catalog.doc_coverage import Share
     from opatlas.model import Catalog, Location, Operator
     from opatlas.project import Project
 
@@ -75,7 +75,7 @@ def command(
 def _check_documentation(
     operators: "list[Operator]", minimum: float | None, argument_minimum: float | None
 ) -> bool:
-    from opatlas.catalog.documented import documented
+    from opatlas.catalog.doc_coverage import documented
 
     found = documented(operators)
     for gap in found.gaps:

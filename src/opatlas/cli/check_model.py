@@ -12,7 +12,7 @@ from opatlas.plumbing.errors import OpatlasError, printable
 
 if TYPE_CHECKING:
     from opatlas.catalog.support import Support
-    from opatlas.catalog.support.outcome import NodeVerdict, Outcome
+    from opatlas.catalog.support.check_model import NodeVerdict, Outcome
     from opatlas.project import Project
 
 _EXAMPLE = """\b
@@ -42,7 +42,7 @@ def command(project: "Project", models: tuple[str, ...], device: str, as_json: b
     import msgspec
 
     from opatlas.catalog.support import Support
-    from opatlas.catalog.support.outcome import check_model
+    from opatlas.catalog.support.check_model import check_model
     from opatlas.catalog.support.spelling import find_devices
 
     support = Support(project.collect())

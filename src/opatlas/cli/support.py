@@ -43,7 +43,7 @@ def command(
     """Say whether an operator runs on a device, in a type, at a version."""
     import msgspec
 
-    from opatlas.catalog.asking import support
+    from opatlas.catalog.queries import support
 
     found = support(project.reference(), name, device, version=version, types=types)
     if as_json:

@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from opatlas.catalog.diff import compare
-from opatlas.catalog.diff.doubts import from_trees, in_full, unseen
+from opatlas.catalog.diff.not_compared import from_trees, in_full, unseen
 from opatlas.catalog.merge import Pairs, merge
 from opatlas.model import SOURCE_TREE, Catalog, Inspection, Observation, Operator, replace
 

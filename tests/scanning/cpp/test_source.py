@@ -3,7 +3,7 @@
 import pytest
 
 from opatlas import OpatlasError
-from opatlas.catalog.support.rule import Support, Use
+from opatlas.catalog.support.support import Support, Use
 from opatlas.model import Call
 from opatlas.scanning.cpp import scan as scanning
 from tests.helpers import git, project, write

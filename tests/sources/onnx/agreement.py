@@ -18,7 +18,7 @@ import onnx
 from onnx import TensorProto, helper
 
 from opatlas.catalog.support import Support
-from opatlas.catalog.support.outcome import check_model
+from opatlas.catalog.support.check_model import check_model
 from opatlas.snapshot.codec import read_snapshot, write_snapshot
 from tests.helpers import project
 

@@ -20,7 +20,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from opatlas.catalog.support import Support
-from opatlas.catalog.support.outcome import check_model
+from opatlas.catalog.support.check_model import check_model
 from opatlas.catalog.support.question import ask
 from opatlas.catalog.support.verdict import Verdict
 from opatlas.model import canonical_type

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 from opatlas.catalog.support import Support
-from opatlas.catalog.support.outcome import check_model
+from opatlas.catalog.support.check_model import check_model
 from opatlas.catalog.support.question import ask
 from opatlas.plumbing.errors import Report
 from opatlas.snapshot.codec import read_snapshot

@@ -7,7 +7,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from opatlas.catalog.support import Support
-from opatlas.catalog.support.outcome import check_model
+from opatlas.catalog.support.check_model import check_model
 from opatlas.plumbing.errors import OpatlasError
 from tests import corpus
 from tests.helpers import project, run, write

@@ -3,7 +3,7 @@
 import onnx
 import pytest
 
-from opatlas.catalog.support.outcome import check_model
+from opatlas.catalog.support.check_model import check_model
 from opatlas_sources.onnx.rules import ACCEPTED
 from tests.real_models import make_onnx
 from tests.real_models.outcomes import recorded

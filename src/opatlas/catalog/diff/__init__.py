@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from opatlas.catalog.diff.change import Change
-from opatlas.catalog.diff.doubts import Doubt, Doubts, Side
+from opatlas.catalog.diff.not_compared import Doubt, Doubts, Side
 from opatlas.catalog.diff.operators import compare_operators
 from opatlas.model import EVIDENCE, SOURCE_TREE, Catalog, Evidence, Inspection, replace
 from opatlas.plumbing.errors import some

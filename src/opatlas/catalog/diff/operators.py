@@ -6,7 +6,7 @@ from opatlas.catalog.diff.change import Change, Kind, other_fields
 from opatlas.catalog.diff.kernels import compare_kernels
 from opatlas.catalog.diff.measurements import compare_measurements
 from opatlas.catalog.diff.schemas import compare_schemas
-from opatlas.catalog.documented import location_of
+from opatlas.catalog.doc_coverage import location_of
 from opatlas.model import Operator, Schema, replace, version_key
 
 _HANDLED = frozenset(

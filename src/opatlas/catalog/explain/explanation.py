@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from opatlas.catalog.asking import Answers
 from opatlas.catalog.explain.answers import (
     answers_to,
     known_devices,
@@ -13,10 +12,11 @@ from opatlas.catalog.explain.answers import (
     plain_answer,
     with_alternatives,
 )
+from opatlas.catalog.explain.find_operator import Subject, Subjects, domains_of
 from opatlas.catalog.explain.notes import inferences, outlook
 from opatlas.catalog.explain.releases import Release, newest_version, releases
-from opatlas.catalog.explain.subject import Subject, Subjects, domains_of
 from opatlas.catalog.explain.text import error_text
+from opatlas.catalog.queries import Answers
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Complaint, ErrorReader, ErrorText, Support
 from opatlas.catalog.support.question import Answer, Combination

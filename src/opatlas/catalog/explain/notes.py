@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from opatlas.catalog.explain.find_operator import Subject
 from opatlas.catalog.explain.releases import Release
-from opatlas.catalog.explain.subject import Subject
 from opatlas.catalog.support import Complaint
 from opatlas.catalog.support.question import Answer
 from opatlas.catalog.support.verdict import RUNS, Limit, describe

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from opatlas.catalog.support.signature import is_concrete
+from opatlas.catalog.support.specification import is_concrete
 from opatlas.model import Observation, Operator, Schema, type_order
 
 OTHER_TYPES = "other types"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from opatlas.catalog.support.runtime import PLAIN_RULES, RuntimeRules
-from opatlas.catalog.support.signature import is_same_value
+from opatlas.catalog.support.specification import is_same_value
 from opatlas.model import Implementation, Schema, Version, replace
 
 

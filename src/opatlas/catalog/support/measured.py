@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter
-from opatlas.catalog.support.signature import schema_at
+from opatlas.catalog.support.specification import schema_at
 from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, for_types
 from opatlas.model import Observation, Operator, Schema, Version, replace, version_key
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from opatlas.catalog.support.rule import Support
+from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Limit, Verdict
 from opatlas.model import EVIDENCE, replace

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from opatlas.catalog.support.alternatives import alternatives
 from opatlas.catalog.support.axes import OTHER_TYPES, data_parameter, fixed_type
 from opatlas.catalog.support.coverage import cover
-from opatlas.catalog.support.nearest import alternatives
-from opatlas.catalog.support.rule import Support
-from opatlas.catalog.support.signature import Forbidden, is_concrete, overloads
+from opatlas.catalog.support.specification import Forbidden, is_concrete, overloads
 from opatlas.catalog.support.spelling import find_device, find_type, split_devices
 from opatlas.catalog.support.summary import best_overload, ordinary_overload
+from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import Limit, Status, Verdict
 from opatlas.model import Evidence, Operator, Schema, Version, replace, version_key

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from opatlas.catalog.support.signature import defaults, is_same_value
+from opatlas.catalog.support.specification import defaults, is_same_value
 from opatlas.catalog.support.use import Use
 from opatlas.model import Inspection, Operator, Opset, Schema, Version, version_key
 from opatlas.plumbing.extensions import installed, start_extension

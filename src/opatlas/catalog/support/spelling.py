@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from opatlas.catalog.support.rule import Support
 from opatlas.catalog.support.runtime import runtime_rules
+from opatlas.catalog.support.support import Support
 from opatlas.model import ELEMENT_TYPES, Version, canonical_type, version_key
 from opatlas.plumbing.errors import OpatlasError, suggest
 

@@ -7,10 +7,10 @@ from typing import TypeVar
 from msgspec import Struct
 
 from opatlas.catalog.support.axes import OTHER_TYPES
+from opatlas.catalog.support.cache_key import likeness
 from opatlas.catalog.support.coverage import Coverage, cover
-from opatlas.catalog.support.likeness import likeness
-from opatlas.catalog.support.rule import Support
-from opatlas.catalog.support.signature import overloads
+from opatlas.catalog.support.specification import overloads
+from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.target import Target, default_version
 from opatlas.catalog.support.verdict import Limit, Verdict
 from opatlas.model import Operator, Version, version_key

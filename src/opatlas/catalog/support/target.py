@@ -5,13 +5,13 @@ from functools import cached_property, partial
 from typing import Protocol
 
 from opatlas.catalog.support.axes import OTHER_TYPES, Axes
-from opatlas.catalog.support.bodies import in_force, stored_body
-from opatlas.catalog.support.candidates import Candidates
+from opatlas.catalog.support.candidate_kernels import Candidates
+from opatlas.catalog.support.function_bodies import in_force, stored_body
 from opatlas.catalog.support.inspected import Inspected
 from opatlas.catalog.support.kernels import needs, serving
 from opatlas.catalog.support.measured import Measured, observations_at
 from opatlas.catalog.support.runtime import PLAIN_RULES
-from opatlas.catalog.support.signature import Forbidden, check_types, defaults, schema_at
+from opatlas.catalog.support.specification import Forbidden, check_types, defaults, schema_at
 from opatlas.catalog.support.use import Body, Use
 from opatlas.catalog.support.verdict import Caveat, Limit, Status, Verdict, for_types, unknown
 from opatlas.model import (

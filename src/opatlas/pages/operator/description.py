@@ -1,8 +1,8 @@
 """The "Description" section of an operator's page: the upstream doc."""
 
 from opatlas.catalog.entries import Entry
+from opatlas.catalog.first_sentences import documented
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.summaries import documented
 from opatlas.model import Schema
 from opatlas.pages.blocks import (
     Block,

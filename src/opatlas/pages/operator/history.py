@@ -1,8 +1,8 @@
 """The "History" section of an operator's page."""
 
 from opatlas.catalog.diff.change import Change
+from opatlas.catalog.diff.doc_changes import changed_values, reworded
 from opatlas.catalog.diff.schemas import compare_schemas
-from opatlas.catalog.diff.wording import changed_values, reworded
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
 from opatlas.model import Schema

@@ -1,8 +1,8 @@
 """The top of an operator's page: what it is, where it runs, and how it is called."""
 
 from opatlas.catalog.entries import Entry
+from opatlas.catalog.first_sentences import documented
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.summaries import documented
 from opatlas.model import Schema, call_signature
 from opatlas.model.signatures import marks_in
 from opatlas.pages.blocks import (

@@ -1,7 +1,7 @@
 import random
 
+from opatlas.catalog.partial_update import changed_operators
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.revision import changed_operators
 from opatlas.catalog.settings import Settings
 from opatlas.model import Catalog, Implementation, Operator, Schema, replace
 from opatlas.pages.operator.page import operator_page

@@ -3,8 +3,8 @@
 from msgspec.msgpack import encode
 
 from opatlas.catalog.support.axes import fixed_type
-from opatlas.catalog.support.rule import Support
-from opatlas.catalog.support.signature import overloads, schema_at
+from opatlas.catalog.support.specification import overloads, schema_at
+from opatlas.catalog.support.support import Support
 from opatlas.model import Operator, Schema, replace
 
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from opatlas.catalog.support.rule import Support
+from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.use import Use
 from opatlas.model import Opset
 from opatlas.plumbing.errors import OpatlasError

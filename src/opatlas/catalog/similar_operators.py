@@ -9,7 +9,7 @@ from math import log
 from typing import Self
 
 from opatlas.catalog.entries import Entry
-from opatlas.catalog.summaries import documented
+from opatlas.catalog.first_sentences import documented
 from opatlas.model import Operator
 
 NEIGHBOURS = 6

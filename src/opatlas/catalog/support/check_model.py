@@ -9,12 +9,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opatlas.catalog.support.models import Model, Node, read_model
-from opatlas.catalog.support.nearest import alternatives
+from opatlas.catalog.support.alternatives import alternatives
+from opatlas.catalog.support.model_reader import Model, Node, read_model
 from opatlas.catalog.support.placement import Placement, Placer
-from opatlas.catalog.support.rule import Support
-from opatlas.catalog.support.signature import Forbidden, bind, completed, schema_at
+from opatlas.catalog.support.specification import Forbidden, bind, completed, schema_at
 from opatlas.catalog.support.spelling import find_devices
+from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Limit, Status

@@ -14,7 +14,7 @@ from opatlas.catalog.support.spelling import find_version
 from opatlas.model import Version
 
 if TYPE_CHECKING:
-    from opatlas.catalog.support.outcome import Outcome
+    from opatlas.catalog.support.check_model import Outcome
 
 _with_hidden: WeakKeyDictionary[Reference, Support] = WeakKeyDictionary()
 
@@ -60,11 +60,11 @@ def check_model(
     reference: Reference, model: str | os.PathLike[str], device: str | Sequence[str]
 ) -> "Outcome":
     """Whether a model runs. Several devices are tried in order, as a runtime would."""
-    from opatlas.catalog.support import outcome
+    from opatlas.catalog.support.check_model import check_model
 
     if reference not in _with_hidden:  # a model may use operators that have no page
         _with_hidden[reference] = Support(reference.collected[0])
-    return outcome.check_model(os.fspath(model), _with_hidden[reference], _listed(device))
+    return check_model(os.fspath(model), _with_hidden[reference], _listed(device))
 
 
 def _listed(device: str | Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 from opatlas.catalog.support.axes import Axes, type_axes
 from opatlas.catalog.support.inspected import Inspected
-from opatlas.catalog.support.signature import Forbidden, bind, completed
+from opatlas.catalog.support.specification import Forbidden, bind, completed
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Limit, Verdict, unknown
