@@ -229,7 +229,7 @@ def test_what_was_not_read_is_not_removed():
         return Catalog(operators, (Inspection("rt", "", SOURCE_TREE, (), ("",), unread=unread),))
 
     old = tree(op(kernel(), kernel("CUDA")), op(name="Mul"))
-    broken = (Unread("a.cu could not be read"),)
+    broken = (Unread("a.cu could not be read", file="a.cu"),)
     diff = compare(old, tree(op(kernel(), versions=()), unread=broken))
     assert diff.changes == []
     assert [gap.sentence for gap in diff.uncompared] == [

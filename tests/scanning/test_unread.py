@@ -2,6 +2,8 @@
 
 import pytest
 
+from opatlas.model import Catalog, Inspection, Operator, Unread
+from opatlas.model.migrations import migrated
 from opatlas.scanning import tree
 from tests.helpers import git, project, write
 
@@ -151,3 +153,66 @@ def test_where_a_link_leads_is_watched(tmp_path, kind):
     scanned = project(f"{kind}:lib", base=tmp_path)
     scanned.collect()
     assert (tmp_path / "gpu").resolve() in scanned.watched
+
+
+@pytest.mark.parametrize("kind", KERNEL)
+@pytest.mark.parametrize("in_git", [True, False])
+@pytest.mark.parametrize(
+    "stem",
+    [
+        "lib/secret",
+        "lib/build/secret",
+        "lib/.made/secret",
+        "lib/secret/b",
+        "secret/b",
+        "shared/secret",
+        "../outside/secret",
+    ],
+)
+def test_no_fact_names_a_private_file_or_its_operators(tmp_path, kind, in_git, stem):
+    root, (suffix, code) = tmp_path / "project", KERNEL[kind]
+    code += "\n" + code.replace('"b"', '"secret_op"')
+    files = {".gitignore": "secret*", "lib/.gitignore": "secret*", f"{stem}.{suffix}": code}
+    write(root, LIBRARY[kind] | files | {"lib/.made/README": ""})
+    if not stem.startswith("lib/"):
+        (root / "lib/linked").symlink_to((root / stem).parent.resolve())
+    if in_git:
+        git(root, "init")
+    scanned = project(f"{kind}:lib", base=root)
+    catalog = scanned.collect()
+    assert "secret" not in repr(catalog) and "linked" not in repr(catalog)
+    gaps = [(gap.names, gap.file, gap.private) for gap in catalog.inspected[-1].unread]
+    assert gaps == [(("acme:b",), "", True)]
+    assert any(f".{suffix} is " in note for note in scanned.report.notes)
+
+
+def test_an_ignored_file_that_is_included_is_not_named(tmp_path):
+    files = {".gitignore": "made/", "lib/b.cu": '#include "../made/secret.h"'}
+    write(tmp_path, LIBRARY["cpp"] | files | {"made/secret.h": KERNEL["cpp"][1]})
+    git(tmp_path, "init")
+    (gap,) = project("cpp:lib", base=tmp_path).collect().inspected[-1].unread
+    assert gap.private and "secret" not in repr(gap)
+
+
+@pytest.mark.parametrize(
+    ("reason", "file"),
+    [
+        ("a b/c.cu could not be read in full", "a b/c.cu"),
+        ("gpu cannot be read: Permission denied", "gpu"),
+        ("c.cu calls the macro `M`, which is not read", "c.cu"),
+        ("c.cu is under `ignore` and calls the macro `M`, which is not read", "c.cu"),
+        ("c.cu.in is a template and registers a kernel", "c.cu.in"),
+        ("git did not check out gpu/", ""),
+        ("secret.cu is ignored by git and registers a kernel", None),
+        ("secret.cu is in a build folder and calls the macro `SECRET`, which is not read", None),
+        ("secret is behind a link that leaves the repository and cannot be read: No", None),
+        ("a file that is ignored by git may register a kernel", None),
+    ],
+)
+def test_the_reasons_of_format_2_become_fields(reason, file):
+    seen = Inspection("acme", unread=(Unread(reason, ("a", "secret_op")),))
+    (gap,) = migrated(Catalog((Operator("a"),), (seen,)), 2).inspected[0].unread
+    if file is None:
+        assert gap.private and gap.names == ("a",) and "secret" not in repr(gap).lower()
+    else:
+        assert gap == Unread(reason, ("a", "secret_op"), file=file)

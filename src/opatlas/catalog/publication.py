@@ -12,14 +12,10 @@ from opatlas.catalog.partial_update import with_operators
 from opatlas.catalog.paths import operator_pages
 from opatlas.catalog.patterns import Patterns
 from opatlas.catalog.settings import Settings
-from opatlas.model import Call, Catalog, Inspection, Observation, Operator, Schema, Unread, replace
+from opatlas.model import Call, Catalog, Inspection, Observation, Operator, Schema, replace
 from opatlas.plumbing.errors import OpatlasError
 
 UNPUBLISHED = "unpublished"
-# How a scan's `Unread` starts for a file that the readers of the repository cannot see.
-_PRIVATE_FILE = re.compile(
-    r"(?s).+ (is ignored by git|is behind a link that leaves the repository)"
-)
 
 
 def choose_pages(
@@ -41,41 +37,14 @@ def choose_pages(
     return {key: page for key, page in pages.items() if not leaves_out(page)}
 
 
-def private_reasons(catalog: Catalog) -> list[str]:
-    """The reasons of `Unread` that are published without the name of their file."""
-    reasons = {gap.reason for seen in catalog.inspected for gap in seen.unread}
-    return sorted(filter(_PRIVATE_FILE.match, reasons))
-
-
-def _without_private_files(catalog: Catalog) -> Catalog:
-    """Without their names, and without the operators that only they name."""
-    if not private_reasons(catalog):
-        return catalog
-    known = {name for op in catalog.operators for name in (op.name, op.qualified_name)}
-
-    def public(gap: Unread) -> Unread | None:
-        if not (private := _PRIVATE_FILE.match(gap.reason)):
-            return gap
-        names = tuple(name for name in gap.names if name in known)
-        reason = f"a file that {private[1]} may register a kernel"
-        return replace(gap, reason=reason, names=names) if names or not gap.names else None
-
-    inspected = (
-        replace(seen, unread=tuple(dict.fromkeys(filter(None, map(public, seen.unread)))))
-        for seen in catalog.inspected
-    )
-    return replace(catalog, inspected=tuple(inspected))
-
-
 class Publication:
-    """A catalogue without the `hidden` operators, their names, and the names of private files.
+    """A catalogue without the `hidden` operators and their names.
 
     A function body still calls a hidden operator, under a name such as "unpublished operator 1".
     """
 
     def __init__(self, whole: Catalog, hidden: list[Operator], like: Self | None = None) -> None:
         """With `like`, a hidden operator has the same stand-in in both, so that they compare."""
-        whole = _without_private_files(whole)
         self._hidden = {operator.key for operator in hidden}
         self._stand_ins: dict[Key, Key] = dict(like._stand_ins) if like else {}
         self.catalog = self.judged = whole  # `judged` has the hidden ones too: verdicts need them
@@ -167,7 +136,12 @@ class Publication:
 
     def _without_reasons(self, seen: Inspection) -> Inspection:
         instead = "some of the code could not be read"
-        unread = (replace(gap, reason=self._discreet(gap.reason, instead)) for gap in seen.unread)
+        unread = (
+            replace(
+                gap, reason=self._discreet(gap.reason, instead), file=self._discreet(gap.file, "")
+            )
+            for gap in seen.unread
+        )
         return replace(seen, unread=tuple(unread))
 
     def _inspection(self, seen: Inspection) -> Inspection | None:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 from opatlas.catalog.entries import Entries, Entry
 from opatlas.catalog.partial_update import swapped, with_operators
 from opatlas.catalog.patterns import Patterns
-from opatlas.catalog.publication import Publication, choose_pages, private_reasons
+from opatlas.catalog.publication import Publication, choose_pages
 from opatlas.catalog.settings import Settings, Site
 from opatlas.catalog.tiers import NO_SCHEMA, tier_chooser
 from opatlas.model import CORE, Catalog, Operator, replace
-from opatlas.plumbing.errors import Report, some
+from opatlas.plumbing.errors import Report
 from opatlas.plumbing.extensions import load_extension
 
 if TYPE_CHECKING:  # a command imports only the indexes that it uses
@@ -51,8 +51,6 @@ class Reference(Entries):
         both = (op for side in self.collected if side for op in side.operators)
         hidden = [operator for operator in both if operator.key not in pages]
         self._publication = Publication(catalog, hidden)
-        if private := private_reasons(catalog):
-            self.report.note(f"{some(private)}. Pages and exports do not name such a file.")
         self.catalog = self._publication.catalog
         self.baseline = baseline and Publication(baseline, hidden, self._publication).catalog
         self.tiers, entries = _rank(self.catalog, self.settings, patterns, pages)

@@ -13,6 +13,7 @@ from opatlas.collect.links import Checkout, Repository
 from opatlas.collect.spec import SourceSpec
 from opatlas.model import Catalog, Evidence, replace
 from opatlas.model.evidence import with_evidence
+from opatlas.model.private import without_private_names
 from opatlas.plumbing.cache import Cache
 from opatlas.plumbing.errors import OpatlasError, Report, suggest
 from opatlas.plumbing.extensions import own_file, start_extension
@@ -136,7 +137,7 @@ def completed(catalog: Catalog, requests: Iterable[Request]) -> Catalog:
     """The merged facts of sources that have run, with what each adds to those of the others."""
     for request in requests:
         catalog = request.source.complete(request, catalog)
-    return catalog
+    return without_private_names(catalog)
 
 
 def no_operators(request: Request) -> OpatlasError:

@@ -228,13 +228,18 @@ class Opset(Fact, frozen=True):
 
 
 class Unread(Fact, frozen=True):
-    """Something that may hold a registration and was not read. It stands in the way of a "no"."""
+    """Something that may hold a registration and was not read. It turns a "no" into "unknown"."""
 
     reason: str  # a clause, with no path of this machine: "csrc/a.cu could not be read"
     names: tuple[str, ...] = ()  # the only operators that it may concern, if that is known
     devices: tuple[str, ...] = ()  # the only devices that it may concern, if that is known
     file: str = ""  # the path that was not read, if the repository's readers can see it
     private: bool = False  # the file is one that they cannot see, so no fact may name it
+
+    def may_concern(self, operator: Operator, device: str) -> bool:
+        """Whether it may hold a kernel of the operator for the device."""
+        is_named = operator.name in self.names or operator.qualified_name in self.names
+        return (is_named or not self.names) and (device in self.devices or not self.devices)
 
 
 class Inspection(Fact, frozen=True):

@@ -2,19 +2,25 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from opatlas.collect.links import ignored_by_git, not_checked_out
 from opatlas.model import Unread
+from opatlas.model.private import private_gap
 from opatlas.plumbing.errors import OpatlasError, Report, some
 from opatlas.plumbing.files import MEGABYTE, name_as_text, read_text, shown
 
 SOURCE_SIZE_LIMIT = 4 * MEGABYTE
 TEST = "is named like a test"
 
-_FOLDER_LIMIT = 20_000  # of those that are passed over, as is the next
+_IGNORED = "is ignored by git"
+_LINKED_OUT = "is behind a link that leaves the repository"
+
+# A scan looks into at most this many folders and files that it passes over.
+_FOLDER_LIMIT = 20_000
 _FILE_LIMIT = 5_000
 
 _TOO_MANY = Unread("too many files are ignored or linked to look into them all")
@@ -41,33 +47,67 @@ def is_test(relative_path: str) -> bool:
 class Tree:
     """The files with one of some lower-case suffixes, by their paths from `root`.
 
-    Tools' hidden folders, environments and CMake's output are no part of it, unless `root` is one.
+    It leaves out tools' hidden folders, environments and CMake's output, unless `root` is one.
+    A file is private if git ignores it or it is outside the repository. No fact may name it.
     """
 
-    def __init__(self, root: Path, suffixes: tuple[str, ...], report: Report) -> None:
-        self.root = root
+    def __init__(self, target: Path, suffixes: tuple[str, ...], report: Report) -> None:
+        """If `target` is a file, the tree has that file alone."""
+        self.root = root = target if target.is_dir() else target.parent
         self.files: list[str] = []
-        self.passed_over: dict[str, str] = {}  # why, as a clause; these are never published
-        self.unread: list[Unread] = []
+        self.passed_over: dict[str, str] = {}  # for each file that is not published, the reason
+        self.linked: list[Path] = []  # the targets of its links, outside `root`
+        self._unread: list[Unread] = []
+        self._privacy: dict[str, str] = {}  # for each listed path, why it is private, or ""
+        self._withheld: list[str] = []  # the reasons that only the terminal may show
         self._suffixes, self._report = suffixes, report
         self._real = root.resolve()
         around = (self._real, *self._real.parents)
         self._repository = next((f for f in around if os.path.exists(f / ".git")), self._real)
-        self.linked: list[Path] = []  # where its links lead, outside `root`
-        self._pending = [_Folder(str(root), _nothing, _is_in_sdist(root))]
         self._start = len(os.path.join(root, ""))
+        if root != target:
+            self.files, self._privacy = [target.name], {target.name: ""}
+            return
+        self._pending = [_Folder(str(root), _nothing, _is_in_sdist(root))]
         folders = 0
         while self._pending:
             folder = self._pending.pop()
             folders += bool(folder.why)
             if not folder.why or (folders < _FOLDER_LIMIT and len(self.passed_over) < _FILE_LIMIT):
                 self._list(folder)
-            elif _TOO_MANY not in self.unread:
-                self.unread.append(_TOO_MANY)
+            else:
+                self._unread.append(_TOO_MANY)
         self.files.sort()
 
+    def miss(
+        self, path: str, problem: str, names: Iterable[str] = (), devices: tuple[str, ...] = ()
+    ) -> None:
+        """Record that a file may hold kernels that were not read. `problem` is a clause."""
+        name, operators = name_as_text(path) or ".", tuple(sorted(names))
+        why = self.passed_over.get(path)
+        reason = f"{name} {why} and {problem}" if why else f"{name} {problem}"
+        private = self._privacy.get(path)
+        if private is None:
+            private = self._why_private(self.root / path, "is outside the repository")
+        if private:
+            self._withheld.append(reason)
+            self._unread.append(private_gap(private, operators, devices))
+        else:
+            self._unread.append(Unread(reason, operators, devices, file=name))
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self._unread)
+
+    def unread(self) -> tuple[Unread, ...]:
+        """All that was missed. Private files are named in a note instead."""
+        if withheld := sorted(set(self._withheld)):
+            self._report.note(f"{some(withheld)}. Pages and exports do not name such a file.")
+            self._withheld.clear()
+        return tuple(dict.fromkeys(self._unread))
+
     def absent(self, submodules: bool = False) -> list[str]:
-        """What git has of the project's own code, and did not check out."""
+        """The project's own files that git tracks and did not check out."""
         endings = (*self._suffixes, "/") if submodules else self._suffixes
         paths = (path for path in not_checked_out(self.root) if path.lower().endswith(endings))
         return [path for path in paths if not (is_test(path) or _VENDORED.search(path.lower()))]
@@ -75,18 +115,18 @@ class Tree:
     def lacks(self, absent: list[str], remedy: str = "") -> None:
         if absent:
             named = some(list(map(name_as_text, absent)))
-            self.unread.append(Unread(f"git did not check out {named}"))
+            self._unread.append(Unread(f"git did not check out {named}"))
             self._report.note(
                 f"Git did not check out {named}, so a kernel that is not found is unknown. "
                 f"Use `git submodule update --init` or `git sparse-checkout disable`{remedy}."
             )
 
     def _list(self, folder: "_Folder") -> None:
-        path, ignored, settled, why = folder
+        path, ignored, settled, why, private = folder
         try:
             entries = {entry.name: entry for entry in os.scandir(path)}
         except OSError as error:
-            self._miss(path, why, f"cannot be read: {error.strerror}", "Check its permissions.")
+            self._cannot_list(folder, f"cannot be read: {error.strerror}", "Check its permissions.")
             return
         is_top, name = path == str(self.root), os.path.basename(path)
         is_package = is_top or "__init__.py" in entries
@@ -97,7 +137,7 @@ class Tree:
         if not is_package and _BUILD_NAME.fullmatch(name):
             why = why or "is in a build folder"
         # An sdist holds what its makers chose, even files that they added despite a pattern.
-        if why or ("PKG-INFO" in entries and ".git" not in entries):
+        if private or ("PKG-INFO" in entries and ".git" not in entries):
             ignored, settled = _nothing, True
         elif (".git" in entries or (is_top and not settled)) and (git := _ask_git(path)):
             ignored, settled = git, True
@@ -108,50 +148,76 @@ class Tree:
             made, is_template = _TEMPLATE.subn("", "" if is_folder else name.lower())
             if not (is_folder or made.endswith(self._suffixes)):
                 continue
-            is_ignored = ignored(entry.path + os.sep * entry.is_dir(follow_symlinks=False))
-            reason = why or "is ignored by git" * is_ignored or "is a template" * is_template
+            place = _Folder(entry.path, ignored, settled, why, private)
+            is_real_folder = entry.is_dir(follow_symlinks=False)
+            if ignored(entry.path + os.sep if is_real_folder else entry.path):
+                place = place._replace(why=_IGNORED, private=_IGNORED)
+            elif is_template and not why:
+                place = place._replace(why="is a template")
             if name.startswith("."):
-                if reason or not is_folder or entry.is_symlink() or _TOOLS_NAME.fullmatch(name):
+                if place.why or not is_real_folder or _TOOLS_NAME.fullmatch(name):
                     continue
-                reason = "is in a hidden folder"
-            self._add(entry, _Folder(entry.path, ignored, settled, reason), is_folder)
+                place = place._replace(why="is in a hidden folder")
+            self._add(entry, place, is_folder)
 
     def _add(self, entry: os.DirEntry[str], place: "_Folder", is_folder: bool) -> None:
-        why, relative = place.why, self._relative(entry.path)
+        relative = self._relative(entry.path)
         if entry.is_symlink() and os.path.exists(entry):
             real = Path(entry).resolve()
             listed = any(map(real.is_relative_to, (self._real, *self.linked)))
             if listed or self._real.is_relative_to(real):
                 return
             self.linked.append(real)
-            if not real.is_relative_to(self._repository):
-                why = why or "is behind a link that leaves the repository"
+            if private := place.private or self._why_private(real, _LINKED_OUT):
+                place = place._replace(why=private, private=private)
+            elif is_folder:
+                place = place._replace(ignored=_ask_git(entry.path) or place.ignored)
         if is_folder:
-            self._pending.append(place._replace(why=why))
+            self._pending.append(place)
         elif "\ufffd" in name_as_text(relative):
-            self._miss(entry.path, why, "is not named in UTF-8", "Rename it.")
+            self._cannot_list(place, "is not named in UTF-8", "Rename it.")
         elif not os.path.isfile(entry):
-            self._miss(entry.path, why, "does not lead to a file", "Correct it, or remove it.")
-        elif why:
-            self.passed_over[relative] = why
+            self._cannot_list(place, "does not lead to a file", "Correct it, or remove it.")
         else:
-            self.files.append(relative)
+            self._privacy[relative] = place.private
+            if place.why:
+                self.passed_over[relative] = place.why
+            else:
+                self.files.append(relative)
+
+    def _why_private(self, path: Path, if_outside: str) -> str:
+        """For a path that the listing did not reach. Empty if the path is public."""
+        real = path.resolve()
+        if not real.is_relative_to(self._repository):
+            return if_outside
+        inside = (each for each in (real, *real.parents) if self._repository in each.parents)
+        spelled = (f"{each}{os.sep}" if each.is_dir() else str(each) for each in inside)
+        return _IGNORED if any(map(self._ignored_in_repository, spelled)) else ""
+
+    @cached_property
+    def _ignored_in_repository(self) -> Ignored:
+        top = str(self._repository)
+        if (git := _ask_git(top)) or not (self._repository / ".gitignore").exists():
+            return git or _nothing
+        return _read_gitignore(top, _nothing, Report())
 
     def _relative(self, path: str) -> str:
         return path[self._start :].replace(os.sep, "/")
 
-    def _miss(self, path: str, passed_over: str, problem: str, remedy: str) -> None:
-        clause = f"{passed_over} and {problem}" if passed_over else problem
-        self.unread.append(Unread(f"{name_as_text(self._relative(path)) or '.'} {clause}"))
-        if not passed_over:
-            self._report.warn(f"{name_as_text(shown(Path(path)))} {problem}. {remedy}")
+    def _cannot_list(self, place: "_Folder", problem: str, remedy: str) -> None:
+        relative = self._relative(place.path)
+        self._privacy[relative] = place.private
+        self.miss(relative, f"{place.why} and {problem}" if place.why else problem)
+        if not place.why:
+            self._report.warn(f"{name_as_text(shown(Path(place.path)))} {problem}. {remedy}")
 
 
 class _Folder(NamedTuple):
     path: str
     ignored: Ignored
-    settled: bool  # no `.gitignore` further down has a say
-    why: str = ""  # its files are passed over
+    settled: bool  # `ignored` is final, so `.gitignore` files further down are not read
+    why: str = ""  # why its files are passed over, if they are
+    private: str = ""  # why its files are private, if they are
 
 
 def _nothing(path: str) -> bool:
@@ -168,7 +234,7 @@ def _is_in_sdist(folder: Path) -> bool:
 
 
 def _ask_git(folder: str) -> Ignored | None:
-    """Only git knows the files that were added despite a pattern. `None` if it has no say here."""
+    """Only git knows the files that were added despite a pattern. `None` if git cannot tell."""
     names = ignored_by_git(folder)
     if names is None or "./" in names:
         return None
@@ -176,7 +242,7 @@ def _ask_git(folder: str) -> Ignored | None:
 
 
 def _read_gitignore(folder: str, outer: Ignored, report: Report) -> Ignored:
-    """For an unpacked archive, which may keep its ignore files."""
+    """Apply a `.gitignore` without git, as in an unpacked archive."""
     from pathspec import GitIgnoreSpec
 
     path = Path(folder, ".gitignore")

@@ -40,7 +40,7 @@ def inspection(framework: str, findings: list[Finding], root: Path) -> Inspectio
         domains=tuple(sorted({*STANDARD_TIERS, *(operator.domain for operator in operators)})),
         opsets=_opsets(operators, max(stated, default=0)) if is_whole else (),
         unread=tuple(
-            Unread(reason, (name,) * bool(name), (device,) * bool(device))
+            Unread(reason, (name,) if name else (), (device,) if device else ())
             for reason, device, name in dict.fromkeys(gaps)
         ),
     )

@@ -58,12 +58,12 @@ class Doubts:
 
 
 def _stands_in(operator: Operator, gap: Unread) -> bool:
-    return any(f"{posixpath.basename(place.path)} " in gap.reason for place in places(operator))
+    name = posixpath.basename(gap.file)
+    return any(posixpath.basename(place.path) == name for place in places(operator))
 
 
 def _may_hold(gap: Unread, operator: Operator, devices: set[str]) -> bool:
-    is_named = not gap.names or not {operator.name, operator.qualified_name}.isdisjoint(gap.names)
-    return is_named and (not gap.devices or (bool(devices) and devices <= set(gap.devices)))
+    return all(gap.may_concern(operator, device) for device in devices or [""])
 
 
 def unseen(ours: Catalog, theirs: Catalog) -> set[tuple[str, str]]:

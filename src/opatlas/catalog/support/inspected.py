@@ -86,15 +86,13 @@ class Inspected:
 
     def unread(self, operator: Operator, device: str, full: Inspection) -> str:
         """Why `full` may have missed a kernel after all, if it may."""
-        spellings = operator.name, operator.qualified_name
         for seen in self._partial:
             is_one_tree = seen.evidence == full.evidence and seen.repository == full.repository
             # What a scan could not read takes nothing away from a live registry's list.
             is_weak = full.evidence != "registered"
             is_relevant = is_weak and (is_one_tree or operator.domain in seen.domains)
             for gap in seen.unread if is_relevant or seen is full else ():
-                is_named = not gap.names or any(name in gap.names for name in spellings)
-                if is_named and (not gap.devices or device in gap.devices):
+                if gap.may_concern(operator, device):
                     return gap.reason
         return ""
 

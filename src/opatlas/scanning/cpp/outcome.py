@@ -1,7 +1,6 @@
 """Saying what a scan found, and what it could not read."""
 
 from collections import Counter
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -11,8 +10,8 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.scanning.cpp.declared import Declared
 from opatlas.scanning.cpp.findings import Finding
 from opatlas.scanning.cpp.scan import Scan, Stranger
-from opatlas.scanning.tree import TEST
-from opatlas.scanning.unread import unread_in
+from opatlas.scanning.tree import TEST, Tree
+from opatlas.scanning.unread import miss_passed_over
 
 _DEFAULT_REMEDY = "Write it as a literal, or give what the build supplies under `defines`."
 _LISTED = 5
@@ -102,21 +101,13 @@ class Outcome:
     def _place(self, path: str, line: int) -> str:
         return shown(self._root / path) + f":{line}" * bool(line)
 
-    def unread(self, reasons: dict[str, str], callers: dict[str, set[str]]) -> Iterator[Unread]:
-        """`reasons` say why each file that is not published was passed over.
-
-        `callers` are the operators that call each function of a device registry.
-        """
-        scan = self._scan
-        yield from dict.fromkeys(
-            Unread(
-                f.problem if f.names or f.devices else f"{f.path} could not be read in full",
-                f.names,
-                f.devices,
-            )
-            for f in self._problems
-            if f.hides
-        )
+    def unread(self, tree: Tree, callers: dict[str, set[str]]) -> tuple[Unread, ...]:
+        """`callers` are the operators that call each function of a device registry."""
+        scan, reasons = self._scan, tree.passed_over
+        hiding = [f for f in self._problems if f.hides]
+        narrow = [Unread(f.problem, f.names, f.devices) for f in hiding if f.names or f.devices]
+        for path in (f.path for f in hiding if not (f.names or f.devices)):
+            tree.miss(path, "could not be read in full")
         meant = {part.name: {part.name} for part in self.published}
         meant |= {key: names | meant.get(key, set()) for key, names in callers.items()}
         for path, macro, calls, is_defined, looks_registering in scan.strangers:
@@ -124,21 +115,19 @@ class Outcome:
             words = calls.words + calls.lone * (looks_registering and is_defined)
             named = sorted({name for word in words for name in meant.get(word, ())})
             if may_register and named:
-                where = f"{path} {reasons[path]} and" if path in reasons else path
-                yield Unread(f"{where} calls the macro `{macro}`, which is not read", tuple(named))
+                tree.miss(path, f"calls the macro `{macro}`, which is not read", named)
         others = [finding for finding in scan.passed_over if finding.path in reasons]
         doubtful = [f.path for f in others if f.problem and f.hides] + [
             *reasons.keys() & scan.faults
         ]
         parts = [(f.path, f.operator) for f in others if f.operator and not f.of_function]
-        yield from unread_in(self._root, reasons, parts, doubtful, self.published)
-        unlisted = dict.fromkeys(scan.unlisted, "is included from outside the scan")
-        yield from unread_in(self._root, unlisted, (), unlisted, self.published)
+        reasons.update(dict.fromkeys(scan.unlisted, "is included from outside the scan"))
+        miss_passed_over(tree, parts, [*doubtful, *scan.unlisted], self.published)
         for finding in others:
             if finding.operator and finding.of_function:  # which operators call it is not known
-                reason = f"{finding.path} {reasons[finding.path]} and registers a kernel"
                 for kernel in finding.operator.implementations:
                     if not any(
                         k.symbol == kernel.symbol for p in self.published for k in p.implementations
                     ):
-                        yield Unread(reason, (), (kernel.device,))
+                        tree.miss(finding.path, "registers a kernel", (), (kernel.device,))
+        return (*dict.fromkeys(narrow), *tree.unread())

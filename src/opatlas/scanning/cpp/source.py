@@ -74,7 +74,8 @@ class CppSource(Source):
         outcome = Outcome(scan, findings, root, own)
         outcome.report(request, [macro.name for macro in macros])
 
-        unread = (*tree.unread, *outcome.unread(reasons, joiner.callers))
+        tree.passed_over = reasons
+        unread = outcome.unread(tree, joiner.callers)
         paths = {place.path for part in outcome.published for place in places(part)}
         links = Links(request.checkout(root), paths, root)
         inspected = [
@@ -84,7 +85,7 @@ class CppSource(Source):
         ]
         operators = _settled([_placed(part, links) for part in outcome.published])
         tiers = (*TIERS, INTERNAL) if any(part.tier == INTERNAL for part in operators) else TIERS
-        return self.complete(request, Catalog(operators, tuple(inspected), tiers))
+        return renamed(Catalog(operators, tuple(inspected), tiers), self._device_names)
 
     def complete(self, request: Request, catalog: Catalog) -> Catalog:
         return renamed(catalog, self._device_names)

@@ -18,7 +18,6 @@ from opatlas.model import (
     tier_of_path,
 )
 from opatlas.plumbing.errors import OpatlasError, Report
-from opatlas.plumbing.files import name_as_text
 from opatlas.scanning.devices import renamed
 from opatlas.scanning.dialects import installed_dialects
 from opatlas.scanning.links import Links
@@ -35,7 +34,7 @@ from opatlas.scanning.python.problems import Group, relative
 from opatlas.scanning.python.public import Api, public
 from opatlas.scanning.python.scan import Scan, patterns
 from opatlas.scanning.tree import TEST, Tree, is_test
-from opatlas.scanning.unread import unread_in
+from opatlas.scanning.unread import miss_passed_over
 
 
 class PythonSource(Source):
@@ -45,15 +44,16 @@ class PythonSource(Source):
     may_be_empty = True
 
     def targets_in(self, folder: Path) -> list[str]:
-        return ["."] if _listed(folder, Report(), set())[0] else []
+        return ["."] if _listed(folder, Report()).files else []
 
     def collect(self, request: Request) -> Catalog:
         entries = request.option("decorators", list[DottedName | Decorator], [])
         declared = [Declared(Decorator(e) if isinstance(e, str) else e) for e in entries]
         dialects: list[Dialect] = [*declared, OwnRegistry(), *installed_dialects("python")]
         target = request.path.resolve()
-        root = target if target.is_dir() else target.parent
-        own, reasons, unread = _listed(target, request.report, request.watched)
+        tree = _listed(target, request.report)
+        root, own = tree.root, tree.files
+        request.watched.update(tree.linked)
         paths = [str(root / path) for path in own if not path.lower().endswith(".pyx")]
 
         wanted = patterns(dialects)
@@ -74,12 +74,12 @@ class PythonSource(Source):
             groups.setdefault((entry.domain, entry.name), []).append((use, entry))
         failed = [*files.problems.items(), *problems.in_cython(files, root, own, dialects)]
         failed += library.files.problems.items()
-        unread += _unread(scan, root, [path for path, _ in failed])
+        unread = _unread(scan, tree, [path for path, _ in failed])
         # A part of a package may have entries or kernels in the rest of it.
         is_whole = not (target.is_file() or (root.parent / "__init__.py").exists())
         failed += problems.unresolved(scan, is_certain=True)
         for group in groups.values():
-            failed += problems.refused(group, is_whole and not unread)
+            failed += problems.refused(group, is_whole and not (unread or tree.has_gaps))
         problems.report(request, root, failed)
         _report(request, scan, declared)
 
@@ -87,11 +87,13 @@ class PythonSource(Source):
         request.watched.update(map(Path, read.difference(paths)))
         links = Links(request.checkout(root), read)
         operators = tuple(_operator(group, links) for group in groups.values())
-        unread += _passed_over(files, library, dialects, root, reasons, operators)
+        _miss_passed_over(files, library, dialects, tree, operators)
         files.save()
         library.files.save()
         seen = replace(
-            links.inspection("python"), build=SOURCE_TREE, unread=(*unread, *open_devices)
+            links.inspection("python"),
+            build=SOURCE_TREE,
+            unread=(*tree.unread(), *unread, *open_devices),
         )
         whole = [entry for _, entry in found if entry.strict and entry.kernels and is_whole]
         catalog = Catalog(operators, tuple(_inspections(whole, operators, seen)))
@@ -160,13 +162,12 @@ def _public(request: Request, library: Library, engines: Engines) -> Group:
     return found
 
 
-def _unread(scan: Scan, root: Path, failed: list[str]) -> list[Unread]:
+def _unread(scan: Scan, tree: Tree, failed: list[str]) -> list[Unread]:
     gaps = [(path, (), ()) for path in failed]
     known = ((path, e.names, e.devices) for path, _, e in (*scan.unresolved, *scan.doubtful))
+    for path, names, devices in sorted({*gaps, *known}):
+        tree.miss(relative(path, tree.root), "could not be read in full", names, devices)
     return [
-        Unread(f"{name_as_text(relative(path, root))} could not be read in full", names, devices)
-        for path, names, devices in sorted({*gaps, *known})
-    ] + [
         Unread(f"`{decorator}` may register a kernel, and is not declared", tuple(sorted(names)))
         for decorator, names in sorted(scan.suspected.items())
     ]
@@ -185,29 +186,27 @@ def _report(request: Request, scan: Scan, declared: list[Declared]) -> None:
         request.report.note(problems.unknown_decorators(request, scan))
 
 
-def _listed(
-    target: Path, report: Report, watched: set[Path]
-) -> tuple[list[str], dict[str, str], list[Unread]]:
-    """The files to publish, why each other one is passed over, and what could not be listed."""
-    if not target.is_dir():
-        return [target.name], {}, []
+def _listed(target: Path, report: Report) -> Tree:
+    """The tree, with its tests passed over."""
     tree = Tree(target, (".py", ".pyx"), report)
-    watched.update(tree.linked)
-    tree.lacks(tree.absent())
-    reasons = tree.passed_over | dict.fromkeys(filter(is_test, tree.files), TEST)
-    return [path for path in tree.files if path not in reasons], reasons, tree.unread
+    if target.is_dir():
+        tree.lacks(tree.absent())
+        tree.passed_over |= dict.fromkeys(filter(is_test, tree.files), TEST)
+        tree.files = [path for path in tree.files if path not in tree.passed_over]
+    return tree
 
 
-def _passed_over(
+def _miss_passed_over(
     files: Files,
     library: Library,
     dialects: list[Dialect],
-    root: Path,
-    reasons: dict[str, str],
+    tree: Tree,
     published: Iterable[Operator],
-) -> Iterator[Unread]:
+) -> None:
     """What a test's function registers lasts only for that test."""
-    paths = {str(root / path): path for path in reasons if path.lower().endswith(".py")}
+    paths = {
+        str(tree.root / path): path for path in tree.passed_over if path.lower().endswith(".py")
+    }
     scan = Scan(files, library, list(paths), dialects)
 
     def lasts(path: str, site: Site) -> bool:
@@ -218,7 +217,7 @@ def _passed_over(
         paths[path] for path, site, _ in scan.unresolved if path in paths and lasts(path, site)
     ]
     doubtful += [paths[path] for path in files.problems if path in paths]
-    return unread_in(root, reasons, parts, doubtful, list(published))
+    miss_passed_over(tree, parts, doubtful, list(published))
 
 
 def _operator(group: Group, links: Links) -> Operator:
