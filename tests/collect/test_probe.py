@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import time
@@ -11,15 +10,6 @@ from opatlas.collect.spec import SourceSpec
 from opatlas.plumbing.errors import OpatlasError
 from tests.helpers import write
 
-COUNTING = """
-import os, sys
-def probe():
-    sys.path.insert(0, os.getcwd())
-    import library
-    with open("runs", "a") as runs:
-        runs.write(".")
-    return [library.VALUE, open("data.txt").read(), os.environ.get("FLAVOUR")]
-"""
 HANGING = """
 import os, re
 def probe():
@@ -94,24 +84,3 @@ def test_a_probe_does_not_outlive_a_killed_parent(tmp_path):
         parent.kill()
     assert started
     assert wait_until(lambda: not is_running((tmp_path / "pid").read_text()))
-
-
-def test_a_probe_runs_again_exactly_when_what_it_read_has_changed(tmp_path, monkeypatch):
-    write(tmp_path, {"probe.py": COUNTING, "library.py": "VALUE = 1", "data.txt": "a"})
-
-    def outcome():
-        return ask(tmp_path), len((tmp_path / "runs").read_text())
-
-    assert outcome() == ([1, "a", None], 1)
-    monkeypatch.setenv("UNRELATED", "1")
-    write(tmp_path, {"site/index.html": "built"})
-    assert outcome() == ([1, "a", None], 1)
-    before = os.stat(tmp_path / "library.py")
-    write(tmp_path, {"library.py": "VALUE = 2"})  # an edit of the same size in the same second
-    os.utime(tmp_path / "library.py", ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert outcome() == ([2, "a", None], 2)
-    write(tmp_path, {"data.txt": "b"})
-    assert outcome() == ([2, "b", None], 3)
-    monkeypatch.setenv("FLAVOUR", "gpu")
-    assert outcome() == ([2, "b", "gpu"], 4)
-    assert outcome() == ([2, "b", "gpu"], 4)

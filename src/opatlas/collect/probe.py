@@ -1,7 +1,13 @@
-"""Reading a live framework in a child process, and not again until its environment changes."""
+"""Reading a live framework in a child process.
+
+The answer of an installed framework is cached until the interpreter or its packages change.
+An answer that involves the user's own code is never cached, since that code may read anything.
+"""
 
 import contextlib
 import os
+import pkgutil
+import re
 import shutil
 import signal
 import subprocess
@@ -13,14 +19,16 @@ from typing import Any
 import msgspec
 
 from opatlas.collect.children import kill, last_line, launch
-from opatlas.collect.probe_inputs import Inputs, read_journal
 from opatlas.collect.spec import SourceSpec
-from opatlas.plumbing.cache import Cache, stamp
+from opatlas.plumbing.cache import Cache, digest, stamp
 from opatlas.plumbing.errors import OpatlasError
+from opatlas.plumbing.extensions import installed_code
 from opatlas.plumbing.files import shown
 
 TIME_LIMIT = 300
 _HOST = Path(__file__).with_name("probe_host.py")
+# The interpreter, the dynamic loader and the frameworks read the variables that start so.
+_VARIABLES = re.compile(r"PYTHON|(DY)?LD_|CUDA|HIP|ROC|ONNX|ORT_|TF_|(PY)?TORCH|PADDLE|FLAGS_")
 
 
 class Failure(msgspec.Struct):
@@ -30,7 +38,22 @@ class Failure(msgspec.Struct):
     missing: str | None
 
 
+class Environment(msgspec.Struct):
+    """Where the code of a probe came from."""
+
+    python: str
+    files: list[str]  # the folders of installed packages, and the modules that were loaded
+    search_path: list[str]  # other folders, from `PYTHONPATH` and editable installs
+
+    def state(self) -> str:
+        """A digest that changes when a package is installed, removed, edited or shadowed."""
+        modules = [(m.name, m.ispkg) for m in pkgutil.iter_modules(self.search_path)]
+        variables = sorted(item for item in os.environ.items() if _VARIABLES.match(item[0]))
+        return digest(list(map(stamp, self.files)), ascii(modules), ascii(variables))
+
+
 class Answer(msgspec.Struct):
+    environment: Environment
     value: Any = None
     failure: Failure | None = None
 
@@ -48,28 +71,39 @@ def run_probe(
     python, base = interpreter(spec, base), base.resolve()
     slot = ("probe", Path(python), script, [os.fsencode(word) for word in arguments], base)
     key = (stamp(python), stamp(script))
-    known = cache.get(slot, key, tuple[Inputs, str, Any])
-    if known and known[0].state(base) == known[1]:
-        watched.update(known[0].to_watch())
-        return known[2]
+    known = cache.get(slot, key, tuple[Answer, str])
+    if known and known[0].environment.state() == known[1]:
+        return known[0].value
     with tempfile.TemporaryDirectory() as folder:
         output, journal = Path(folder, "result.json"), Path(folder, "journal")
         journal.touch()
-        started = journal.stat().st_ctime_ns  # by the clock that stamps files
         # -B: bytecode would litter the user's tree, and hides an edit made within the same second.
         command = [python, "-B", *map(str, (_HOST, output, journal, script)), *arguments]
         try:
             answer = _run(command, output, spec, base)
         finally:
-            inputs = read_journal(journal.read_bytes(), base)
-            watched.update(inputs.to_watch())
+            own_files = _own_files(journal, base)
+            watched.update(own_files)
     if answer.failure:
         raise OpatlasError(_explain(answer.failure, python, package, spec))
-    state = inputs.state(base)
-    edited_meanwhile = any((stamp(file) or (0, 0, 0))[2] > started for file in inputs.own)
-    if inputs.complete and not edited_meanwhile:
-        cache.put(slot, key, (inputs, state, answer.value))
+    has_own_code = spec.target or ":" in spec.kind or any(map(os.path.exists, own_files))
+    # A launcher, such as a pyenv shim, may start another interpreter the next time.
+    is_launcher = stamp(answer.environment.python) != stamp(python)
+    if not (has_own_code or is_launcher):
+        answer.environment.files += map(str, own_files)  # they are missing, and may appear
+        cache.put(slot, key, (answer, answer.environment.state()))
     return answer.value
+
+
+def _own_files(journal: Path, base: Path) -> set[Path]:
+    """The user's files and folders that a probe read or looked for, and did not write itself."""
+    paths: dict[str, set[Path]] = {"read": set(), "written": set()}
+    for entry in os.fsdecode(journal.read_bytes()).split("\0")[:-1]:
+        action, _, path = entry.partition(" ")
+        paths[action].add(Path(path))
+    read = paths["read"] - paths["written"] - {_HOST, Path(tempfile.gettempdir()), *base.parents}
+    sources = installed_code("source")
+    return {path for path in read if not any(map(path.is_relative_to, sources))}
 
 
 def interpreter(spec: SourceSpec, base: Path) -> str:
