@@ -14,11 +14,11 @@ from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.formatters.inventory import INVENTORY, inventory
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import upload_records
-from opatlas_mkdocs.bodies import Bodies
 from opatlas_mkdocs.compat.internals import always_rebuild
 from opatlas_mkdocs.compat.static_i18n import language_folder, localize
 from opatlas_mkdocs.layout import Body
 from opatlas_mkdocs.page import GeneratedPage
+from opatlas_mkdocs.page_cache import Bodies
 from opatlas_mkdocs.urls import Patterns
 
 

@@ -19,7 +19,7 @@ class GeneralPage(Struct, frozen=True):
     is_listed: bool  # in the nav
 
 
-class Place(Struct, frozen=True, gc=False):
+class TierPosition(Struct, frozen=True, gc=False):
     """Where an operator's page stands in its tier."""
 
     tier_page: str
@@ -27,7 +27,7 @@ class Place(Struct, frozen=True, gc=False):
     position: int
 
 
-class Outline:
+class SiteOutline:
     """Paths and addresses start at the catalogue's folder."""
 
     def __init__(
@@ -39,10 +39,12 @@ class Outline:
         paths = (*self.general, *self.keys)
         self.urls = {path: page_url(path, config.use_directory_urls) for path in paths}
         self.drafts = Patterns(self.folder, config.draft_docs)
-        self.places: dict[str, Place] = {}
+        self.places: dict[str, TierPosition] = {}
         for label, tier_page in tier_pages(reference.by_tier).items():
             pages = [e.page for e in reference.by_tier[label] if e.page not in self.drafts]
-            self.places.update((page, Place(tier_page, pages, at)) for at, page in enumerate(pages))
+            self.places.update(
+                (page, TierPosition(tier_page, pages, at)) for at, page in enumerate(pages)
+            )
 
     def claimant(self, uri: str) -> str | None:
         """The page whose source or destination is this path in the site, in any letter case."""

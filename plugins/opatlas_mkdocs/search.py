@@ -116,4 +116,5 @@ def _general_text(page: GeneratedPage) -> str:
 
 def _operator_text(entry: Entry, reference: Reference) -> str:
     name = entry.operator.name
-    return f"{name}(): " * (name.lower() in _FILLERS) + search_text(entry, reference)
+    text = search_text(entry, reference)
+    return f"{name}(): {text}" if name.lower() in _FILLERS else text

@@ -11,15 +11,15 @@ from mkdocs.structure.nav import Navigation
 from opatlas.catalog.reference import Reference
 from opatlas.plumbing.errors import OpatlasError
 from opatlas_mkdocs import navigation, search, static
-from opatlas_mkdocs.bodies import Bodies
 from opatlas_mkdocs.compat.build_steps import BuildSteps, also_find
 from opatlas_mkdocs.compat.other_plugins import say_why_slower, why_no_stencils
 from opatlas_mkdocs.compat.stencils import Stencils
-from opatlas_mkdocs.direct import DirectPages
+from opatlas_mkdocs.direct_pages import DirectPages
 from opatlas_mkdocs.earlier_pages import EarlierPages
 from opatlas_mkdocs.generated_files import GeneratedFiles
 from opatlas_mkdocs.layout import Body
 from opatlas_mkdocs.mentions import MentionsExtension
+from opatlas_mkdocs.page_cache import Bodies
 
 
 class Way(Enum):

@@ -21,7 +21,8 @@ def packages(tmp_path_factory, monkeypatch):
 
     folder = tmp_path_factory.mktemp("packages")
     monkeypatch.setattr(
-        "opatlas.project.survey.find_spec", lambda name: PathFinder.find_spec(name, [str(folder)])
+        "opatlas.project.find_sources.find_spec",
+        lambda name: PathFinder.find_spec(name, [str(folder)]),
     )
     return folder
 

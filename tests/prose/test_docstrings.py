@@ -1,7 +1,7 @@
 import pytest
 
 from opatlas.prose import Prose, summary
-from opatlas.prose.docstrings import Argument, parse_docstring
+from opatlas.prose.docstrings import DocEntry, parse_docstring
 from opatlas.prose.repeats import added_types
 from tests.prose.comparison import Seen
 from tests.prose.writing import to_html, to_text
@@ -63,19 +63,19 @@ def html(text):
 def test_each_style_gives_the_same_facts(doc):
     parsed = parse_docstring(doc)
     assert list(parsed.arguments.values()) == [
-        Argument("x", "the values,\nof any shape.", "Tensor"),
-        Argument("low", "bounds (see: clamp)", "tuple(int, int), optional"),
-        Argument("high", "bounds (see: clamp)", "tuple(int, int), optional"),
-        Argument("options", "passed on"),
+        DocEntry("x", "the values,\nof any shape.", "Tensor"),
+        DocEntry("low", "bounds (see: clamp)", "tuple(int, int), optional"),
+        DocEntry("high", "bounds (see: clamp)", "tuple(int, int), optional"),
+        DocEntry("options", "passed on"),
     ]
-    assert parsed.returns == (Argument("", "the result", "Tensor"),)
+    assert parsed.returns == (DocEntry("", "the result", "Tensor"),)
 
 
 def test_named_results():
     parsed = parse_docstring("Sort.\n\nReturns:\n  values (Tensor): sorted\n  order: from where")
     assert parsed.returns == (
-        Argument("values", "sorted", "Tensor"),
-        Argument("order", "from where"),
+        DocEntry("values", "sorted", "Tensor"),
+        DocEntry("order", "from where"),
     )
 
 
@@ -96,24 +96,24 @@ def test_entries_shown_elsewhere_are_left_out(doc):
 
 def test_what_an_entry_adds_to_the_tables_is_handed_to_them():
     doc = "Pick.\n\nArgs:\n  x (LongTensor): where\n  n (int): how many\n  y (Tensor): from what"
-    shown = Argument("x", "where", "Tensor"), Argument("n", "how many", "SymInt")
-    shown += (Argument("y", "other words", "Tensor"),)
+    shown = DocEntry("x", "where", "Tensor"), DocEntry("n", "how many", "SymInt")
+    shown += (DocEntry("y", "other words", "Tensor"),)
     assert without(doc, *shown) == "Pick.\n\nArgs\n\n- y (Tensor): from what"
     assert added_types(doc, shown) == {("x", "where"): "LongTensor"}
 
 
 def test_results_are_matched_whether_or_not_they_have_names():
     doc = "Cut.\n\nReturns:\n  left (Tensor): before\n  right (Tensor): after"
-    shown = Argument("", "before", "Tensor"), Argument("right", "after", "Tensor")
+    shown = DocEntry("", "before", "Tensor"), DocEntry("right", "after", "Tensor")
     assert without(doc, *shown) == "Cut."
     assert added_types(doc, shown) == {("", "before"): "``left``: Tensor"}
-    assert without("Cut.\n\nReturns:\n  the rest", Argument("out", "the rest")) == "Cut."
+    assert without("Cut.\n\nReturns:\n  the rest", DocEntry("out", "the rest")) == "Cut."
 
 
 @pytest.mark.parametrize("second", ["first", "second"])
 def test_the_entry_of_another_overload_stays(second):
     doc = "Max.\n\nArgs:\n  x: first\n\n.. function:: max(x, dim)\n  :noindex:\n\nArgs:\n  x: "
-    text = without(doc + second, Argument("x", "first"))
+    text = without(doc + second, DocEntry("x", "first"))
     assert text == f"Max.\n\n    max(x, dim)\n\nArgs\n\n- x: {second}"
 
 

@@ -13,7 +13,7 @@ from opatlas.collect.spec import SourceEntry
 from opatlas.model import Catalog, Operator, replace
 from opatlas.plumbing.errors import OpatlasError, Report
 from opatlas.project import Project
-from opatlas_mkdocs.bodies import Bodies
+from opatlas_mkdocs.page_cache import Bodies
 from opatlas_mkdocs.serving.own_code import OwnCode
 from opatlas_mkdocs.serving.sources import KeptSource
 from opatlas_mkdocs.site_build import SiteBuild

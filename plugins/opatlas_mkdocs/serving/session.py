@@ -26,7 +26,7 @@ from opatlas.plumbing.garbage import without_garbage_collection
 from opatlas.plumbing.watching import Watcher
 from opatlas.project import Project
 from opatlas_mkdocs.compat.server import request_rebuild, take_over_watching, with_reload_script
-from opatlas_mkdocs.direct import DirectPages
+from opatlas_mkdocs.direct_pages import DirectPages
 from opatlas_mkdocs.serving.kept_catalogue import KeptCatalogue
 from opatlas_mkdocs.site_build import SiteBuild
 

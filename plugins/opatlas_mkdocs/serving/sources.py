@@ -13,7 +13,7 @@ from opatlas.model import Operator
 from opatlas.plumbing.cache import Stamp, stamp
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.project import Project
-from opatlas.project.losses import lost_to_a_fault
+from opatlas.project.broken_source import lost_to_a_fault
 
 _GIT_FILES = ("HEAD", "logs/HEAD", "index", "config", "../../config")  # the last for a work tree
 

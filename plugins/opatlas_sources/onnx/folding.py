@@ -102,6 +102,8 @@ class Folder:
         constants = compress(names, [*constant, *[True] * len(names)])
         computed = (value for value, holds in zip(step.input, constant, strict=True) if not holds)
         shapes = [self._shapes.get(value, (None,)) for value in (*computed, *step.output)]
-        traits = [SCALAR] * (() in shapes) + [EMPTY] * any(0 in shape for shape in shapes)
+        traits = [SCALAR] if () in shapes else []
+        if any(0 in shape for shape in shapes):
+            traits.append(EMPTY)
         traits += [NAMED + name for name in names if name in step.input]
         return replace(use, constants=tuple(constants), traits=tuple(traits))

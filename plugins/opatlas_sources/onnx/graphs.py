@@ -38,7 +38,7 @@ DEPTH_LIMIT = 100
 EXPANSION_LIMIT = 100_000
 
 
-class Scope(Struct, frozen=True):
+class GraphScope(Struct, frozen=True):
     opsets: Mapping[str, int]
     types: MutableMapping[str, str]
     declared: Mapping[str, onnx.TypeProto]
@@ -54,7 +54,7 @@ def opsets_of(owner: onnx.ModelProto | onnx.FunctionProto) -> dict[str, int]:
     return {domain_name(str(opset.domain)): opset.version for opset in owner.opset_import}
 
 
-class GraphWalker:
+class OnnxWalker:
     def __init__(self, model: onnx.ModelProto, support: Support, file: str) -> None:
         self._model, self._support, self._file = model, support, file
         self._functions = {
@@ -74,7 +74,7 @@ class GraphWalker:
 
     def read(self) -> Model:
         opsets, nodes = opsets_of(self._model), list[Node]()
-        self._graph(self._model.graph, (), Scope(opsets, {"": ""}, {}, nodes))
+        self._graph(self._model.graph, (), GraphScope(opsets, {"": ""}, {}, nodes))
         is_sound = not self._problems and not any(node.use.problem for node in nodes)
         shapes, misfit = infer_shapes(self._model) if is_sound else ({}, "")
         for layer in self._layers:
@@ -83,7 +83,7 @@ class GraphWalker:
         problems = [*self._problems, *filter(None, [misfit])]
         return Model(nodes, imported, self._model.ir_version, problems)
 
-    def _graph(self, graph: onnx.GraphProto, passed: Sequence[str], outer: Scope) -> list[str]:
+    def _graph(self, graph: onnx.GraphProto, passed: Sequence[str], outer: GraphScope) -> list[str]:
         types = {"": ""} | {
             value.name: kind for value, kind in zip(graph.input, passed, strict=False)
         }
@@ -112,7 +112,7 @@ class GraphWalker:
         self._walk(graph.node, scope)
         return [scope.types.get(value.name, UNKNOWN_TYPE) for value in graph.output]
 
-    def _walk(self, nodes: Sequence[onnx.NodeProto], scope: Scope) -> None:
+    def _walk(self, nodes: Sequence[onnx.NodeProto], scope: GraphScope) -> None:
         if len(scope.callers) > DEPTH_LIMIT:
             raise OpatlasError(
                 f"{self._file} nests functions and subgraphs deeper than the limit of "
@@ -126,13 +126,15 @@ class GraphWalker:
             outputs = self._node(node, name, scope, wiring.problem(node))
             scope.types.update(pair for pair in zip(node.output, outputs, strict=False) if pair[0])
 
-    def _version(self, domain: str, scope: Scope) -> int | None:
+    def _version(self, domain: str, scope: GraphScope) -> int | None:
         """A runtime takes its newest for a domain that the model does not import."""
         if domain in scope.opsets:
             return scope.opsets[domain]
         return self._support.inspected.ceiling(domain, "CPU") or None
 
-    def _node(self, node: onnx.NodeProto, name: str, scope: Scope, fault: str) -> Sequence[str]:
+    def _node(
+        self, node: onnx.NodeProto, name: str, scope: GraphScope, fault: str
+    ) -> Sequence[str]:
         domain, operator = domain_name(str(node.domain)), str(node.op_type)
         version = self._version(domain, scope)
         inputs = tuple(scope.types.get(value, UNKNOWN_TYPE) for value in node.input)
@@ -168,7 +170,7 @@ class GraphWalker:
         node: onnx.NodeProto,
         call: Call,
         schema: Schema | None,
-        scope: Scope,
+        scope: GraphScope,
         inferred: Sequence[str] = (),
     ) -> Use:
         version = self._version(call.domain, scope)
@@ -200,7 +202,7 @@ class GraphWalker:
         return Use(replace(call, outputs=tuple(outputs)), version, body, problem, given)
 
     def _subgraphs(
-        self, node: onnx.NodeProto, name: str, call: Call, scope: Scope
+        self, node: onnx.NodeProto, name: str, call: Call, scope: GraphScope
     ) -> tuple[list[str], str]:
         """Walks them. Gives the types of their node's outputs, and any that do not agree."""
         graphs = [attribute for attribute in node.attribute if attribute.type == GRAPH]
@@ -217,7 +219,7 @@ class GraphWalker:
         node: onnx.NodeProto,
         name: str,
         call: Call,
-        scope: Scope,
+        scope: GraphScope,
     ) -> Sequence[str]:
         """A function's nodes are reported once for each distinct way of calling it."""
         identity = (function.domain, function.name, function.overload)
@@ -240,7 +242,7 @@ class GraphWalker:
             self._results[key] = self._function(function, call.inputs, inner)
         return list(map(first_known, self._results[key], call.outputs))
 
-    def _shapes(self, node: onnx.NodeProto, scope: Scope) -> tuple[bytes | None, ...]:
+    def _shapes(self, node: onnx.NodeProto, scope: GraphScope) -> tuple[bytes | None, ...]:
         """Some function bodies depend on shapes. Those of the model's inputs and weights are all
         that a runtime knows of them; those of other values it would infer."""
         return tuple(None if scope.callers else self._shape(value) for value in node.input)
@@ -252,7 +254,7 @@ class GraphWalker:
         return None if kind is None else kind.SerializeToString()
 
     def _standard_body(
-        self, standard: Any, node: onnx.NodeProto, call: Call, scope: Scope
+        self, standard: Any, node: onnx.NodeProto, call: Call, scope: GraphScope
     ) -> list[Use] | None:
         shapes = self._shapes(node, scope)
         inputs = [
@@ -274,7 +276,7 @@ class GraphWalker:
         return self._bodies[key]
 
     def _function(
-        self, function: onnx.FunctionProto, inputs: Sequence[str], outer: Scope
+        self, function: onnx.FunctionProto, inputs: Sequence[str], outer: GraphScope
     ) -> list[str]:
         self._expanded += len(function.node)
         if self._expanded > EXPANSION_LIMIT:

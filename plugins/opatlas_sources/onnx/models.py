@@ -21,7 +21,7 @@ class OnnxModelReader(ModelReader):
             raise OpatlasError(
                 f"Reading {shown(path)} needs the onnx package. Run `pip install onnx`."
             ) from None
-        from opatlas_sources.onnx.graphs import GraphWalker
+        from opatlas_sources.onnx.graphs import OnnxWalker
 
         content = read_bytes(path, SIZE_LIMIT)
         if content[4:8] == b"ORTM":
@@ -39,4 +39,4 @@ class OnnxModelReader(ModelReader):
                 f"{shown(path)} is not an ONNX model, or is cut short. "
                 "Give a binary .onnx file, a .pt2 file, a SavedModel folder or a GraphDef file."
             )
-        return GraphWalker(model, support, shown(path)).read()
+        return OnnxWalker(model, support, shown(path)).read()

@@ -75,7 +75,9 @@ class OnnxRuntimeSource(MeasurableSource):
             revision=repository.revision,
             opsets=tuple(_with_copies(opset, schemas) for opset in newest_opsets(dump["schemas"])),
             model_format=dump["ir_version"],
-            unread=(Unread("this build cannot list its kernels"),) * (dump["kernels"] is None),
+            unread=(Unread("this build cannot list its kernels"),)
+            if dump["kernels"] is None
+            else (),
         )
         return Catalog(tuple(operators), (inspection,), (*TIERS, INTERNAL))
 

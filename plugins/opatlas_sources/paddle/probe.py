@@ -103,7 +103,7 @@ def _functions(paddle: Any, registered: set[str]) -> dict[str, str]:
     public += [(f"paddle.Tensor.{name}", getattr(paddle.Tensor, name)) for name in methods]
     found = {}
     for path, function in public:
-        name = "sparse_" * (".sparse." in path) + path.rpartition(".")[2].rstrip("_")
+        name = ("sparse_" if ".sparse." in path else "") + path.rpartition(".")[2].rstrip("_")
         if inspect.isbuiltin(function) and function is getattr(paddle._C_ops, name, None):
             found[path] = name
         elif inspect.isfunction(function):

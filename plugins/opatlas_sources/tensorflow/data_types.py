@@ -52,4 +52,6 @@ def python_type(number: int) -> str:
 
 
 def _spelling(number: int) -> str:
-    return _names.get(number - _REFERENCE * is_reference(number), f"DataType({number})")
+    return _names.get(
+        number - _REFERENCE if is_reference(number) else number, f"DataType({number})"
+    )

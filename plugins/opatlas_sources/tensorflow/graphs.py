@@ -12,7 +12,7 @@ from opatlas.model import UNKNOWN_TYPE, Call, replace
 from opatlas_sources.tensorflow.convert import DOMAIN, op_operator
 from opatlas_sources.tensorflow.data_types import type_name
 from opatlas_sources.tensorflow.nodes import Interface, Typed
-from opatlas_sources.tensorflow.saved import Program, read_programs
+from opatlas_sources.tensorflow.saved import SavedGraph, read_programs
 
 EXPANSION_LIMIT = 100_000
 _ASKED, _COMPILED = "{}", "XLA_{}_JIT"
@@ -27,15 +27,15 @@ class Instance(NamedTuple):
 
 
 def read_graphs(path: Path, support: Support) -> Model:
-    walkers = [GraphWalker(program, support, shown(path)) for program in read_programs(path)]
+    walkers = [GraphDefWalker(program, support, shown(path)) for program in read_programs(path)]
     for walker in walkers:
         walker.walk()
     nodes = [node for walker in walkers for node in walker.nodes]
     return Model(nodes, problems=[problem for walker in walkers for problem in walker.problems])
 
 
-class GraphWalker:
-    def __init__(self, program: Program, support: Support, file: str) -> None:
+class GraphDefWalker:
+    def __init__(self, program: SavedGraph, support: Support, file: str) -> None:
         self._program, self._support, self._file = program, support, file
         self._functions = {f.signature.name: f for f in program.graph.library.function}
         self._interfaces: dict[str, Interface | None] = {}

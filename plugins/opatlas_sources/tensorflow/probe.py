@@ -52,7 +52,11 @@ def probe(library: str = "") -> dict[str, Any]:
     return {
         "version": tf.__version__,
         "git_version": tf.__git_version__,
-        "gpu": "CUDA" if build.get("is_cuda_build") else "ROCm" * bool(build.get("is_rocm_build")),
+        "gpu": "CUDA"
+        if build.get("is_cuda_build")
+        else "ROCm"
+        if build.get("is_rocm_build")
+        else "",
         "registry": _registry(),
         "before": before,
         "identity": [tf.__version__, tf.__compiler_version__, str(sorted(build.items()))],

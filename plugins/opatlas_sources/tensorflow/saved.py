@@ -24,30 +24,30 @@ _SAVER_SCOPE = re.compile(r"save(?:_\d+)?/|saver_filename$")
 _SAVER_FUNCTIONS = ("__inference__traced_save_", "__inference__traced_restore_")
 
 
-class Program(NamedTuple):
+class SavedGraph(NamedTuple):
     graph: Any
     outputs: list[str]  # the tensors and nodes that a caller asks for
     functions: list[str]  # those that a caller calls itself
 
 
-def read_programs(path: Path) -> list[Program]:
+def read_programs(path: Path) -> list[SavedGraph]:
     message = _parse(_graph_file(path) if os.path.isdir(path) else path)
     if not hasattr(message, "meta_graphs"):
-        return [Program(message, _all_but_the_saver(message), [])]
+        return [SavedGraph(message, _all_but_the_saver(message), [])]
     serving = [meta for meta in message.meta_graphs if "serve" in meta.meta_info_def.tags]
     return [_program(meta) for meta in serving or message.meta_graphs]
 
 
-def _program(meta: Any) -> Program:
+def _program(meta: Any) -> SavedGraph:
     """Its signatures; without any, the functions that Python can call."""
     graph, signatures = meta.graph_def, meta.signature_def
     results = (result for signature in signatures.values() for result in signature.outputs.values())
     outputs = sorted(name for result in results for name in _tensors(result))
     if any(not name.startswith("__saved_model_") for name in signatures):
-        return Program(graph, outputs, [])
+        return SavedGraph(graph, outputs, [])
     if functions := sorted(meta.object_graph_def.concrete_functions):
-        return Program(graph, outputs, functions)
-    return Program(graph, _all_but_the_saver(graph), [])
+        return SavedGraph(graph, outputs, functions)
+    return SavedGraph(graph, _all_but_the_saver(graph), [])
 
 
 def _tensors(result: Any) -> Iterator[str]:

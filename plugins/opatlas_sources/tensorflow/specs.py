@@ -118,4 +118,5 @@ def _value(kind: str, text: str, is_list: bool) -> Any:
     try:
         return parse_text(standard_text(f"list {{ {field} }}" if is_list else field)[0], "Value")
     except ValueError:
-        raise ValueError(f"`{text[:80]}` is no valid {'list of ' * is_list}{kind}") from None
+        expected = f"list of {kind}" if is_list else kind
+        raise ValueError(f"`{text[:80]}` is no valid {expected}") from None

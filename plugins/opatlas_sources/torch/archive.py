@@ -24,14 +24,14 @@ class Named(Struct, gc=False):
     name: str
 
 
-class Argument(Struct, gc=False):
+class ExportedValue(Struct, gc=False):
     """One field is set. Those that hold no tensor and choose no kernel are left out."""
 
     as_tensor: Named | None = None
     as_tensors: list[Named] | None = None
     as_nested_tensors: list[list[Named]] | None = None
-    as_optional_tensor: "Argument | None" = None
-    as_optional_tensors: "list[Argument] | None" = None
+    as_optional_tensor: "ExportedValue | None" = None
+    as_optional_tensors: "list[ExportedValue] | None" = None
     as_graph: "Subgraph | None" = None
     as_operator: str | None = None
     as_scalar_type: int | None = None
@@ -54,27 +54,27 @@ class Argument(Struct, gc=False):
 
 class Input(Struct, gc=False):
     name: str
-    arg: Argument
+    arg: ExportedValue
 
 
-class Step(Struct, gc=False):
+class ExportedNode(Struct, gc=False):
     target: str
     inputs: list[Input]
-    outputs: list[Argument]
+    outputs: list[ExportedValue]
     name: str | None = None
 
 
-class Tensor(Struct, gc=False):
+class TensorMeta(Struct, gc=False):
     dtype: int
     sizes: list[Raw]
     layout: int
 
 
 class Graph(Struct, gc=False):
-    inputs: list[Argument]
-    outputs: list[Argument]
-    nodes: list[Step]
-    tensor_values: dict[str, Tensor]
+    inputs: list[ExportedValue]
+    outputs: list[ExportedValue]
+    nodes: list[ExportedNode]
+    tensor_values: dict[str, TensorMeta]
 
 
 class Subgraph(Struct, gc=False):
@@ -82,7 +82,7 @@ class Subgraph(Struct, gc=False):
     name: str = ""
 
 
-class Program(Struct):
+class ExportedProgram(Struct):
     graph_module: Subgraph
 
 
@@ -131,7 +131,7 @@ def _graph(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, file: str) -> Graph
     with archive.open(entry) as member:
         content = _NOT_JSON.sub(rb'\1"\2"', member.read(entry.file_size))
     try:
-        return msgspec.json.decode(content, type=Program).graph_module.graph
+        return msgspec.json.decode(content, type=ExportedProgram).graph_module.graph
     except RecursionError:
         raise too_deep(file) from None
 

@@ -5,12 +5,12 @@ from string import ascii_lowercase
 
 from msgspec.structs import replace
 
-from opatlas_sources.torch.syntax import Argument, Function
+from opatlas_sources.torch.syntax import FunctionSchema, SchemaArgument
 
 _TENSOR_OPTIONS = ["dtype", "layout", "device", "pin_memory"]
 
 
-def derived_schema(base: Function, name: str) -> str:
+def derived_schema(base: FunctionSchema, name: str) -> str:
     """The schema string of `name`, the `out=` or the functional variant of `base`."""
     is_out = name.partition(".")[2].rpartition("_")[2] == "out"
     arguments, returns = _out_variant(base) if is_out else _functional_variant(base)
@@ -22,7 +22,7 @@ def derived_schema(base: Function, name: str) -> str:
     return f"{name}({', '.join(texts)}) -> {results if is_bare else f'({results})'}"
 
 
-def _out_variant(base: Function) -> tuple[list[Argument], list[Argument]]:
+def _out_variant(base: FunctionSchema) -> tuple[list[SchemaArgument], list[SchemaArgument]]:
     arguments = list(base.arguments)
     is_in_place = base.name.endswith("_") and arguments and arguments[0].mutated
     if is_in_place and (not base.name.endswith("__") or base.name.startswith("__i")):
@@ -34,7 +34,9 @@ def _out_variant(base: Function) -> tuple[list[Argument], list[Argument]]:
     labels = (ascii_lowercase[n] if n < len(ascii_lowercase) else f"a{n}" for n in count())
     free = (label for label in labels if label not in used)
     outs = [
-        Argument(f"out{n}" if len(base.returns) > 1 else "out", value.type, (label,), True, True)
+        SchemaArgument(
+            f"out{n}" if len(base.returns) > 1 else "out", value.type, (label,), True, True
+        )
         for (n, value), label in zip(enumerate(base.returns), free, strict=False)
         if value.holds_tensors
     ]
@@ -43,11 +45,11 @@ def _out_variant(base: Function) -> tuple[list[Argument], list[Argument]]:
     return arguments + outs, [value for value in base.returns if not value.holds_tensors]
 
 
-def _functional_variant(base: Function) -> tuple[list[Argument], list[Argument]]:
+def _functional_variant(base: FunctionSchema) -> tuple[list[SchemaArgument], list[SchemaArgument]]:
     """What the base writes to its arguments, this returns."""
     returned = {alias for value in base.returns for alias in value.aliases}
     written = [
-        Argument(f"{argument.name}_out", argument.type)
+        SchemaArgument(f"{argument.name}_out", argument.type)
         for argument in base.arguments
         if argument.mutated and returned.isdisjoint(argument.aliases)
     ]
@@ -59,7 +61,7 @@ def _functional_variant(base: Function) -> tuple[list[Argument], list[Argument]]
     return list(map(_plain, kept)), [*map(_plain, base.returns), *written]
 
 
-def _without_tensor_options(arguments: list[Argument]) -> list[Argument]:
+def _without_tensor_options(arguments: list[SchemaArgument]) -> list[SchemaArgument]:
     names = [argument.name if argument.keyword_only else "" for argument in arguments]
     start = names.index("dtype") if "dtype" in names else 0
     if names[start : start + len(_TENSOR_OPTIONS)] != _TENSOR_OPTIONS:
@@ -67,14 +69,14 @@ def _without_tensor_options(arguments: list[Argument]) -> list[Argument]:
     return arguments[:start] + arguments[start + len(_TENSOR_OPTIONS) :]
 
 
-def _plain(argument: Argument) -> Argument:
+def _plain(argument: SchemaArgument) -> SchemaArgument:
     return replace(argument, aliases=(), mutated=False)
 
 
-def _text(argument: Argument) -> str:
+def _text(argument: SchemaArgument) -> str:
     kind, default = argument.type, argument.default
     if argument.aliases or argument.mutated:
-        annotation = "|".join(argument.aliases) + "!" * argument.mutated
+        annotation = "|".join(argument.aliases) + ("!" if argument.mutated else "")
         kind = kind.replace("Tensor", f"Tensor({annotation})", 1)
     if isinstance(default, tuple):
         default = f"[{','.join(default)}]"

@@ -11,7 +11,7 @@ from opatlas.model import ON_HOST, RAISES, Implementation, Location, Operator, S
 from opatlas_sources.torch.builds import with_conditions
 from opatlas_sources.torch.describe import documented
 from opatlas_sources.torch.dispatch import implementations, with_trait
-from opatlas_sources.torch.places import BuiltinPlaces, Place, ProjectPlaces
+from opatlas_sources.torch.places import BuiltinPlaces, CodePlace, ProjectPlaces
 from opatlas_sources.torch.schema import parse_schema
 
 # Of the keys that are no device, these tell a caller something. The rest are plumbing.
@@ -24,8 +24,8 @@ class Overload(msgspec.Struct):
     name: str  # namespace::name.overload
     schema: str
     tags: tuple[str, ...]
-    place: Place | None  # none where the target only adds kernels
-    kernels: dict[str, Place]  # by dispatch key
+    place: CodePlace | None  # none where the target only adds kernels
+    kernels: dict[str, CodePlace]  # by dispatch key
 
     @property
     def operator(self) -> str:
@@ -44,7 +44,7 @@ class Overload(msgspec.Struct):
         return self.name.partition(".")[2]
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[CodePlace]:
         return [place for place in (self.place, *self.kernels.values()) if place]
 
     @property
@@ -115,7 +115,7 @@ class Converter:
         ]
         return tuple(located(key, kernel) for key, kernel in found)
 
-    def _is_idle(self, kernel: Implementation, place: Place) -> bool:
+    def _is_idle(self, kernel: Implementation, place: CodePlace) -> bool:
         """Every build registers the `NestedTensorHPU` kernels, though it has no such device."""
         is_generated = "/aten/src/ATen/Register" in place.file.replace("\\", "/")
         return is_generated and kernel.device not in ("", *self._dump.devices)
@@ -140,12 +140,12 @@ class Converter:
             return documented(schema, api.text, is_wrapper=api.is_wrapper)
         return documented(schema, next((f.doc for f in self._functions(overload) if f.doc), ""))
 
-    def _location(self, overload: Overload, place: Place) -> Location | None:
+    def _location(self, overload: Overload, place: CodePlace) -> Location | None:
         if place in self._shared and place.file.endswith(".py"):
             place = next(self._functions(overload), place)
         return self._places.locate(place, overload.local_name, is_kernel=False)
 
-    def _functions(self, overload: Overload) -> Iterator[Place]:
+    def _functions(self, overload: Overload) -> Iterator[CodePlace]:
         """The Python functions that implement this operator and no other."""
         places = (overload.kernels[key] for key in overload.keys if implementations(key))
         return (place for place in places if place.symbol and place not in self._shared)

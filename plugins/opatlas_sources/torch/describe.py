@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from opatlas.model import Schema, replace
-from opatlas.prose import Argument, Docstring, parse_docstring
+from opatlas.prose import DocEntry, Docstring, parse_docstring
 
 _NEXT_FORM = re.compile(r"^[ \t]*\.\. (?:function|method):: ", re.MULTILINE)
 _SELF = ("self", "input", "A")  # what Python's functions call the schema's `self`
@@ -48,7 +48,7 @@ def _folded(names: set[str]) -> set[str]:
     return {"self" if name in _SELF else name for name in names} - {"out"}
 
 
-def _fits(entry: Argument, is_tensor: bool) -> bool:
+def _fits(entry: DocEntry, is_tensor: bool) -> bool:
     """A name may be a tensor in one overload and a number in the next, as `mean` is in `normal`."""
     kind = entry.type.lower().replace("optional", "").strip(", ")
     if is_tensor:

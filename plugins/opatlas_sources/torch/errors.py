@@ -87,7 +87,8 @@ def _type(spelling: str) -> str:
 
 
 def _device_of_class(module: str) -> str:
-    return module and "Sparse" * ("sparse" in module) + ("CUDA" if "cuda" in module else "CPU")
+    engine = "Sparse" if "sparse" in module else ""
+    return module and engine + ("CUDA" if "cuda" in module else "CPU")
 
 
 def _kernels(text: ErrorText) -> Iterator[Complaint]:
@@ -137,7 +138,7 @@ def _beyond_kernels(text: ErrorText) -> Iterator[Complaint]:
         for found in text.find(wording):
             domain, name = found.parts
             note = "A backward operator needs one only for a second derivative."
-            notes = (note,) * ("backward" in name and wording.startswith("derivative"))
+            notes = (note,) if "backward" in name and wording.startswith("derivative") else ()
             yield Complaint(found.at, name, domain or "aten", unjudged=reason, notes=notes)
     for found in text.find(r": attempted to run this operator with Meta tensors"):
         domain, _, name = found.before(r"\b(\w+::\w+)(?:\.\w+)?").partition("::")

@@ -9,15 +9,15 @@ from opatlas.collect import shown
 from opatlas.model import UNKNOWN_TYPE, Call, Schema, canonical_type, replace
 from opatlas_sources.torch.archive import (
     DEPTH_LIMIT,
-    Argument,
+    ExportedNode,
+    ExportedValue,
     Graph,
     Input,
-    Step,
     Subgraph,
     read_graphs,
     too_deep,
 )
-from opatlas_sources.torch.promotion import Operand, Site, working_types
+from opatlas_sources.torch.promotion import CallTypes, Operand, working_types
 
 # The numbers are those of `torch._export.serde.schema`.
 _FIRST_TYPES = """uint8 int8 int16 int32 int64 float16 float32 float64 complex32 complex64
@@ -38,7 +38,7 @@ _CONTROL = (
 _WRAPPERS = ("auto_functionalized", "auto_functionalized_v2", "with_effects")  # of one operator
 
 
-class GraphWalker:
+class ExportWalker:
     def __init__(self, path: Path, support: Support) -> None:
         self._path, self._support = path, support
         self._nodes: list[Node] = []
@@ -88,7 +88,7 @@ class GraphWalker:
         operator = self._support.operators.get((domain, name))
         return schema_at(operator, None, overload) if operator else None
 
-    def _unwrapped(self, step: Step) -> Step:
+    def _unwrapped(self, step: ExportedNode) -> ExportedNode:
         """The call of the operator that a wrapper is given, with names for its tensors."""
         target = next(filter(None, (item.arg.as_operator for item in step.inputs)), step.target)
         names = [formal.name for formal in (self._schema(target) or Schema()).inputs]
@@ -98,10 +98,10 @@ class GraphWalker:
         unnamed = (item.arg for item in step.inputs[after:] if item.name == "")
         values = [value for value in unnamed if value.tensors or value.as_none]
         bases = (item.arg.as_tensors or () for item in step.inputs if item.name == "_all_bases")
-        values += [Argument(tensor) for tensors in bases for tensor in tensors]
-        return Step(target, [*map(Input, free, values), *inputs], step.outputs)
+        values += [ExportedValue(tensor) for tensors in bases for tensor in tensors]
+        return ExportedNode(target, [*map(Input, free, values), *inputs], step.outputs)
 
-    def _use(self, step: Step, graph: Graph, is_autocast: bool) -> Use:
+    def _use(self, step: ExportedNode, graph: Graph, is_autocast: bool) -> Use:
         operands, engine, dtype, has_fraction = [], "", "", False
         for item in step.inputs:
             if names := item.arg.tensors:
@@ -113,7 +113,7 @@ class GraphWalker:
             has_fraction |= item.arg.as_float is not None or bool(item.arg.as_sym_float)
         results = _operands([name for value in step.outputs for name in value.tensors], graph)
         result = next((operand.type for operand in results), "")
-        site = Site(tuple(operands), result, dtype, has_fraction, is_autocast)
+        site = CallTypes(tuple(operands), result, dtype, has_fraction, is_autocast)
         if (key := (step.target, site, engine)) not in self._uses:
             self._uses[key] = self._typed(step.target, site, engine)
         use = self._uses[key]
@@ -122,15 +122,16 @@ class GraphWalker:
             attributes = _cdist_settings(step, graph, dict(attributes))
         return replace(use, attributes=attributes)
 
-    def _typed(self, target: str, site: Site, engine: str) -> Use:
+    def _typed(self, target: str, site: CallTypes, engine: str) -> Use:
         domain, name, overload = _split(target)
         use = Use(Call(name, domain), overload=overload, engine=engine)
         if not (schema := self._schema(target)):
             return use
         types, problem = working_types(site, self._support.operators[domain, name], schema)
         # A loss that does not say how to reduce takes the mean, which its schema gives as a number.
-        reduces = (("reduction", "mean"),) * any(a.name == "reduction" for a in schema.attributes)
-        return replace(use, types=types, problem=problem, attributes=reduces)
+        if any(attribute.name == "reduction" for attribute in schema.attributes):
+            use = replace(use, attributes=(("reduction", "mean"),))
+        return replace(use, types=types, problem=problem)
 
 
 def _split(target: str) -> tuple[str, str, str]:
@@ -140,7 +141,7 @@ def _split(target: str) -> tuple[str, str, str]:
     return domain, name, "" if overload == "default" else overload
 
 
-def _subgraphs(step: Step) -> list[Subgraph]:
+def _subgraphs(step: ExportedNode) -> list[Subgraph]:
     return [item.arg.as_graph for item in step.inputs if item.arg.as_graph]
 
 
@@ -153,7 +154,9 @@ def _operands(names: list[str], graph: Graph) -> Iterator[Operand]:
         yield Operand(_type_name(tensor.dtype if tensor else 0), bool(tensor and tensor.sizes))
 
 
-def _cdist_settings(step: Step, graph: Graph, given: dict[str, str]) -> tuple[tuple[str, str], ...]:
+def _cdist_settings(
+    step: ExportedNode, graph: Graph, given: dict[str, str]
+) -> tuple[tuple[str, str], ...]:
     """By default `cdist` multiplies matrices if it has many rows, and more types can do that."""
     tensors = (graph.tensor_values.get(name) for item in step.inputs for name in item.arg.tensors)
     rows = b" ".join(bytes(size) for one in tensors if one for size in one.sizes[-2:-1])
@@ -163,7 +166,7 @@ def _cdist_settings(step: Step, graph: Graph, given: dict[str, str]) -> tuple[tu
     return tuple(given.items())
 
 
-def _attributes(step: Step) -> Iterator[tuple[str, str]]:
+def _attributes(step: ExportedNode) -> Iterator[tuple[str, str]]:
     """In the words of a measured `detail`. A list or a tensor is named, but gets no text."""
     for item in step.inputs:
         plain = item.arg.as_bool, item.arg.as_int, item.arg.as_float, item.arg.as_string

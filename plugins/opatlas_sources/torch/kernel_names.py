@@ -57,7 +57,7 @@ def _words(kernel: str) -> list[str]:
 
 def device_of(kernel: str) -> str:
     words = _words(kernel)
-    engine = "Sparse" * ("sparse" in words[1:])
+    engine = "Sparse" if "sparse" in words[1:] else ""
     named = (engine + _DEVICES[word] for word in words if word in _DEVICES)
     return next(named, "CUDA" if _ONLY_ON_CUDA.fullmatch(kernel) else "")
 

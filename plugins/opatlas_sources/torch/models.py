@@ -12,6 +12,6 @@ class TorchModelReader(ModelReader):
         return super().takes(path, start) or start.startswith(b"PK\x03\x04")
 
     def read(self, path: Path, support: Support) -> Model:
-        from opatlas_sources.torch.graphs import GraphWalker
+        from opatlas_sources.torch.graphs import ExportWalker
 
-        return GraphWalker(path, support).read()
+        return ExportWalker(path, support).read()

@@ -38,7 +38,8 @@ def aten_aliases(torch: Any, known: set[str]) -> dict[str, list[str]]:
         found.setdefault(f"aten::{operator}", []).append(alias)
     for layer, function in _layers(torch, {alias for _, alias, _ in ranked}):
         for aliases in found.values():
-            aliases += [layer] * (function in aliases)
+            if function in aliases:
+                aliases.append(layer)
     return found
 
 
@@ -140,7 +141,8 @@ def _results(definition: ast.FunctionDef) -> Iterator[ast.expr]:
                 if isinstance(node, ast.Assign):
                     target = node.targets[0]
                     target = target.elts[0] if isinstance(target, ast.Tuple) else target
-                    pending += [node.value] * (_dotted(target) == [value.id])
+                    if _dotted(target) == [value.id]:
+                        pending.append(node.value)
 
 
 def _dotted(node: ast.AST) -> list[str]:

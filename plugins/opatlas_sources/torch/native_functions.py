@@ -57,7 +57,7 @@ _NO_DEVICE = re.compile(r"\w*Meta|ZeroTensor|Autograd\w*")
 _INHERITED_TAGS = ("nondeterministic_seeded", "view_copy")
 
 
-class Entry(Struct):
+class YamlEntry(Struct):
     """The keys that bear on an operator's interface and kernels."""
 
     func: str
@@ -141,7 +141,7 @@ class _Reader:
         self._repository = repository
         self._inside = inside
         self._report = report
-        self._entries: list[Entry] = []
+        self._entries: list[YamlEntry] = []
         self._positions: dict[tuple[str, str], int] = {}  # by namespace and `name.overload`
 
     def overloads(self) -> Iterator[Operator]:
@@ -163,8 +163,8 @@ class _Reader:
     def _where(self, *keys: str | int) -> str:
         return f"{self._shown}:{self._document.line(keys)}"
 
-    def _entry(self, item: object, position: int) -> Entry:
-        entry = convert(item, Entry, self._where(position))
+    def _entry(self, item: object, position: int) -> YamlEntry:
+        entry = convert(item, YamlEntry, self._where(position))
         keys = sum(text.count(",") + 1 for text in entry.dispatch or ())
         if keys > KEY_LIMIT or entry.autogen.count(",") >= AUTOGEN_LIMIT:
             raise OpatlasError(
@@ -176,7 +176,7 @@ class _Reader:
             if _is_slip(key):
                 self._report.warn(
                     f"{self._where(position, key)}: the key `{key}` is not known."
-                    f"{suggest(key, Entry.__struct_fields__)}"
+                    f"{suggest(key, YamlEntry.__struct_fields__)}"
                 )
         return entry
 
@@ -270,5 +270,5 @@ class _Reader:
 
 @lru_cache(maxsize=256)
 def _is_slip(key: str) -> bool:
-    known = Entry.__struct_fields__
+    known = YamlEntry.__struct_fields__
     return key not in known and bool(get_close_matches(key[:100].lower(), known, cutoff=0.85))

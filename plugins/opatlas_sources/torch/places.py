@@ -22,7 +22,7 @@ _COMMENT = re.compile(rb'("(?>[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
 _BLOCK = re.compile(rb"\b\w{0,40}TORCH_LIBRARY\w*+\s*+\(")
 
 
-class Place(Struct, frozen=True):
+class CodePlace(Struct, frozen=True):
     """A registration as the probe reports it. A Python function has a symbol."""
 
     file: str = ""
@@ -40,10 +40,10 @@ class BuiltinPlaces:
         self._prefix = folder.replace("\\", "/") + "/"
         self._repository = repository
 
-    def holds(self, place: Place) -> bool:
+    def holds(self, place: CodePlace) -> bool:
         return place.file.replace("\\", "/").startswith(self._prefix)
 
-    def locate(self, place: Place, name: str, is_kernel: bool) -> Location | None:
+    def locate(self, place: CodePlace, name: str, is_kernel: bool) -> Location | None:
         file = place.file.replace("\\", "/")
         if self.holds(place):
             path = "torch/" + file.removeprefix(self._prefix)
@@ -57,7 +57,7 @@ class BuiltinPlaces:
 class ProjectPlaces:
     """Places in the user's code. Installed packages other than `package` get no link."""
 
-    def __init__(self, request: Request, package: str, places: list[Place]) -> None:
+    def __init__(self, request: Request, package: str, places: list[CodePlace]) -> None:
         self._request = request
         self._package = package
         self._checkouts: dict[Path, Checkout] = {}
@@ -75,7 +75,7 @@ class ProjectPlaces:
         found = set(self._repositories.values())
         return found.pop() if len(found) == 1 else Repository()
 
-    def locate(self, place: Place, name: str, is_kernel: bool) -> Location | None:
+    def locate(self, place: CodePlace, name: str, is_kernel: bool) -> Location | None:
         """`name` is an overload's, without its namespace."""
         if not (file := self._files.get(place.file)):
             return None

@@ -31,7 +31,7 @@ class Operand(NamedTuple):
     has_axes: bool
 
 
-class Site(NamedTuple):
+class CallTypes(NamedTuple):
     """All that decides the types of one call."""
 
     operands: tuple[tuple[str, tuple[Operand, ...]], ...]
@@ -42,7 +42,7 @@ class Site(NamedTuple):
 
 
 def working_types(
-    site: Site, operator: Operator, schema: Schema
+    site: CallTypes, operator: Operator, schema: Schema
 ) -> tuple[tuple[tuple[str, str], ...], str]:
     """Each argument's type, and why PyTorch would refuse their mixture, if it would."""
     if not site.operands:
@@ -69,7 +69,9 @@ def working_types(
     return tuple(dict.fromkeys(types)), ""
 
 
-def _common_type(site: Site, data: Sequence[Operand], operator: Operator, schema: Schema) -> str:
+def _common_type(
+    site: CallTypes, data: Sequence[Operand], operator: Operator, schema: Schema
+) -> str:
     """The one type that all of its data is converted to first, if there is one."""
     if site.dtype or not data:
         return site.dtype

@@ -7,7 +7,7 @@ types and defaults differently from how they were declared, so both get one spel
 import re
 
 from opatlas.model import Attribute, Operator, Parameter, Schema
-from opatlas_sources.torch.syntax import NUMBER, STRING, VARARGS, Argument, parse
+from opatlas_sources.torch.syntax import NUMBER, STRING, VARARGS, SchemaArgument, parse
 
 # The dispatcher prints an enumeration's default as its number.
 _ENUMERATIONS = {
@@ -60,11 +60,11 @@ def parse_schema(text: str, namespace: str = "") -> Operator:
     return Operator(function.name, domain, schemas=(schema,))
 
 
-def _is_input(argument: Argument) -> bool:
+def _is_input(argument: SchemaArgument) -> bool:
     return argument.holds_tensors or argument.name == VARARGS
 
 
-def _input(argument: Argument) -> Parameter:
+def _input(argument: SchemaArgument) -> Parameter:
     return Parameter(
         argument.name,
         _type(argument),
@@ -75,7 +75,7 @@ def _input(argument: Argument) -> Parameter:
     )
 
 
-def _attribute(argument: Argument) -> Attribute:
+def _attribute(argument: SchemaArgument) -> Attribute:
     return Attribute(
         argument.name,
         _type(argument),
@@ -85,7 +85,7 @@ def _attribute(argument: Argument) -> Attribute:
     )
 
 
-def _output(value: Argument, owners: dict[str, str]) -> Parameter:
+def _output(value: SchemaArgument, owners: dict[str, str]) -> Parameter:
     sources = dict.fromkeys(owners[alias] for alias in value.aliases if alias in owners)
     return Parameter(
         value.name,
@@ -95,8 +95,9 @@ def _output(value: Argument, owners: dict[str, str]) -> Parameter:
     )
 
 
-def _traits(argument: Argument) -> tuple[str, ...]:
-    return ("keyword-only",) * argument.keyword_only + ("mutated",) * argument.mutated
+def _traits(argument: SchemaArgument) -> tuple[str, ...]:
+    traits = ("keyword-only",) if argument.keyword_only else ()
+    return (*traits, "mutated") if argument.mutated else traits
 
 
 def _element(kind: str) -> str:
@@ -104,12 +105,12 @@ def _element(kind: str) -> str:
     return kind.partition("[")[0].removesuffix("?")
 
 
-def _type(argument: Argument) -> str:
+def _type(argument: SchemaArgument) -> str:
     element = _element(argument.type)
     return _SYNONYMS.get(element, element) + argument.type[len(element) :]
 
 
-def _default(argument: Argument) -> str | None:
+def _default(argument: SchemaArgument) -> str | None:
     written, element = argument.default, _element(argument.type)
     if written is None:
         return None

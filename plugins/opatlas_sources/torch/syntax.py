@@ -20,7 +20,7 @@ _TOKEN = re.compile(
 _CONTAINERS = frozenset(("Dict", "Union", "Future", "Await", "RRef"))
 
 
-class Argument(Struct, frozen=True, gc=False):
+class SchemaArgument(Struct, frozen=True, gc=False):
     """An argument or a return value."""
 
     name: str
@@ -35,15 +35,15 @@ class Argument(Struct, frozen=True, gc=False):
         return "Tensor" in self.type and not self.type.startswith("__torch__")
 
 
-class Function(Struct, frozen=True, gc=False):
+class FunctionSchema(Struct, frozen=True, gc=False):
     namespace: str
     name: str
     overload: str
-    arguments: tuple[Argument, ...]
-    returns: tuple[Argument, ...]
+    arguments: tuple[SchemaArgument, ...]
+    returns: tuple[SchemaArgument, ...]
 
 
-def parse(text: str) -> Function:
+def parse(text: str) -> FunctionSchema:
     """Raises `ValueError` with the cause."""
     if len(text) > LENGTH_LIMIT:
         raise ValueError(f"it is longer than the limit of {LENGTH_LIMIT} characters")
@@ -57,7 +57,7 @@ class _Parser:
         self._aliases: list[str] = []
         self._mutated = False
 
-    def function(self) -> Function:
+    def function(self) -> FunctionSchema:
         namespace, name = "", self._name("the operator's name")
         if self._take("::"):
             namespace, name = name, self._name("the operator's name")
@@ -69,9 +69,9 @@ class _Parser:
         returns = self._list("(", self._value, ")") if several else (self._value(),)
         if self._tokens[-1]:
             raise self._unexpected("the end of the schema")
-        return Function(namespace, name, overload, arguments, returns)
+        return FunctionSchema(namespace, name, overload, arguments, returns)
 
-    def _argument(self) -> Argument:
+    def _argument(self) -> SchemaArgument:
         if self._take("*"):
             self._keyword_only = True
             self._expect(",")
@@ -80,9 +80,9 @@ class _Parser:
             raise self._unexpected(f"the name of the {argument.type} argument")
         return argument
 
-    def _value(self) -> Argument:
+    def _value(self) -> SchemaArgument:
         if self._take(VARARGS):
-            return Argument(VARARGS, "Any")
+            return SchemaArgument(VARARGS, "Any")
         self._aliases, self._mutated = [], False
         kind = self._type(0)
         name = self._tokens.pop() if self._tokens[-1].isidentifier() else ""
@@ -91,7 +91,7 @@ class _Parser:
             is_list = self._tokens[-1] == "["
             default = self._list("[", self._literal, "]") if is_list else self._literal()
         aliases = tuple(self._aliases)
-        return Argument(name, kind, aliases, self._mutated, self._keyword_only, default)
+        return SchemaArgument(name, kind, aliases, self._mutated, self._keyword_only, default)
 
     def _type(self, depth: int) -> str:
         if depth > NESTING_LIMIT:

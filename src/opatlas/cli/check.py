@@ -79,8 +79,11 @@ def _check_documentation(
 
     found = documented(operators)
     for gap in found.gaps:
-        lacks = ["no description" if gap.operator.schemas else "no schema"] * gap.lacks_description
-        lacks += [f"undocumented arguments: {', '.join(gap.arguments)}"] * bool(gap.arguments)
+        lacks = []
+        if gap.lacks_description:
+            lacks.append("no description" if gap.operator.schemas else "no schema")
+        if gap.arguments:
+            lacks.append(f"undocumented arguments: {', '.join(gap.arguments)}")
         _tell("warning", f"{gap.operator.qualified_name}: {'; '.join(lacks)}.", gap.location)
     shares = (
         (found.operators, "operators", minimum),

@@ -45,4 +45,4 @@ def command(project: "Project", output: Path, replace: bool) -> None:
         replace_all=replace,
     )
     count = len(catalog.operators)
-    click.echo(printable(f"Wrote {count} operator{'s' * (count != 1)} to {output}."))
+    click.echo(printable(f"Wrote {count} operator{'' if count == 1 else 's'} to {output}."))

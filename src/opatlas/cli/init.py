@@ -9,7 +9,7 @@ from opatlas.cli.console import progress
 from opatlas.plumbing.errors import printable
 
 if TYPE_CHECKING:
-    from opatlas.project.survey import Survey
+    from opatlas.project.find_sources import Survey
 
 
 @click.command("init")
@@ -24,12 +24,12 @@ def command() -> None:
       opatlas init
     """
     from opatlas.collect.spec import SourceSpec
-    from opatlas.project import starter
+    from opatlas.project import starter_site
+    from opatlas.project.find_sources import survey
     from opatlas.project.site_config import has_catalogue
-    from opatlas.project.survey import survey
 
     folder = Path.cwd()
-    file = starter.existing_site(folder)
+    file = starter_site.existing_site(folder)
     if file and has_catalogue(file):
         name = file.relative_to(folder).as_posix()
         click.echo(f"{name} has options for opatlas already. Nothing was changed.")
@@ -37,19 +37,20 @@ def command() -> None:
     with progress("Looking for operators", forks=True):
         found = survey(folder)
     lines = _findings(found)
-    files = {} if found.chosen else starter.example_manifest(folder)
+    files = {} if found.chosen else starter_site.example_manifest(folder)
     sources = [each.spec for each in found.chosen] or [SourceSpec("manifest", n) for n in files]
     lines += [f"{name} is an example, for you to list your operators in." for name in files]
     if file:
-        steps = starter.additions(file, sources, folder)
+        steps = starter_site.additions(file, sources, folder)
     else:
-        files |= starter.new_site(folder, sources)
+        files |= starter_site.new_site(folder, sources)
         steps = [("To see the site, run:", "mkdocs serve")]
     for name, text in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         with (folder / name).open("x", encoding="utf-8") as new:
             new.write(text)
-    lines += ["", f"Wrote {', '.join(files)}."] * bool(files)
+    if files:
+        lines += ["", f"Wrote {', '.join(files)}."]
     for instruction, text in steps:
         lines += ["", instruction, "", text]
     click.echo(printable("\n".join(lines)))
@@ -63,8 +64,8 @@ def _findings(found: "Survey") -> list[str]:
     is_own = any(each.spec.target for each in found.chosen)
     heading = "Found:" if is_own else "Found no operators in this folder, so the site will show:"
     for title, group in ((heading, found.chosen), ("You could also add:", found.others)):
-        lines += [title] * bool(group)
-        lines += [f"  {each.spec!s:{width}}  {each.finding}" for each in group]
+        if group:
+            lines += [title, *(f"  {each.spec!s:{width}}  {each.finding}" for each in group)]
     if found.failures:
         lines += ["Left out:", *(f"  {failure}" for failure in found.failures)]
     return lines

@@ -69,7 +69,7 @@ def answer_lines(name: str, answer: "Answer") -> list[str]:
     for combination in answer.combinations:
         types = "; ".join(f"{key}={', '.join(of)}" for key, of in combination.types.items())
         caveat = f" ({combination.caveat})" if combination.caveat else ""
-        known = how_known(combination.evidence) * (combination.evidence != answer.evidence)
+        known = how_known(combination.evidence) if combination.evidence != answer.evidence else ""
         lines.append(f"  {combination.status:<9}  {types}{caveat}{known}")
     if answer.alternatives:
         verb = "is known to" if answer.status == "unknown" else "would"
@@ -78,7 +78,7 @@ def answer_lines(name: str, answer: "Answer") -> list[str]:
 
 
 def _status(answer: "Answer") -> str:
-    notes = answer.status, "for some types" * answer.partial, answer.caveat
+    notes = answer.status, "for some types" if answer.partial else "", answer.caveat
     return ", ".join(filter(None, notes))
 
 

@@ -11,7 +11,7 @@ from opatlas.cli.console import say
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.watching import Watcher
 from opatlas.project import Project
-from opatlas.project.losses import lost_to_a_fault
+from opatlas.project.broken_source import lost_to_a_fault
 
 _QUIET_SECONDS = 0.1  # a checkout or a formatter changes many files
 

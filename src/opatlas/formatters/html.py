@@ -15,7 +15,7 @@ from opatlas.formatters.links import Href, Links, is_embedded_image, link_label
 from opatlas.formatters.mathml import mathml
 from opatlas.pages import blocks as b
 from opatlas.prose import Prose, is_plain, parse
-from opatlas.prose.tree import LISTS, Node, elements, text_of
+from opatlas.prose.tree import LISTS, ProseNode, elements, text_of
 
 _LONG_LIST = 10
 _LONG_CODE = 120
@@ -47,7 +47,7 @@ class HtmlWriter:
         self._prose = Prose("")  # the text whose nodes are being written
         self._in_cell = self._in_link = False
 
-    def blocks(self, blocks: Iterable[b.Block | Node]) -> str:
+    def blocks(self, blocks: Iterable[b.Block | ProseNode]) -> str:
         return "\n".join([_BLOCKS[type(block)](self, block) for block in blocks])
 
     def inline(self, content: b.Inline) -> str:
@@ -104,7 +104,8 @@ class HtmlWriter:
     def _details(self, details: b.Details) -> str:
         name = f"fold-{_slug(details.summary)}"
         self._folds[name] += 1
-        name += f"--{self._folds[name]}" * (self._folds[name] > 1)
+        if self._folds[name] > 1:
+            name += f"--{self._folds[name]}"
         link = f'<a class="opatlas-permalink" href="#{name}">Link</a>'
         content = (
             f"<summary>{_text(details.summary)}</summary>{link}\n{self.blocks(details.blocks)}"
@@ -122,7 +123,7 @@ class HtmlWriter:
         self._prose, self._in_cell = prose, False
         return _tag("div", self.blocks(elements(parse(prose))), _class("prose"))
 
-    def _node(self, node: Node) -> str:
+    def _node(self, node: ProseNode) -> str:
         match tag := node.tag:
             case "code" | "p" | "em" | "strong" | "del" | "sub" | "sup" | "summary":
                 return f"<{tag}>{self._spans(node)}</{tag}>"
@@ -155,20 +156,20 @@ class HtmlWriter:
         starts_later = tag == "ol" and node.value not in ("", "1")
         return _tag(tag, content, f' start="{node.value}"' if starts_later else "")
 
-    def _compact(self, node: Node) -> str:
+    def _compact(self, node: ProseNode) -> str:
         """A node's blocks, without `<p>` around a paragraph that has at most lists after it."""
         blocks = elements(node)
         if blocks and blocks[0].tag == "p" and all(after.tag in LISTS for after in blocks[1:]):
             return self._spans(blocks[0]) + "".join(map(self._node, blocks[1:]))
         return self.blocks(blocks)
 
-    def _spans(self, node: Node) -> str:
+    def _spans(self, node: ProseNode) -> str:
         write = self._node
         return "".join(
             [escape(c, quote=False) if isinstance(c, str) else write(c) for c in node.children]
         )
 
-    def _prose_link(self, node: Node) -> str:
+    def _prose_link(self, node: ProseNode) -> str:
         label = link_label(node)
         if is_embedded_image(node) and (source := self.links.prose_address(node, "")):
             return (
@@ -194,7 +195,7 @@ _BLOCKS: dict[type, Callable[[HtmlWriter, Any], str]] = {
     b.OwnerMarkdown: lambda writer, block: writer.owner_markdown(block.text),
     b.Widget: HtmlWriter._widget,
     Prose: HtmlWriter._prose_block,
-    Node: HtmlWriter._node,
+    ProseNode: HtmlWriter._node,
 }
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote, urljoin
 
 from opatlas.catalog.reference import Reference
 from opatlas.pages.blocks import Link
-from opatlas.prose.tree import Node, text_of
+from opatlas.prose.tree import ProseNode, text_of
 
 Href = Callable[[str], str | None]
 """Given a page's path, its address from the current page; `None` if it is not published."""
@@ -51,7 +51,7 @@ class Links:
             return f"{page.partition('#')[0]}#{link.anchor}"
         return page
 
-    def prose_address(self, node: Node, base: str) -> str | None:
+    def prose_address(self, node: ProseNode, base: str) -> str | None:
         """The address of an `a`, `img` or `ref` in text that comes from the URL `base`."""
         target = node.value.strip()
         if len(target) > URL_LIMIT:
@@ -81,15 +81,17 @@ class Links:
         return page and _quoted(page)
 
 
-def is_embedded_image(node: Node) -> bool:
+def is_embedded_image(node: ProseNode) -> bool:
     """Other images become links: a relative path leads to a repository's page about the image."""
     return node.tag == "img" and node.value.startswith("https://")
 
 
-def link_label(node: Node) -> Node:
+def link_label(node: ProseNode) -> ProseNode:
     """What a link shows. An image shows its alternative text, or else its file name."""
     return (
-        Node("a", [text_of(node) or node.value.rpartition("/")[2]]) if node.tag == "img" else node
+        ProseNode("a", [text_of(node) or node.value.rpartition("/")[2]])
+        if node.tag == "img"
+        else node
     )
 
 

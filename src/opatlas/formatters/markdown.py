@@ -15,7 +15,7 @@ from opatlas.pages import blocks as b
 from opatlas.pages.catalogue import catalogue_plan
 from opatlas.pages.mentions import expand_mentions
 from opatlas.prose import Prose, is_plain, parse
-from opatlas.prose.tree import LINES, LISTS, VERBATIM, Node, elements, label, numbered, text_of
+from opatlas.prose.tree import LINES, LISTS, VERBATIM, ProseNode, elements, label, numbered, text_of
 
 _QUOTES = ("blockquote", "note")
 _EMPHASIS = {"em": "*", "strong": "**"}
@@ -134,7 +134,7 @@ class MarkdownWriter:
     def _line(self, content: b.Inline) -> str:
         return escaping.at_line_start(self.inline(content).lstrip())
 
-    def _nodes(self, nodes: list[Node], *, nested: bool) -> str:
+    def _nodes(self, nodes: list[ProseNode], *, nested: bool) -> str:
         """Blocks of prose. `nested` ones stand inside a list or a quotation."""
         parts: list[str] = []
         before = ""
@@ -149,7 +149,7 @@ class MarkdownWriter:
             before = node.tag
         return "\n\n".join(parts)
 
-    def _node(self, node: Node, nested: bool) -> str:
+    def _node(self, node: ProseNode, nested: bool) -> str:
         match node.tag:
             case "h" if nested:
                 return self._paragraph(_bold(node))
@@ -170,14 +170,14 @@ class MarkdownWriter:
                 return "<hr>" if nested else "* * *"
         return self._paragraph(node)
 
-    def _cell(self, node: Node) -> str:
+    def _cell(self, node: ProseNode) -> str:
         """Blocks of prose on one line, which is all that a table cell can hold."""
         self._in_cell, self._paired = True, escaping.paired_signs(text_of(node))
         text = "<br>".join(self._cell_lines(node))
         self._in_cell = False
         return text.replace("|", "&#124;")
 
-    def _cell_lines(self, node: Node) -> Iterator[str]:
+    def _cell_lines(self, node: ProseNode) -> Iterator[str]:
         if node.tag in LINES:
             yield self._paragraph(node if node.tag == "p" else _bold(node))
         elif node.tag in VERBATIM:
@@ -193,12 +193,12 @@ class MarkdownWriter:
             for child in _titled(node):
                 yield from self._cell_lines(child)
 
-    def _paragraph(self, node: Node) -> str:
+    def _paragraph(self, node: ProseNode) -> str:
         if not self._in_cell:
             self._paired = escaping.paired_signs(text_of(node))
         return escaping.at_line_start(self._spans(node).strip())
 
-    def _spans(self, node: Node) -> str:
+    def _spans(self, node: ProseNode) -> str:
         parts: list[str] = []
         children = _merged(node.children)
         for child, after in zip(children, [*children[1:], " "], strict=False):
@@ -209,7 +209,7 @@ class MarkdownWriter:
                 parts.append(self._span(child, parts[-1][-1:] if parts else " ", after))
         return "".join(parts)
 
-    def _span(self, node: Node, before: str, after: Node | str) -> str:
+    def _span(self, node: ProseNode, before: str, after: ProseNode | str) -> str:
         """A span is written as HTML where its neighbours would change what Markdown means."""
         match tag := node.tag:
             case "code" | "math":
@@ -226,7 +226,7 @@ class MarkdownWriter:
             return f"{_EMPHASIS[tag]}{inner}{_EMPHASIS[tag]}"
         return f"<{tag}>{inner}</{tag}>"
 
-    def _prose_link(self, node: Node, before: str) -> str:
+    def _prose_link(self, node: ProseNode, before: str) -> str:
         address = None if self._in_link else self.links.prose_address(node, self._prose.base)
         if address is None and node.tag == "ref":
             return self._span(elements(node)[0], before, " ")
@@ -237,7 +237,7 @@ class MarkdownWriter:
         self._in_link = True
         inner = self._spans(link_label(node))
         self._in_link = False
-        return "!" * is_embedded_image(node) + _link(inner, address)
+        return ("!" if is_embedded_image(node) else "") + _link(inner, address)
 
 
 def _heading(level: int, text: str) -> str:
@@ -286,17 +286,17 @@ def _code(text: str) -> str:
     return escaping.code_span(text, as_html=bool(re.search(r"[|\n\r`]|\\$", text)))
 
 
-def _bold(line: Node) -> Node:
+def _bold(line: ProseNode) -> ProseNode:
     if [child.tag for child in elements(line)] == ["strong"]:
-        return Node("p", line.children)
-    return Node("p", [Node("strong", line.children)])
+        return ProseNode("p", line.children)
+    return ProseNode("p", [ProseNode("strong", line.children)])
 
 
-def _titled(node: Node) -> list[Node]:
+def _titled(node: ProseNode) -> list[ProseNode]:
     return ([label(node.value.capitalize())] if node.tag == "note" else []) + elements(node)
 
 
-def _unfolded(blocks: list[Node]) -> Iterator[Node]:
+def _unfolded(blocks: list[ProseNode]) -> Iterator[ProseNode]:
     """Replace what Python-Markdown misreads: `<details>`, and lists that start later than 1."""
     for node in blocks:
         if node.tag == "details":
@@ -307,15 +307,15 @@ def _unfolded(blocks: list[Node]) -> Iterator[Node]:
             for number, item in numbered(node):
                 inner = elements(item)
                 line = inner.pop(0).children if inner and inner[0].tag == "p" else []
-                yield Node("p", [f"{number}. ", *line])
+                yield ProseNode("p", [f"{number}. ", *line])
                 yield from _unfolded(inner)
         else:
             yield node
 
 
-def _merged(children: list[Node | str]) -> list[Node | str]:
+def _merged(children: list[ProseNode | str]) -> list[ProseNode | str]:
     """Join neighbouring text, because what a character means depends on the next one."""
-    merged: list[Node | str] = []
+    merged: list[ProseNode | str] = []
     for is_text, group in groupby(children, lambda child: isinstance(child, str)):
         if not is_text:
             merged += group

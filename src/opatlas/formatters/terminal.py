@@ -13,7 +13,7 @@ from opatlas.pages.mentions import expand_mentions
 from opatlas.plumbing.errors import printable
 from opatlas.prose import Prose, parse, to_text
 from opatlas.prose.sentences import marked, plain_line
-from opatlas.prose.tree import Node, elements, text_of
+from opatlas.prose.tree import ProseNode, elements, text_of
 
 _NARROWEST_COLUMN = 24
 _FENCE = "~" * 12
@@ -32,10 +32,10 @@ class TerminalWriter:
         self.width = max(width, _NARROWEST_COLUMN)
         self.color = color
 
-    def blocks(self, blocks: Iterable[b.Block | Node]) -> str:
+    def blocks(self, blocks: Iterable[b.Block | ProseNode]) -> str:
         return "\n\n".join(filter(None, map(self._block, blocks)))
 
-    def _block(self, block: b.Block | Node) -> str:
+    def _block(self, block: b.Block | ProseNode) -> str:
         match block:
             case b.Heading():
                 text = _line(block.text)
@@ -57,11 +57,11 @@ class TerminalWriter:
                 return self._note(block.text)
             case Prose():
                 return self._node(parse(block))
-            case Node():
+            case ProseNode():
                 return self._node(block)
         return ""
 
-    def _node(self, node: Node) -> str:
+    def _node(self, node: ProseNode) -> str:
         """Most nodes of prose are written as the blocks that they correspond to."""
         match node.tag:
             case "p" | "summary":
@@ -82,7 +82,7 @@ class TerminalWriter:
                 return self._nested("  ", elements(node))
         return self.blocks(elements(node))
 
-    def _nested(self, marker: str, blocks: Iterable[b.Block | Node]) -> str:
+    def _nested(self, marker: str, blocks: Iterable[b.Block | ProseNode]) -> str:
         """Blocks that are indented to stand after `marker`."""
         inner = TerminalWriter(self.reference, self.width - len(marker), self.color)
         return marker + textwrap.indent(inner.blocks(blocks), " " * len(marker))[len(marker) :]
@@ -139,12 +139,12 @@ def _as_common_markdown(match: re.Match[str]) -> str:
     return f"\n{match['margin']}-   {title}\n"
 
 
-def _with_addresses(node: Node) -> Node:
+def _with_addresses(node: ProseNode) -> ProseNode:
     """A terminal has no links, so each address follows its text."""
     children = [c if isinstance(c, str) else _with_addresses(c) for c in node.children]
     if node.tag in ("a", "img") and node.value[:1] not in "#" and node.value != text_of(node):
         children.append(f" <{node.value}>")
-    return Node(node.tag, children, node.value)
+    return ProseNode(node.tag, children, node.value)
 
 
 def _row(cells: list[str], widths: list[int]) -> str:

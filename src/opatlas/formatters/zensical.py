@@ -123,7 +123,8 @@ class _PageWriter:
     def _heading(self, heading: Heading) -> str:
         line = f"{'#' * heading.level} {_SYNTAX_IN_TEXT.sub(_entity, heading.text)}"
         if self.has_attributes:
-            return f"{line} {{#{heading.anchor}{f' {_UNSEARCHED}' * (heading.level > 1)}}}"
+            unsearched = f" {_UNSEARCHED}" if heading.level > 1 else ""
+            return f"{line} {{#{heading.anchor}{unsearched}}}"
         is_usual = heading.anchor == heading.text.lower().replace(" ", "-")
         return line if is_usual else f'{line}<a id="{heading.anchor}"></a>'
 

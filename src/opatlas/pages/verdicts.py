@@ -63,7 +63,7 @@ def _mark(
         base = NOT_ALLOWED
     text = Limit.NOT_INSPECTED.value if Limit.NOT_INSPECTED in limits else base.text
     notes = [limit.format(detail) for limit, detail in caveats]
-    notes = [status * (status not in ("unknown", "invalid")), *notes, evidence]
+    notes = ["" if status in ("unknown", "invalid") else status, *notes, evidence]
     detail = "" if is_brief else ", ".join(note for note in notes if note and note != text)
     return Mark(base.sign, text, base.tone, detail)
 

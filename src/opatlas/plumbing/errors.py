@@ -39,12 +39,13 @@ def printable(text: str) -> str:
 
 def some(names: Sequence[str], most: int = 5) -> str:
     """The first few, and how many more there are."""
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    first = ", ".join(names[:most])
+    return f"{first} and {len(names) - most} more" if len(names) > most else first
 
 
 def counted(number: int, noun: str) -> str:
     """Such as `1 operator` and `1,024 operators`."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -7,15 +7,15 @@ from typing import Literal
 from msgspec import Struct
 
 from opatlas.model import DOC_LIMIT
-from opatlas.prose.docstrings import Argument, Docstring, parse_docstring
+from opatlas.prose.docstrings import DocEntry, Docstring, parse_docstring
 from opatlas.prose.lines import cleaned
 from opatlas.prose.read_markdown import read_markdown
 from opatlas.prose.read_rst import read_rst
 from opatlas.prose.sentences import first_sentence, opening_sentence, plain_line
-from opatlas.prose.tree import Node
+from opatlas.prose.tree import ProseNode
 
 __all__ = [
-    "Argument",
+    "DocEntry",
     "Docstring",
     "Prose",
     "is_documented",
@@ -41,9 +41,9 @@ class Prose(Struct, frozen=True, gc=False):
     syntax: Literal["markdown", "rst"] = "markdown"
     base: str = ""  # the URL of the upstream file that relative links start from
     level: int = 3  # the highest level that a heading in the text may take
-    omit: tuple[Argument, ...] = ()  # entries to leave out, because the page's tables show them
+    omit: tuple[DocEntry, ...] = ()  # entries to leave out, because the page's tables show them
 
-    def heading_level(self, heading: Node) -> int:
+    def heading_level(self, heading: ProseNode) -> int:
         return min(self.level + int(heading.value), 6)
 
 
@@ -59,7 +59,7 @@ def is_plain(text: str) -> bool:
     return bool(_PLAIN.fullmatch(text))
 
 
-def parse(prose: Prose) -> Node:
+def parse(prose: Prose) -> ProseNode:
     """The tree that the formatters write. It is cached, so they must not change it."""
     return _parse(prose.text, prose.syntax, prose.omit)
 
@@ -84,9 +84,9 @@ def _summary(text: str, syntax: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _parse(text: str, syntax: str, omit: tuple[Argument, ...]) -> Node:
+def _parse(text: str, syntax: str, omit: tuple[DocEntry, ...]) -> ProseNode:
     if len(text) > DOC_LIMIT:
-        return Node("root", [Node("pre", [cleaned(text)])])
+        return ProseNode("root", [ProseNode("pre", [cleaned(text)])])
     if is_plain(text):
-        return Node("root", [Node("p", [text])])
+        return ProseNode("root", [ProseNode("p", [text])])
     return read_rst(text, omit) if syntax == "rst" else read_markdown(text)

@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from opatlas.prose.lines import block_end, dedent, doc_lines, indent, skip_blank
 
-__all__ = ["Argument", "Docstring", "parse_docstring"]
+__all__ = ["DocEntry", "Docstring", "parse_docstring"]
 
 
-class Argument(Struct, frozen=True, gc=False):
+class DocEntry(Struct, frozen=True, gc=False):
     """An argument or a result. `description` keeps its markup; `type` is as the author typed it."""
 
     name: str = ""
@@ -20,8 +20,8 @@ class Argument(Struct, frozen=True, gc=False):
 
 
 class Docstring(Struct, frozen=True, gc=False):
-    arguments: dict[str, Argument]  # `*args` and `**kwargs` stand under `args` and `kwargs`
-    returns: tuple[Argument, ...]
+    arguments: dict[str, DocEntry]  # `*args` and `**kwargs` stand under `args` and `kwargs`
+    returns: tuple[DocEntry, ...]
 
 
 Kind = Literal["arguments", "returns", "entries", "text"]
@@ -31,7 +31,7 @@ class Section(Struct, frozen=True, gc=False):
     title: str
     kind: Kind
     text: list[str]  # the lines that belong to no entry
-    entries: list[Argument]
+    entries: list[DocEntry]
 
 
 _TITLES: dict[Kind, str] = {
@@ -59,13 +59,13 @@ _FIELD_TITLES = {
 
 
 def parse_docstring(text: str) -> Docstring:
-    arguments: dict[str, Argument] = {}
-    returns: list[Argument] = []
+    arguments: dict[str, DocEntry] = {}
+    returns: list[DocEntry] = []
     for section in sections_of(text):
         if section.kind == "arguments":
             for entry in section.entries:
                 for name in names_of(entry):
-                    arguments.setdefault(name, Argument(name, entry.description, entry.type))
+                    arguments.setdefault(name, DocEntry(name, entry.description, entry.type))
         elif section.kind == "returns":
             returns += results_of(section)
     return Docstring(arguments, tuple(item for item in returns if item.description or item.type))
@@ -78,12 +78,12 @@ def sections_of(text: str) -> Iterator[Section]:
         yield from sections
 
 
-def names_of(entry: Argument) -> list[str]:
+def names_of(entry: DocEntry) -> list[str]:
     """One entry may describe several arguments, as in `x, y: the operands`."""
     return [name.strip("\\* ") for name in entry.name.split(",")]
 
 
-def results_of(section: Section) -> list[Argument]:
+def results_of(section: Section) -> list[DocEntry]:
     return section.entries or [_result(section.text)]
 
 
@@ -114,7 +114,7 @@ def sections_at(lines: list[str], at: int) -> tuple[list[Section], int] | None:
     return [Section(title, kind, text, entries)], end
 
 
-def _google_entries(body: list[str]) -> tuple[list[str], list[Argument]]:
+def _google_entries(body: list[str]) -> tuple[list[str], list[DocEntry]]:
     """The lines before the first entry, and the entries."""
     margin = next((indent(line) for line in body if line), 0)
     found = [
@@ -124,7 +124,7 @@ def _google_entries(body: list[str]) -> tuple[list[str], list[Argument]]:
     ]
     starts = [at for at, _ in found] + [len(body)]
     entries = [
-        Argument(match[1], _description(match[3], body[at + 1 : end]), match[2] or "")
+        DocEntry(match[1], _description(match[3], body[at + 1 : end]), match[2] or "")
         for (at, match), end in zip(found, starts[1:], strict=True)
     ]
     text = body[: starts[0]]
@@ -135,14 +135,14 @@ def _description(first: str, rest: list[str]) -> str:
     return "\n".join([first, *dedent(rest)]).strip()
 
 
-def _result(lines: list[str]) -> Argument:
+def _result(lines: list[str]) -> DocEntry:
     """A Google-style result: `description`, `type: description` or `name (type): description`."""
     first, *rest = "\n".join(lines).strip().split("\n")
     if match := re.fullmatch(r"(\w+) \((.*?)\):(?: +(.*))?", first):
-        return Argument(match[1], _description(match[3] or "", rest), match[2])
+        return DocEntry(match[1], _description(match[3] or "", rest), match[2])
     if match := re.fullmatch(r"([\w.]+(?:\[[^:]*\])?|\([^:]*\)):(?: +(.*))?", first):
-        return Argument("", _description(match[2] or "", rest), match[1])
-    return Argument("", "\n".join([first, *rest]))
+        return DocEntry("", _description(match[2] or "", rest), match[1])
+    return DocEntry("", "\n".join([first, *rest]))
 
 
 def _is_underlined(lines: list[str], at: int) -> bool:
@@ -161,9 +161,9 @@ def _numpy(lines: list[str], at: int, kind: Kind) -> tuple[list[Section], int] |
         description = _description("", body[start + 1 : stop])
         match = _NUMPY.fullmatch(head)
         if match and (kind != "returns" or match[2]):
-            entries.append(Argument(match[1], description, match[2] or ""))
+            entries.append(DocEntry(match[1], description, match[2] or ""))
         elif kind == "returns" and description:
-            entries.append(Argument("", description, head))
+            entries.append(DocEntry("", description, head))
         elif head:
             break
         start = stop
@@ -173,7 +173,7 @@ def _numpy(lines: list[str], at: int, kind: Kind) -> tuple[list[Section], int] |
 
 
 def _sphinx(lines: list[str], at: int) -> tuple[list[Section], int] | None:
-    found: dict[str, dict[str, Argument]] = {}
+    found: dict[str, dict[str, DocEntry]] = {}
     while at < len(lines):
         match = _FIELD.fullmatch(lines[at].strip())
         if not match or match[1] not in _FIELD_TITLES:
@@ -182,12 +182,12 @@ def _sphinx(lines: list[str], at: int) -> tuple[list[Section], int] | None:
         text = _description(match[3] or "", lines[at + 1 : end])
         type_, _, name = (match[2] or "").strip().rpartition(" ")
         entries = found.setdefault(_FIELD_TITLES[match[1]], {})
-        old = entries.get(name, Argument())
+        old = entries.get(name, DocEntry())
         if match[1] in ("type", "rtype"):
-            entries[name] = Argument(name, old.description, text)
+            entries[name] = DocEntry(name, old.description, text)
         else:
             text = f"{old.description}\n\n{text}".strip()
-            entries[name] = Argument(name, text, type_ or old.type)
+            entries[name] = DocEntry(name, text, type_ or old.type)
         at = skip_blank(lines, end)
     sections = [
         Section(title, _KINDS[title.lower()], [], list(entries.values()))

@@ -5,7 +5,7 @@ from html import unescape
 from typing import NamedTuple
 
 from opatlas.prose.lines import cleaned
-from opatlas.prose.tree import SPANS, Builder, Node
+from opatlas.prose.tree import SPANS, Builder, ProseNode
 
 TAG = r"""</?[A-Za-z][A-Za-z0-9]*+(?:\s(?>(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*)|/)?>"""
 
@@ -55,13 +55,13 @@ def apply_tag(tag: Tag, out: Builder) -> None:
     if meaning == "p":
         out.end_line()
     elif meaning == "br":
-        out.span(Node("br", []))
+        out.span(ProseNode("br", []))
     elif tag.closing:
         out.close(meaning)
     elif meaning == "img":
-        out.span(Node("img", [tag.attributes.get("alt", "")], tag.attributes.get("src", "")))
+        out.span(ProseNode("img", [tag.attributes.get("alt", "")], tag.attributes.get("src", "")))
     elif meaning == "hr":
-        out.block(Node("hr", []))
+        out.block(ProseNode("hr", []))
     elif meaning == "h":
         out.heading(int(tag.name[1]))
     elif meaning:

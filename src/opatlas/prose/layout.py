@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from opatlas.prose.lines import dedent, indent
 from opatlas.prose.shielding import HIDE, Shield
-from opatlas.prose.tree import Node
+from opatlas.prose.tree import ProseNode
 
 ITEM = re.compile(r" *(?:[-*+]|\d{1,9}[.)]) +")
 _ANY_ITEM = re.compile(f"^{ITEM.pattern}", re.MULTILINE)
@@ -79,7 +79,9 @@ def _is_all_code(paragraph: str) -> bool:
 
 
 def _code_mark(text: str, shield: Shield) -> str:
-    return shield.mark(text, Node("pre", ["\n".join(dedent(shield.restore(text).split("\n")))]))
+    return shield.mark(
+        text, ProseNode("pre", ["\n".join(dedent(shield.restore(text).split("\n")))])
+    )
 
 
 def _whole_table(lines: list[str]) -> list[str] | None:
@@ -145,7 +147,7 @@ def _keep_breaks(lines: list[str], shield: Shield) -> list[str]:
         else:
             continue
         if broken and not ITEM.match(line) and not _NOT_TEXT.match(before):
-            kept[at - 1] += shield.mark("", Node("br", []))
+            kept[at - 1] += shield.mark("", ProseNode("br", []))
     wrapped = [at for at, line in enumerate(lines) if _WRAPPED_OPERATOR.match(line)]
     if len(wrapped) == 1 and (at := wrapped[0]) and not lines[at - 1].endswith((":", ".")):
         kept[at] = re.sub("[>+]", lambda match: match[0].translate(HIDE), kept[at], count=1)

@@ -2,7 +2,7 @@
 
 import re
 
-from opatlas.prose.docstrings import Argument, sections_at
+from opatlas.prose.docstrings import DocEntry, sections_at
 from opatlas.prose.layout import ITEM, reads_as_prose
 from opatlas.prose.lines import block_end, dedent, fence_at
 
@@ -46,7 +46,7 @@ def _titled(title: str, body: list[str]) -> list[str]:
     return ["", f"**{title}**", "", *body, ""]
 
 
-def _item(entry: Argument) -> list[str]:
+def _item(entry: DocEntry) -> list[str]:
     head = f"- `{entry.name}` ({entry.type}):" if entry.type else f"- `{entry.name}`:"
     gap = "\n" if ITEM.match(entry.description) else " "
     first, *rest = f"{head}{gap}{entry.description}".rstrip().split("\n")

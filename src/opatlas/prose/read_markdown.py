@@ -11,7 +11,7 @@ from opatlas.prose.layout import keep_layout, reads_as_prose
 from opatlas.prose.lines import cleaned, doc_lines, split_lines, unindented
 from opatlas.prose.markdown_sections import with_markdown_sections
 from opatlas.prose.shielding import MARK, Shield, shown
-from opatlas.prose.tree import VERBATIM, Builder, Node
+from opatlas.prose.tree import VERBATIM, Builder, ProseNode
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES
@@ -36,7 +36,7 @@ _CUT_SUMMARY = re.compile(r"(\w.{50,100}[a-z,`])\n\n(?=[a-z`(][^\n=]*$)", re.MUL
 _REREAD_LIMIT = 3
 
 
-def read_markdown(text: str) -> Node:
+def read_markdown(text: str) -> ProseNode:
     reader = _Reader(text)
     # The first line sets the margin, because generators append text that is not indented.
     hidden = reader.shield.hide(with_markdown_sections(unindented(_lines(text))))
@@ -73,13 +73,13 @@ class _Reader:
                 if event == "SoftBreak":
                     out.text(" ")
                 elif event == "HardBreak":
-                    out.span(Node("br", []))
+                    out.span(ProseNode("br", []))
                 else:
-                    out.block(Node("hr", []))
+                    out.block(ProseNode("hr", []))
                 continue
             ((kind, value),) = event.items()
             if kind == "Code":
-                out.span(Node("code", [self.shield.restore(value).replace("\n", " ")]))
+                out.span(ProseNode("code", [self.shield.restore(value).replace("\n", " ")]))
             elif value == "Paragraph" and kind != "Text":
                 out.end_line()
             elif kind == "Start":
@@ -118,7 +118,7 @@ class _Reader:
                 self.out.open("a", scheme + self.shield.restore(url))
             case "Image", {"dest_url": url}:
                 alt = self.shield.restore(_text_until(events, "Image"))
-                self.out.span(Node("img", [alt], self.shield.restore(url)))
+                self.out.span(ProseNode("img", [alt], self.shield.restore(url)))
             case "BlockQuote", None:
                 self.out.open("blockquote")
             case "BlockQuote", kind:
@@ -145,7 +145,7 @@ class _Reader:
             self.read("\n".join(unindented(text.split("\n"))), depth + 1)
             return
         language = style["Fenced"].partition(" ")[0] if fenced else ""
-        self.out.block(Node("pre", [self.shield.restore(text)], language))
+        self.out.block(ProseNode("pre", [self.shield.restore(text)], language))
 
 
 def _text_until(events: Iterator[Any], end: str) -> str:

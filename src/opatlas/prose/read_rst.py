@@ -2,7 +2,7 @@
 
 import re
 
-from opatlas.prose.docstrings import Argument, Section, sections_at
+from opatlas.prose.docstrings import DocEntry, Section, sections_at
 from opatlas.prose.lines import (
     block_end,
     dedent,
@@ -15,7 +15,7 @@ from opatlas.prose.lines import (
 from opatlas.prose.repeats import Repeats
 from opatlas.prose.rst_inline import read_inline, target_key
 from opatlas.prose.rst_tables import Rows, table_at
-from opatlas.prose.tree import NESTING_LIMIT, Builder, Node, label
+from opatlas.prose.tree import NESTING_LIMIT, Builder, ProseNode, label
 
 _ITEM = re.compile(r"(?:[-*+•]|\(?(\d{1,9}|#)[.)])(?: +|$)")
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|]*\| +)?([\w:-]+?) ?::(?: *(.*))")
@@ -43,7 +43,7 @@ _CHANGES = {
 _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "doctest", "testcode", "testoutput")
 
 
-def read_rst(text: str, omit: tuple[Argument, ...]) -> Node:
+def read_rst(text: str, omit: tuple[DocEntry, ...]) -> ProseNode:
     lines = doc_lines(text)
     found = _TARGET.findall("\n".join(lines)) if ".. _" in text else []
     targets = {target_key(name): url[1:-1] if url[:1] == "(" else url for name, url in found}
@@ -63,12 +63,12 @@ def _signature(lines: list[str], out: Builder) -> int:
         end += 1
     if depth or (lines[start].endswith(",") and end == start + 1):
         return start
-    out.block(Node("pre", ["\n".join(lines[start:end])], "python"))
+    out.block(ProseNode("pre", ["\n".join(lines[start:end])], "python"))
     return end
 
 
 class _Reader:
-    def __init__(self, targets: dict[str, str], omit: tuple[Argument, ...]) -> None:
+    def __init__(self, targets: dict[str, str], omit: tuple[DocEntry, ...]) -> None:
         self.out = Builder()
         self._targets = targets
         self._repeats = Repeats(omit)
@@ -96,7 +96,7 @@ class _Reader:
 
     def _code(self, lines: list[str], language: str) -> None:
         if code := "\n".join(dedent(lines)).strip("\n"):
-            self.out.block(Node("pre", [code], language))
+            self.out.block(ProseNode("pre", [code], language))
 
     def _block(self, lines: list[str], at: int) -> int:
         """Read the block that starts at a line, and return the line after it."""
@@ -139,7 +139,7 @@ class _Reader:
         line, below = lines[at], lines[at + 1] if at + 1 < len(lines) else ""
         if _UNDERLINE.fullmatch(line):  # above a title, or a rule
             if not below:
-                self.out.block(Node("hr", []))
+                self.out.block(ProseNode("hr", []))
             return at + 1
         if _UNDERLINE.fullmatch(below):
             if below[0] not in self._underlines:
@@ -159,7 +159,7 @@ class _Reader:
             end += 1
         text = " ".join([line.strip() for line in lines[at:end]])
         if field := _OPTION.match(text):
-            self.out.span(Node("strong", [f"{field[1]}:"]))
+            self.out.span(ProseNode("strong", [f"{field[1]}:"]))
             text = " " + (field[2] or "")
         elif text.startswith("| "):
             for line in lines[at:end]:
@@ -223,18 +223,18 @@ class _Reader:
         elif name == "math":
             for tex in "\n".join([argument, *body]).split("\n\n"):
                 if tex.strip():
-                    self.out.block(Node("formula", [tex.strip()]))
+                    self.out.block(ProseNode("formula", [tex.strip()]))
         elif name in _CODE_DIRECTIVES:
             self._code(body, argument or "python")
         elif name in _CHANGES:
             version, _, text = argument.partition(" ")
-            self.out.span(Node("em", [f"{_CHANGES[name]} {version}."]))
+            self.out.span(ProseNode("em", [f"{_CHANGES[name]} {version}."]))
             self.out.text(" ")
             self.read([text, *body])
             self.out.end_line()
         elif name in ("image", "figure"):
             alt = next((line[5:].strip() for line in options if line.startswith(":alt:")), "")
-            self.out.span(Node("img", [alt], argument))
+            self.out.span(ProseNode("img", [alt], argument))
             self.out.end_line()
             self.read(body)
         elif name in ("function", "method", "class", "raw", "include", "literalinclude"):
@@ -266,9 +266,9 @@ class _Reader:
                 self.out.close("li")
             self.out.close("ul")
 
-    def _entry(self, entry: Argument) -> None:
+    def _entry(self, entry: DocEntry) -> None:
         if entry.name:
-            self.out.span(Node("code", [entry.name.replace("\\", "")]))
+            self.out.span(ProseNode("code", [entry.name.replace("\\", "")]))
         if entry.type:
             read_inline(f" ({entry.type})" if entry.name else entry.type, self._targets, self.out)
         if entry.description and (entry.name or entry.type):

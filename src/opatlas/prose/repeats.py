@@ -3,14 +3,14 @@
 import re
 from functools import lru_cache
 
-from opatlas.prose.docstrings import Argument, Section, names_of, results_of, sections_of
+from opatlas.prose.docstrings import DocEntry, Section, names_of, results_of, sections_of
 
 
 class Repeats:
     """Each shown item removes one entry only, because a second belongs to another overload."""
 
-    def __init__(self, shown: tuple[Argument, ...]) -> None:
-        self._shown: dict[str, dict[str, Argument]] = {}  # by description and name
+    def __init__(self, shown: tuple[DocEntry, ...]) -> None:
+        self._shown: dict[str, dict[str, DocEntry]] = {}  # by description and name
         self.added: dict[tuple[str, str], str] = {}  # see `added_types`
         for item in shown:
             self._shown.setdefault(item.description, {})[item.name] = item
@@ -42,7 +42,7 @@ class Repeats:
 
 
 @lru_cache(maxsize=256)
-def added_types(doc: str, shown: tuple[Argument, ...]) -> dict[tuple[str, str], str]:
+def added_types(doc: str, shown: tuple[DocEntry, ...]) -> dict[tuple[str, str], str]:
     """What the entries left out of a docstring add: a narrower type, or a result's name.
 
     The keys are the name and description of a shown item. The values are reStructuredText.
@@ -53,7 +53,7 @@ def added_types(doc: str, shown: tuple[Argument, ...]) -> dict[tuple[str, str], 
     return repeats.added
 
 
-def _says_as_much(shown: list[Argument], words: str) -> bool:
+def _says_as_much(shown: list[DocEntry], words: str) -> bool:
     """`SymInt` says as much as `int`, and `Tensor` says less than `LongTensor`."""
     text = " ".join([f"{item.name} {item.type}" for item in shown])
     known = {word.lower() for word in re.findall(r"\w+", text) + re.findall("[A-Z][a-z]+", text)}

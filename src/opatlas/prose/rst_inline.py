@@ -2,7 +2,7 @@
 
 import re
 
-from opatlas.prose.tree import Builder, Node
+from opatlas.prose.tree import Builder, ProseNode
 
 _END = r"(?![^\W_])"
 _INLINE = re.compile(
@@ -37,16 +37,18 @@ def read_inline(text: str, targets: dict[str, str], out: Builder) -> None:
         at = match.end()
         match match.lastgroup:
             case "literal":
-                out.span(Node("code", [match["literal"].strip()]))
+                out.span(ProseNode("code", [match["literal"].strip()]))
             case "content":
                 _role(match["role"].rpartition(":")[2], match["content"], out)
             case "phrase":
-                out.span(Node("code", [match["phrase"]]))
+                out.span(ProseNode("code", [match["phrase"]]))
             case "reference":
                 title, target = _titled(match["phrase"])
                 url = targets.get(target_key(target.removesuffix("_")))
                 explicit = "<" in match["phrase"] and not target.endswith("_")
-                out.span(Node("a", [title], url or (target.replace(" ", "") if explicit else "")))
+                out.span(
+                    ProseNode("a", [title], url or (target.replace(" ", "") if explicit else ""))
+                )
             case "strong" | "em" as tag:
                 out.open(tag)
                 read_inline(match[tag], targets, out)
@@ -69,7 +71,7 @@ def _plain(text: str, targets: dict[str, str], out: Builder) -> None:
     for match in _NAMED.finditer(text) if targets else ():
         if (url := targets.get(target_key(match[0][:-1]))) is not None:
             out.text(text[at : match.start()])
-            out.span(Node("a", [match[0][:-1]], url))
+            out.span(ProseNode("a", [match[0][:-1]], url))
             at = match.end()
     out.text(text[at:])
 
@@ -84,16 +86,16 @@ def _titled(content: str) -> tuple[str, str]:
 
 def _role(role: str, content: str, out: Builder) -> None:
     if role == "math":
-        out.span(Node("math", [content]))
+        out.span(ProseNode("math", [content]))
     elif role in _TEXT_ROLES:
-        out.span(Node(_TEXT_ROLES[role], [content]))
+        out.span(ProseNode(_TEXT_ROLES[role], [content]))
     elif role in _TITLE_ROLES:
         out.text(_titled(content)[0])
     elif role in ("code", "literal", "samp"):
-        out.span(Node("code", [content]))
+        out.span(ProseNode("code", [content]))
     else:
         title, target = _titled(content)
         title = title.rpartition(".")[2] if title.startswith("~") else title
-        code = Node("code", [title.lstrip("~!") or content])
+        code = ProseNode("code", [title.lstrip("~!") or content])
         name = target.lstrip("~.").removesuffix("()")
-        out.span(Node("ref", [code], name) if role in _OBJECT_ROLES else code)
+        out.span(ProseNode("ref", [code], name) if role in _OBJECT_ROLES else code)

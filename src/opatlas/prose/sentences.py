@@ -3,7 +3,7 @@
 import re
 
 from opatlas.prose.tex import tex_as_text
-from opatlas.prose.tree import LISTS, VERBATIM, Node, elements, numbered, text_of
+from opatlas.prose.tree import LISTS, VERBATIM, ProseNode, elements, numbered, text_of
 
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bal)(?<!\bcf)(?<!\bresp)(?<!\bw\.r\.t)(?<!\ba\.k\.a)"
@@ -14,7 +14,7 @@ _SEPARATORS = dict.fromkeys(_CONTAINERS, " ") | {"tr": " | "}
 SUMMARY_LIMIT = 300
 
 
-def first_sentence(root: Node) -> str:
+def first_sentence(root: ProseNode) -> str:
     """The first sentence of a paragraph, or failing that of a heading or an item."""
     if sentence := opening_sentence(root):
         return sentence
@@ -24,7 +24,7 @@ def first_sentence(root: Node) -> str:
     return ""
 
 
-def opening_sentence(root: Node) -> str:
+def opening_sentence(root: ProseNode) -> str:
     """The first sentence of the first paragraph that is more than a label."""
     blocks = elements(root)
     for index, node in enumerate(blocks):
@@ -40,14 +40,14 @@ def opening_sentence(root: Node) -> str:
     return ""
 
 
-def _is_label(line: Node) -> bool:
+def _is_label(line: ProseNode) -> bool:
     return len(line.children) == 1 and [node.tag for node in elements(line)] in (
         ["strong"],
         ["img"],
     )
 
 
-def _sentence(line: Node) -> str:
+def _sentence(line: ProseNode) -> str:
     text = " ".join(plain_line(line).split())
     # Code cannot end a sentence, and nor can a remark in brackets.
     masked = " ".join(plain_line(_masked(line)).split()) if elements(line) else text
@@ -61,16 +61,16 @@ def _sentence(line: Node) -> str:
     return text if len(text) <= SUMMARY_LIMIT else text[:SUMMARY_LIMIT].rpartition(" ")[0] + "…"
 
 
-def _masked(line: Node) -> Node:
-    def mask(child: Node | str) -> Node | str:
-        if isinstance(child, Node) and child.tag in ("code", "math"):
+def _masked(line: ProseNode) -> ProseNode:
+    def mask(child: ProseNode | str) -> ProseNode | str:
+        if isinstance(child, ProseNode) and child.tag in ("code", "math"):
             return re.sub(r"\S", "x", plain_line(child))
         return child
 
-    return Node("p", [mask(child) for child in line.children])
+    return ProseNode("p", [mask(child) for child in line.children])
 
 
-def plain_line(node: Node, line_break: str = " ") -> str:
+def plain_line(node: ProseNode, line_break: str = " ") -> str:
     """A node's text without markup. Blocks, items and cells follow each other on the line."""
     if node.tag == "br":
         return line_break
@@ -84,6 +84,6 @@ def plain_line(node: Node, line_break: str = " ") -> str:
     return _SEPARATORS.get(node.tag, "").join(parts)
 
 
-def marked(node: Node) -> list[tuple[str, Node]]:
+def marked(node: ProseNode) -> list[tuple[str, ProseNode]]:
     """The items of a list, each with its dash or number."""
     return [("- " if node.tag == "ul" else f"{n}. ", item) for n, item in numbered(node)]

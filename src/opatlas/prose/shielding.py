@@ -13,7 +13,7 @@ from itertools import dropwhile
 
 from opatlas.prose.html_tags import TAG, Tag, read_tag
 from opatlas.prose.lines import Fence, block_end, cleaned, dedent, fence_at, indent
-from opatlas.prose.tree import VERBATIM, Node
+from opatlas.prose.tree import VERBATIM, ProseNode
 
 # The percent signs let emphasis end next to a mark, as it would next to a tag or a dollar.
 MARK = re.compile("%\x01([0-9]+)\x02%")
@@ -84,15 +84,15 @@ def _directive_at(lines: list[str], at: int) -> Fence | None:
 class Shield:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._pieces: list[Node | Tag | None] = []
+        self._pieces: list[ProseNode | Tag | None] = []
         self._sources: list[str] = []
 
-    def mark(self, source: str, piece: Node | Tag | None) -> str:
+    def mark(self, source: str, piece: ProseNode | Tag | None) -> str:
         self._pieces.append(piece)
         self._sources.append(self.restore(source))
         return f"%\x01{len(self._pieces) - 1}\x02%"
 
-    def piece(self, number: str) -> Node | Tag | None:
+    def piece(self, number: str) -> ProseNode | Tag | None:
         return self._pieces[int(number)]
 
     def restore(self, text: str) -> str:
@@ -103,7 +103,7 @@ class Shield:
     def holds_block(self, text: str) -> bool:
         pieces = map(self.piece, MARK.findall(text))
         return any(
-            (isinstance(piece, Node) and piece.tag in VERBATIM)
+            (isinstance(piece, ProseNode) and piece.tag in VERBATIM)
             or (isinstance(piece, Tag) and piece.is_block)
             for piece in pieces
         )
@@ -119,7 +119,7 @@ class Shield:
         while at < len(lines):
             if fence := fence_at(lines, at) or _directive_at(lines, at):
                 tag = "formula" if fence.language == "math" else "pre"
-                code = Node(tag, ["\n".join(dedent(fence.code))], fence.language)
+                code = ProseNode(tag, ["\n".join(dedent(fence.code))], fence.language)
                 mark = self.mark("\n".join(lines[at : fence.end]), code)
                 gap = [] if fence.before.strip() else [""]
                 kept += [*gap, fence.before + mark, ""]
@@ -148,17 +148,17 @@ class Shield:
                 return source
             case "interpreted":
                 tag = "math" if match["role"] == "math" else "code"
-                return self.mark(source, Node(tag, [self.restore(match[kind])]))
+                return self.mark(source, ProseNode(tag, [self.restore(match[kind])]))
             case "url":
                 title = " ".join(self.restore(match["title"]).split())
-                return self.mark(source, Node("a", [title], match[kind]))
+                return self.mark(source, ProseNode("a", [title], match[kind]))
             case "comment":
                 return self.mark(source, None)
             case "pre":
                 code = unescape(re.sub(r"</?code\b[^<>]*+>", "", self.restore(match[kind])))
-                return self.mark(source, Node("pre", [cleaned(code)]))
+                return self.mark(source, ProseNode("pre", [cleaned(code)]))
             case "tagged":
-                return self.mark(source, Node("code", [cleaned(unescape(match[kind]))]))
+                return self.mark(source, ProseNode("code", [cleaned(unescape(match[kind]))]))
             case "tag":
                 html = read_tag(self.restore(source), self._closed_tags)
                 return self.mark(source, html) if html else "<".translate(HIDE) + source[1:]
@@ -175,4 +175,4 @@ class Shield:
         if kind == "square" and not re.search(r"[\\^=]", tex):  # escaped brackets
             return source
         tag = "formula" if kind in ("formula", "square") else "math"
-        return self.mark(source, Node(tag, [tex.strip()]))
+        return self.mark(source, ProseNode(tag, [tex.strip()]))

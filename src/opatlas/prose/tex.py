@@ -48,7 +48,7 @@ def _plain(match: re.Match[str]) -> str:
     if name in _SPELLINGS:
         return _SPELLINGS[name]
     if _FUNCTION.fullmatch(name):
-        return " " * match.string[match.start() - 1 : match.start()].isalnum() + name
+        return f" {name}" if match.string[match.start() - 1 : match.start()].isalnum() else name
     return name if name in "{}_%&#$ " else _symbol(match[0])
 
 

@@ -10,7 +10,7 @@ NESTING_LIMIT = 24
 """Elements nested deeper than this are left out, and their text is kept."""
 
 
-class Node(Struct, gc=False):
+class ProseNode(Struct, gc=False):
     """An element. Tags are HTML's, and `h`, `note`, `formula` (a block), `math` and `ref`.
 
     `value` is a heading's depth, a list's first number, the language of code, a note's kind,
@@ -18,7 +18,7 @@ class Node(Struct, gc=False):
     """
 
     tag: str
-    children: "list[Node | str]"
+    children: "list[ProseNode | str]"
     value: str = ""
 
 
@@ -32,31 +32,31 @@ _PARENTS = {"li": LISTS, "tr": ("table",), "td": ("tr",), "summary": ("details",
 _URL = re.compile(r"(\bhttps?://(?>(?:[^\s<>\"'`()\[\]]|\([^\s<>()]*\))+))")
 
 
-def text_of(node: Node) -> str:
+def text_of(node: ProseNode) -> str:
     if node.tag == "br":
         return " "
     return "".join([child if isinstance(child, str) else text_of(child) for child in node.children])
 
 
-def elements(node: Node) -> list[Node]:
+def elements(node: ProseNode) -> list[ProseNode]:
     """The children of a node that holds only blocks."""
-    return [child for child in node.children if isinstance(child, Node)]
+    return [child for child in node.children if isinstance(child, ProseNode)]
 
 
-def numbered(node: Node) -> Iterable[tuple[int, Node]]:
+def numbered(node: ProseNode) -> Iterable[tuple[int, ProseNode]]:
     """The items of a list, with their numbers."""
     return enumerate(elements(node), int(node.value or 1))
 
 
-def label(text: str) -> Node:
-    return Node("p", [Node("strong", [text])])
+def label(text: str) -> ProseNode:
+    return ProseNode("p", [ProseNode("strong", [text])])
 
 
 class Builder:
     """Builds a tree in which only lines and spans hold text. Stray text opens a paragraph."""
 
     def __init__(self) -> None:
-        self._stack = [Node("root", [])]
+        self._stack = [ProseNode("root", [])]
         self._too_deep: Counter[str] | None = None
         self._heading_levels: list[int] = []
 
@@ -70,7 +70,7 @@ class Builder:
         else:
             self._stack[-1].children.append(text)
 
-    def span(self, node: Node) -> None:
+    def span(self, node: ProseNode) -> None:
         """Add a finished inline element."""
         if self._stack[-1].tag not in _TAKES_TEXT:
             if node.tag == "br":
@@ -78,7 +78,7 @@ class Builder:
             self._open_block("p")
         self._stack[-1].children.append(node)
 
-    def block(self, node: Node) -> None:
+    def block(self, node: ProseNode) -> None:
         """Add a finished block."""
         if node.tag != "hr" and not text_of(node).strip():
             return
@@ -101,7 +101,7 @@ class Builder:
         elif tag in SPANS:
             if tag == "a":
                 self.close("a")
-            node = Node(tag, [], value)
+            node = ProseNode(tag, [], value)
             self.span(node)
             stack.append(node)
         else:
@@ -118,7 +118,7 @@ class Builder:
         while self._stack[-1].tag in _TAKES_TEXT:
             self._pop()
 
-    def finish(self) -> Node:
+    def finish(self) -> ProseNode:
         while len(self._stack) > 1:
             self._pop()
         return self._stack[0]
@@ -127,7 +127,7 @@ class Builder:
         return any(node.tag == tag for node in self._stack)
 
     def _push(self, tag: str, value: str = "") -> None:
-        node = Node(tag, [], value)
+        node = ProseNode(tag, [], value)
         self._stack[-1].children.append(node)
         self._stack.append(node)
 
@@ -166,13 +166,13 @@ class Builder:
         for index, part in enumerate(_URL.split(text)):
             if index % 2:
                 url = part.rstrip(".,;:!?*")
-                children.append(Node("a", [url], url))
+                children.append(ProseNode("a", [url], url))
                 part = part[len(url) :]
             if part:
                 children.append(part)
 
 
-def _trim(children: list[Node | str]) -> None:
+def _trim(children: list[ProseNode | str]) -> None:
     while children:
         last = children[-1]
         if isinstance(last, str):

@@ -107,5 +107,5 @@ def _numbers(values: list[str]) -> dict[str, float]:
 
 def _any_of(values: list[str]) -> str:
     ordered = sorted(values, key=lambda value: (len(value), value))
-    *first, last = (value[:60] + "…" * (len(value) > 60) or "(none)" for value in ordered)
+    *first, last = (f"{value[:60]}…" if len(value) > 60 else value or "(none)" for value in ordered)
     return f"{', '.join(first)} or {last}" if first else last

@@ -37,8 +37,8 @@ def _observations(trials: list[Trial]) -> Iterator[Observation]:
             these = [trial for trial in group if trial.result in counted]
             detail = ""
             if "partial" in results:  # such a row stands for calls that cannot be counted
-                detail = _messages(trial for trial in these if trial.result == "partial")
-                detail *= outcome == "refused"
+                partial = (trial for trial in these if trial.result == "partial")
+                detail = _messages(partial) if outcome == "refused" else ""
             elif len(results) > 1:
                 others = [trial.parameters for trial in group if trial.result != outcome]
                 detail = difference([trial.parameters for trial in these], others)

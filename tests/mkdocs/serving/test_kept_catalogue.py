@@ -8,7 +8,7 @@ from opatlas.catalog import merge, related
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.summary import Summary
 from opatlas.manifest.source import ManifestSource
-from opatlas_mkdocs import bodies
+from opatlas_mkdocs import page_cache
 from opatlas_mkdocs.plugin import OpatlasPlugin
 from tests.helpers import write
 from tests.sites import make_site, manifest, op
@@ -19,7 +19,7 @@ COSTLY = [
     (Reference, "__init__"),
     (related.Relations, "__init__"),
     (Summary, "__init__"),
-    (bodies, "lay_out"),
+    (page_cache, "lay_out"),
 ]
 
 

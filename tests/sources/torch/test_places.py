@@ -3,7 +3,7 @@ import pytest
 from opatlas.collect import Repository, Request
 from opatlas.collect.spec import parse_source
 from opatlas.model import Location
-from opatlas_sources.torch.places import BuiltinPlaces, Place, ProjectPlaces
+from opatlas_sources.torch.places import BuiltinPlaces, CodePlace, ProjectPlaces
 from tests.helpers import git, write
 
 CPP = """\
@@ -26,7 +26,7 @@ URL = "https://example.org/acme/lib"
 
 def locate(base, file, line, name="scale", is_kernel=False):
     spec = parse_source({"kind": "torch", "target": "lib", "repository": URL, "revision": "v1"})
-    place = Place(str(file), line)
+    place = CodePlace(str(file), line)
     return ProjectPlaces(Request(spec, base), "lib", [place]).locate(place, name, is_kernel)
 
 
@@ -77,5 +77,5 @@ def test_of_installed_packages_only_the_target_is_linked(tmp_path):
     ],
 )
 def test_pytorchs_own_files(file, path):
-    location = BuiltinPlaces("/env/torch", Repository()).locate(Place(file, 7), "f", False)
+    location = BuiltinPlaces("/env/torch", Repository()).locate(CodePlace(file, 7), "f", False)
     assert location == (path and Location(path, 7))

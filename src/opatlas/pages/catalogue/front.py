@@ -110,5 +110,5 @@ def _source(seen: Inspection) -> tuple[Inline, ...]:
         ", ".join(filter(None, (seen.build, revision))),
         ", ".join(seen.devices) + scope,
         ", ".join(seen.measured) + (f" on {seen.hardware}" if seen.hardware else ""),
-        "; ".join(unread[:_MOST_UNREAD]) + "; and more" * (len(unread) > _MOST_UNREAD),
+        "; ".join(unread[:_MOST_UNREAD]) + ("; and more" if len(unread) > _MOST_UNREAD else ""),
     )

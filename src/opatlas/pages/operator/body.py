@@ -27,10 +27,10 @@ def _function(operator: Operator, reference: Reference) -> list[Block]:
     body = max((body for body in schema.expansions if body.calls), key=lambda of: of.since or 0)
     keys = [(call.domain, call.name) for call in body.calls]
     is_older = schema is not operator.schemas[-1] and schema.version is not None
-    title = f"Function body{f' at version {schema.version}' * is_older}:"
+    title = f"Function body at version {schema.version}:" if is_older else "Function body:"
     lines = (f"{call.name}({_types(call.inputs)}) -> {_types(call.outputs)}" for call in body.calls)
     given = ", ".join(f"{name} = {' or '.join(of)}" for name, of in body.types.items() if of)
-    calls = CodeBlock("\n".join([f"# For {given}"] * bool(given) + [*lines]), "python")
+    calls = CodeBlock("\n".join([f"# For {given}", *lines] if given else lines), "python")
     return [
         Paragraph((Strong(title), " ", *_links(keys, operator, reference)), "fact"),
         Details("The body's calls and their types", (calls,)),

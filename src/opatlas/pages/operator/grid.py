@@ -126,7 +126,7 @@ def _table(rows: list[Row], devices: list[str]) -> Table:
 def view_blocks(view: View, operator: Operator, overloads: list[str]) -> list[Block]:
     """`overloads` are those to name in the caption."""
     names = ", ".join(name or "default" for name in overloads)
-    parts = view.versions, names and f"overload{'s' * (len(overloads) > 1)} {names}"
+    parts = view.versions, names and f"overload{'s' if len(overloads) > 1 else ''} {names}"
     title = ", ".join(filter(None, parts))
     title = title[:1].upper() + title[1:]
     if view.stage.refusal:

@@ -23,7 +23,7 @@ from opatlas.pages.blocks import (
     spaced,
     table,
 )
-from opatlas.prose import Argument, Prose, is_documented
+from opatlas.prose import DocEntry, Prose, is_documented
 from opatlas.prose.repeats import added_types
 
 T = TypeVar("T")
@@ -57,12 +57,12 @@ def doc_prose(schema: Schema, level: int) -> Prose:
     return Prose(schema.doc, schema.doc_syntax, _link_base(schema), level, _shown(schema))
 
 
-def _shown(schema: Schema) -> tuple[Argument, ...]:
+def _shown(schema: Schema) -> tuple[DocEntry, ...]:
     if schema.doc_syntax != "rst":
         return ()
     items: list[Parameter | Attribute] = [*schema.inputs, *schema.attributes, *schema.outputs]
     return tuple(
-        Argument(item.name, item.description, item.type)
+        DocEntry(item.name, item.description, item.type)
         for item in items
         if is_documented(item.description)
     )

@@ -115,7 +115,7 @@ def _versions(kernel: Implementation, schemas: tuple[Schema, ...]) -> str:
 def _types(kernel: Implementation) -> tuple[Span, ...]:
     spans = _bindings(kernel.types)
     return (
-        (*spans, "; " * bool(spans), *_bindings(kernel.hints), " ", Badge("hinted"))
+        (*spans, "; " if spans else "", *_bindings(kernel.hints), " ", Badge("hinted"))
         if kernel.hints
         else spans
     )

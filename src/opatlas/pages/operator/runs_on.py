@@ -59,7 +59,7 @@ def runs_on(summary: Summary, reference: Reference) -> Block:
         if summary.running(device):
             limits = (
                 _versions(summary, device, word),
-                verdict.caveat * verdict.has(Limit.ENGINE_ONLY),
+                verdict.caveat if verdict.has(Limit.ENGINE_ONLY) else "",
             )
             running.setdefault("; ".join(filter(None, limits)), []).append(device)
         elif verdict.brief != "unknown":
@@ -67,7 +67,7 @@ def runs_on(summary: Summary, reference: Reference) -> Block:
     spans: list[Span] = []
     for limit, devices in running.items():
         limit = limit or (f"every {word}" if len(running) > 1 and summary.stages[1:] else "")
-        spans += "; " * bool(spans), Strong(", ".join(devices)), limit and f" ({limit})"
+        spans += "; " if spans else "", Strong(", ".join(devices)), limit and f" ({limit})"
     sentences = ["." if spans else "" if is_composite else "No device that is known."]
     sentences += [f" Not on {', '.join(refusing)}."] if refusing else []
     if is_composite:

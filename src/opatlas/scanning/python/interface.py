@@ -51,7 +51,7 @@ def schema_of(interface: Interface, location: Location | None) -> Schema:
         inputs = tuple(a for a in function.arguments if _is_data(a, described.get(a.name)))
         names = {argument.name for argument in inputs}
         settings = tuple(a for a in function.arguments if a.name not in names)
-    blank = docstrings.Argument()
+    blank = docstrings.DocEntry()
     known = interface.function is not None
     return Schema(
         doc=interface.doc or (function.doc if interface.inherited_doc is None else ""),
@@ -64,13 +64,13 @@ def schema_of(interface: Interface, location: Location | None) -> Schema:
     )
 
 
-def _is_data(argument: Argument, described: docstrings.Argument | None) -> bool:
+def _is_data(argument: Argument, described: docstrings.DocEntry | None) -> bool:
     if kind := argument.annotation or (described.type if described else ""):
         return bool(_DATA.search(kind)) and "Callable" not in kind and argument.kind != "**"
     return argument.default is None and argument.kind in ("positional-only", "", "*")
 
 
-def _input(argument: Argument, described: docstrings.Argument) -> Parameter:
+def _input(argument: Argument, described: docstrings.DocEntry) -> Parameter:
     return Parameter(
         _name(argument),
         argument.annotation or described.type,
@@ -81,7 +81,7 @@ def _input(argument: Argument, described: docstrings.Argument) -> Parameter:
     )
 
 
-def _attribute(argument: Argument, described: docstrings.Argument) -> Attribute:
+def _attribute(argument: Argument, described: docstrings.DocEntry) -> Attribute:
     choices = re.fullmatch(r"(?:\w+\.)?Literal\[([^][]*)\]", argument.annotation)
     allowed = re.findall(rf"{_TEXT}|[^\s,]+", choices[1]) if choices else ()
     return Attribute(
@@ -95,12 +95,12 @@ def _attribute(argument: Argument, described: docstrings.Argument) -> Attribute:
     )
 
 
-def _outputs(annotation: str, described: tuple[docstrings.Argument, ...]) -> tuple[Parameter, ...]:
+def _outputs(annotation: str, described: tuple[docstrings.DocEntry, ...]) -> tuple[Parameter, ...]:
     if annotation == "None":
         return ()
     if len(described) > 1:
         return tuple(Parameter(item.name, item.type, item.description) for item in described)
-    only = described[0] if described else docstrings.Argument()
+    only = described[0] if described else docstrings.DocEntry()
     output = Parameter(only.name, annotation or only.type, only.description)
     return (output,) if annotation or described else ()
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 from mkdocs.exceptions import Abort
 
-from opatlas_mkdocs import bodies
+from opatlas_mkdocs import page_cache
 from tests.helpers import run, write
 from tests.sites import build, contents, make_site, manifest, op
 
@@ -91,7 +91,7 @@ def test_a_section_that_is_edited_within_the_same_second(tmp_path, monkeypatch):
 
 def test_an_unchanged_catalogue_is_not_laid_out_again(tmp_path, monkeypatch):
     cold = contents(build(make_site(tmp_path, OPERATORS[:12])))
-    monkeypatch.delattr(bodies, "lay_out")
+    monkeypatch.delattr(page_cache, "lay_out")
     assert contents(build(tmp_path)) == cold
 
 
@@ -99,8 +99,10 @@ def test_an_unchanged_catalogue_is_not_laid_out_again(tmp_path, monkeypatch):
 def test_a_change_to_one_operator_lays_out_only_its_page(tmp_path, monkeypatch, hooks):
     config = {"files": {"hook.py": SHOW_MARKDOWN}, "hooks": hooks}
     build(make_site(tmp_path, OPERATORS, **config))
-    paths, lay_out = set(), bodies.lay_out
-    monkeypatch.setattr(bodies, "lay_out", lambda p, *rest: paths.add(p.path) or lay_out(p, *rest))
+    paths, lay_out = set(), page_cache.lay_out
+    monkeypatch.setattr(
+        page_cache, "lay_out", lambda p, *rest: paths.add(p.path) or lay_out(p, *rest)
+    )
     changed = [*OPERATORS[:-1], {**OPERATORS[-1], "doc": OPERATORS[-1]["doc"] + "\n\nAnd more."}]
     site = build(make_site(tmp_path, changed, **config))
     assert "And more." in (site / "operators/com.acme/Op89/index.html").read_text()

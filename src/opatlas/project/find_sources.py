@@ -118,7 +118,9 @@ def _described(found: Collected) -> Candidate:
     devices = sorted({k.device for op in operators for k in op.implementations} - {""})
     warnings = len(found.request.report.warnings)
     text = counted(count, "operator") if count else "more about those operators"
-    text += f", with kernels for {', '.join(devices)}" * bool(devices)
+    if devices:
+        text += f", with kernels for {', '.join(devices)}"
     text += "".join(f"; it takes what `{name}` exports" for name in spec.options.get("api", ()))
-    text += f"; a build will show {counted(warnings, 'warning')}" * bool(warnings)
+    if warnings:
+        text += f"; a build will show {counted(warnings, 'warning')}"
     return Candidate(spec, text)

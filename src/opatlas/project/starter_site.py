@@ -50,8 +50,10 @@ def new_site(folder: Path, sources: list[SourceSpec]) -> dict[str, str]:
     path = _free_path(folder / docs)
     name = " ".join(folder.name.encode(errors="replace").decode().split()) or "Operators"
     lines = [f"site_name: {_quoted(name)}"]
-    lines += [f"docs_dir: {docs} # docs/ belongs to another tool"] * (docs != "docs")
-    lines += [f"site_dir: {site} # a build would empty site/"] * (site != "site")
+    if docs != "docs":
+        lines.append(f"docs_dir: {docs} # docs/ belongs to another tool")
+    if site != "site":
+        lines.append(f"site_dir: {site} # a build would empty site/")
     lines += ["theme:", "  name: material", "", "plugins:", "  - search"]
     files = {"mkdocs.yml": "\n".join([*lines, *_yaml_entry(sources, path, "  - "), ""])}
     if not any(os.path.lexists(folder / docs / page) for page in ("index.md", "README.md")):
@@ -78,7 +80,7 @@ def additions(file: Path, sources: list[SourceSpec], folder: Path) -> list[tuple
         ]
     site = read_site(file)
     path = _free_path(file.parent / site.docs_dir)
-    commands = [f"cd {file.parent.name}"] * inside
+    commands = [f"cd {file.parent.name}"] if inside else []
     if is_toml(file):
         steps = _toml_steps(file, name, sources, path)
         pages = shlex.quote(f"{site.docs_dir}/{path}")
@@ -94,7 +96,8 @@ def _toml_steps(
     config, steps = load_config(file), []
     entries = ", ".join(_written(source, " = ") for source in sources)
     lines = ["[project.plugins.opatlas]", f"sources = [{entries}]"]
-    lines += [f"path = {_quoted(path)}"] * (path != _PATH)
+    if path != _PATH:
+        lines.append(f"path = {_quoted(path)}")
     if isinstance(config.get("plugins"), list):
         options = ", ".join(lines[1:])
         steps.append(("Add this to `plugins`:", f"{{ opatlas = {{ {options} }} }},"))
@@ -123,7 +126,8 @@ def _yaml_steps(
     else:
         start = _item_start(text, "plugins", "  " if isinstance(plugins, dict) else "  - ")
         options = [f"sources: [{', '.join(map(_written, sources))}]"]
-        options += [f"path: {path}"] * (path != _PATH)
+        if path != _PATH:
+            options.append(f"path: {path}")
         lines = _yaml_entry(sources, path, start)
         in_brackets = f"opatlas: {{{', '.join(options)}}},"
         steps.append(
@@ -131,7 +135,7 @@ def _yaml_steps(
         )
     if config.get("nav"):
         start = _item_start(text, "nav", "  - ")
-        steps.append(("Add this to `nav`:", f"{start}Operators: {path}/{',' * (not start)}"))
+        steps.append(("Add this to `nav`:", f"{start}Operators: {path}/{'' if start else ','}"))
     return steps
 
 
@@ -146,7 +150,7 @@ def _item_start(text: str, key: str, usual: str) -> str:
 
 def _yaml_entry(sources: list[SourceSpec], path: str, start: str) -> list[str]:
     indent = " " * (len(start) + 2)
-    options = [f"path: {path}"] * (path != _PATH)
+    options = [f"path: {path}"] if path != _PATH else []
     options += ["sources:", *(f"  - {_written(source)}" for source in sources)]
     return [f"{start}opatlas:", *(indent + line for line in options)]
 

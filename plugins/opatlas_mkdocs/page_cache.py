@@ -17,7 +17,7 @@ from opatlas.plumbing.cache import Cache, digest
 from opatlas.plumbing.extensions import installed_code
 from opatlas.plumbing.parallel import parallel_map
 from opatlas_mkdocs.layout import Body, lay_out, style_of
-from opatlas_mkdocs.outline import GeneralPage, Outline
+from opatlas_mkdocs.outline import GeneralPage, SiteOutline
 from opatlas_mkdocs.urls import options_key
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Bodies:
         self._cache = Cache(cache_folder if self._is_pure else None, code)
         self._general: dict[str, Body] = {}
         self._is_general_cached = False
-        self.outline: Outline = earlier.outline if earlier else self._outline(config)
+        self.outline: SiteOutline = earlier.outline if earlier else self._outline(config)
         if earlier and earlier._inputs() == self._inputs():
             self._general = earlier._general
 
@@ -135,7 +135,7 @@ class Bodies:
             pages[page.path] = keys[page.path], self._lay_out(page)
         return _Batch(self._key, pages)
 
-    def _outline(self, config: MkDocsConfig) -> Outline:
+    def _outline(self, config: MkDocsConfig) -> SiteOutline:
         kind: Any = tuple[list[GeneralPage], dict[str, Body], list[str]]
         if known := self._cache.get(("general", self.reference.settings.path), self._key, kind):
             general, self._general, summaries = known
@@ -143,7 +143,7 @@ class Bodies:
             self._is_general_cached = True
         else:
             general = [GeneralPage(p.path, p.title, p.is_listed) for p in self._plan.values()]
-        return Outline(self.reference, general, config)
+        return SiteOutline(self.reference, general, config)
 
     @cached_property
     def _plan(self) -> dict[str, "Planned"]:
