@@ -8,7 +8,10 @@ from opatlas.model import (
     ON_HOST,
     RAISES,
     Call,
+    Case,
     Catalog,
+    Comparison,
+    Condition,
     Expansion,
     Implementation,
     Inspection,
@@ -20,9 +23,32 @@ from opatlas.model import (
     TypeConstraint,
     Unread,
 )
+from opatlas.model.migrations import migrated
 
 TYPES = ("float32", "float16", "int8")
 DEVICES = ("CPU", "CUDA")
+DIFFERS = Comparison("differs", "numpy", True, "[1e30]", "[nan]", "[1.0]")
+CONDITIONS = (
+    *(Condition("equals", ("mode",), value) for value in ("a", "b")),
+    *(Condition(kind, ("x",)) for kind in ("given", "omitted", "constant", "computed", "named")),
+    *map(Condition, ("scalar", "empty", "alone", "surrounded")),
+    Condition("above", ("groups",), "1"),
+    Condition("rank", ("x",), "3"),
+    Condition("omitted", ("min", "max")),
+)
+cases = st.builds(
+    Case,
+    st.lists(st.sampled_from(CONDITIONS), min_size=1, max_size=2, unique=True).map(tuple),
+    st.sampled_from(["", "default", "unusual"]),
+)
+
+
+def cases_of(words):
+    """The cases that a snapshot of format 2 stored as these words."""
+    stored = Catalog((Operator("A", observations=(Observation("CPU", "ran", detail=words),)),))
+    return migrated(stored, 2).operators[0].observations[0].cases
+
+
 NAMES = ("Add", "AddGrad", "Mul")
 one_of = st.sampled_from
 some_types = st.lists(one_of(TYPES), min_size=1, unique=True).map(tuple)
@@ -74,6 +100,10 @@ def operators(draw, name):
         types=st.fixed_dictionaries(dict.fromkeys(parameters or "x", one_of(TYPES))),
         overload=one_of(overloads),
         version=one_of(versions),
+        cases=st.just(()) | several(cases, 2),
+        sample=one_of(["", "1"]),
+        stage=one_of(["", "", "convert", "load", "run"]),
+        comparison=one_of([None, None, Comparison("agrees"), DIFFERS]),
     )
     calls = draw(st.just(()) | several(observation, 5))
     return Operator(name, "d", "", schemas, draw(several(kernel, 3)), observations=calls)

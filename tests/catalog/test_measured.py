@@ -17,6 +17,7 @@ from opatlas.model import (
     Unread,
     replace,
 )
+from tests.catalogues import cases_of
 
 LIVE = Inspection("acme", "1", devices=("CPU", "GPU"), evidence="registered")
 TREE = replace(LIVE, domains=("",), evidence="source")
@@ -81,7 +82,7 @@ def test_the_data_type_of_a_measured_composite_is_not_its_masks(kind, expected):
         call("crashed", "int16"),
         call("fallback", "float64"),
         call("ran", "float16"),
-        call("refused", "float16", detail="mode=cubic"),
+        call("refused", "float16", cases=cases_of("mode=cubic")),
     )
     found = answer(UNTYPED, (kernel("", composite=True),), calls, kind=kind)
     assert gist(found) == expected
@@ -157,8 +158,8 @@ def test_the_first_answer_is_no_yes_while_a_device_says_no():
 def test_a_type_that_is_refused_with_the_default_settings_is_no_yes():
     calls = (
         call("ran", "float32"),
-        call("ran", "int8", detail="how=sum"),
-        call("refused", "int8", detail="how=mean (default)"),
+        call("ran", "int8", cases=cases_of("how=sum")),
+        call("refused", "int8", cases=cases_of("how=mean (default)")),
     )
     found = answer(UNTYPED, (kernel(),), calls, kind="int8")
     assert gist(found) == ("no-kernel", "measured", "partial")

@@ -23,6 +23,7 @@ from opatlas.model import (
     TypeConstraint,
 )
 from opatlas.snapshot.codec import write_snapshot
+from tests.catalogues import cases_of
 
 FLOAT = {"T": "float32"}
 SCHEMA = Schema(
@@ -58,7 +59,7 @@ OPERATORS = (
         CPU,
         calls=(
             Observation("CPU", "ran", FLOAT),
-            Observation("CPU", "refused", FLOAT, detail="mode=odd"),
+            Observation("CPU", "refused", FLOAT, cases=cases_of("mode=odd")),
         ),
     ),
     operator("Identity", CPU, domain="ai.onnx"),
@@ -200,8 +201,8 @@ def test_a_kernel_of_some_builds_does_not_hide_the_cast_of_all():
 
 
 def test_a_node_that_fell_back_alone_may_not_do_so_in_a_larger_model(model):
-    alone = Observation("OpenVINO", "fallback", FLOAT, detail="alone (default)")
-    beside = Observation("OpenVINO", "ran", FLOAT, detail="in a larger model")
+    alone = Observation("OpenVINO", "fallback", FLOAT, cases=cases_of("alone (default)"))
+    beside = Observation("OpenVINO", "ran", FLOAT, cases=cases_of("in a larger model"))
     calls = {"Exp": (beside, alone), "Abs": (Observation("OpenVINO", "fallback", FLOAT),)}
     operators = [operator(name, CPU, calls=calls[name], domain="ai.onnx") for name in calls]
     seen = Inspection("onnxruntime", devices=("CPU",), measured=("OpenVINO",))
@@ -235,7 +236,7 @@ UNUSUAL = "a scalar (unusual); an empty tensor (unusual); an input named X (unus
     ],
 )
 def test_a_node_falls_back_only_if_it_has_what_the_device_declined(tmp_path, graph, status):
-    reference = compiled(RAN, Observation("OpenVINO", "fallback", FLOAT, detail=UNUSUAL))
+    reference = compiled(RAN, Observation("OpenVINO", "fallback", FLOAT, cases=cases_of(UNUSUAL)))
     path = tmp_path / "m.onnx"
     onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 17]> g {graph}'), path)
     assert opatlas.check_model(reference, path, "OpenVINO").nodes == {status: 1}
@@ -243,7 +244,9 @@ def test_a_node_falls_back_only_if_it_has_what_the_device_declined(tmp_path, gra
 
 def test_an_unusual_call_that_fails_is_named_and_leaves_a_yes_whole():
     def answer(detail):
-        reference = compiled(RAN, Observation("OpenVINO", "fallback", FLOAT, detail=detail))
+        reference = compiled(
+            RAN, Observation("OpenVINO", "fallback", FLOAT, cases=cases_of(detail))
+        )
         return opatlas.support(reference, "Exp", "OpenVINO", types="float32")
 
     found = answer(UNUSUAL)

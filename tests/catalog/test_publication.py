@@ -24,6 +24,7 @@ from opatlas.model import (
 )
 from opatlas.plumbing.extensions import installed
 from opatlas.snapshot.codec import write_snapshot
+from tests.catalogues import cases_of
 from tests.cli.running import opatlas
 from tests.helpers import git, write
 from tests.sites import build, contents, make_site
@@ -58,7 +59,12 @@ def catalog(*more):
         "CPU", "ran", {"T": "float32"}, message=f"in {first.name}", calls=(first.qualified_name,)
     )
     by_alias = replace(seen, types={"T": "float16"}, outcome="refused", calls=(f"{MARK}.lab:New",))
-    by_alias = replace(by_alias, message=f"see lib.{MARK}ed", detail=f"mode={first.name}")
+    by_alias = replace(
+        by_alias,
+        message=f"see lib.{MARK}ed",
+        cases=cases_of(f"mode={first.name}, with {first.name}"),
+    )
+    seen = replace(seen, detail=f"like {first.name}", sample=first.name)
     calls = seen, by_alias
     scale = operator("Scale", "float16", "float32", observations=calls, conflicts=(first.name,))
     facts = {"Its name now means": (first.name,), "Documentation of": (f"lib.{MARK}ed",)}
@@ -202,8 +208,8 @@ def test_llms_txt_links_from_the_sites_address(tmp_path, url):
 
 def test_hiding_the_namesake_of_a_setting_changes_no_verdict():
     calls = (
-        Observation("CPU", "refused", {"T": "float16"}, detail="mode=pad (default)"),
-        Observation("CPU", "ran", {"T": "float16"}, detail="mode=edge"),
+        Observation("CPU", "refused", {"T": "float16"}, cases=cases_of("mode=pad (default)")),
+        Observation("CPU", "ran", {"T": "float16"}, cases=cases_of("mode=edge")),
     )
     whole = Catalog((operator("Scale", "float16", observations=calls), operator("Pad")))
     for hidden in ((), ("Pad",)):

@@ -8,9 +8,8 @@ import onnx
 from msgspec import Struct
 
 from opatlas.catalog.support import Node, Support, Use, schema_at
-from opatlas.model import replace
+from opatlas.model import Condition, replace
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN
-from opatlas_sources.onnx.rules import EMPTY, NAMED, SCALAR
 from opatlas_sources.onnx.shapes import Shapes
 from opatlas_sources.onnx.wiring import reads
 
@@ -102,8 +101,9 @@ class Folder:
         constants = compress(names, [*constant, *[True] * len(names)])
         computed = (value for value, holds in zip(step.input, constant, strict=True) if not holds)
         shapes = [self._shapes.get(value, (None,)) for value in (*computed, *step.output)]
-        traits = [SCALAR] if () in shapes else []
+        traits = [Condition("named", (name,)) for name in names if name in step.input]
+        if () in shapes:
+            traits.append(Condition("scalar"))
         if any(0 in shape for shape in shapes):
-            traits.append(EMPTY)
-        traits += [NAMED + name for name in names if name in step.input]
+            traits.append(Condition("empty"))
         return replace(use, constants=tuple(constants), traits=tuple(traits))

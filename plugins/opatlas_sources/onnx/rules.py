@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 from opatlas.catalog.support import RuntimeRules, Use
-from opatlas.model import Operator, Opset, Schema, Version, version_key
+from opatlas.model import Condition, Operator, Opset, Schema, Version, version_key
 
 _PADDING = {"auto_pad": ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", "")}
 _RECURRENT = {"layout": ("0",), "direction": ("forward", "reverse", "bidirectional")}
@@ -29,7 +29,6 @@ ACCEPTED: Mapping[str, Mapping[str, Sequence[str]]] = {
         "coordinate_transformation_mode": _TRANSFORMS,
     },
 }
-SCALAR, EMPTY, NAMED = "a scalar", "an empty tensor", "an input named "  # in `Use.traits`
 _FEW_NODES = 3  # OpenVINO's provider may treat a node in such a graph as a lone one
 
 
@@ -88,26 +87,26 @@ class OnnxRuntimeRules(RuntimeRules):
             return f"before opset 28, {device}'s kernel needs fmod 1 for floating-point types"
         return ""
 
-    def meets(self, use: Use, schema: Schema, condition: str) -> bool | None:
-        """The conditions are those that `calls/worker.py` and `calls/probes.py` word."""
-        if condition in ("alone", "in a larger model"):
-            is_clear = use.graph_size == 1 or use.graph_size > _FEW_NODES
-            return (use.graph_size == 1) == (condition == "alone") if is_clear else None
-        if condition in (SCALAR, EMPTY):
-            return condition in use.traits
-        if condition.startswith(NAMED):
-            names = condition.removeprefix(NAMED).split(" and ")
-            return any(NAMED + name in use.traits for name in names)
-        word, _, rest = condition.partition(" ")
-        if word in ("constant", "computed"):
-            return set(rest.split(" and ")).issubset(use.constants) == (word == "constant")
+    def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
         given = dict(use.attributes)
-        if word in ("with", "without"):
-            given |= {p.name: t for p, t in zip(schema.inputs, use.call.inputs, strict=False) if t}
-            return any(name in given for name in rest.split(" or ")) == (word == "with")
-        name, _, wanted = condition.partition("=")
-        if given.get(name) in ACCEPTED.get(use.call.name, {}).get(name, ()):  # each was tried
-            return given[name] == wanted
+        match condition:
+            case Condition(kind="alone" | "surrounded"):
+                is_clear = use.graph_size == 1 or use.graph_size > _FEW_NODES
+                return (use.graph_size == 1) == (condition.kind == "alone") if is_clear else None
+            case Condition(kind="scalar" | "empty"):
+                return Condition(condition.kind) in use.traits
+            case Condition(kind="named", names=names):
+                return any(Condition("named", (name,)) in use.traits for name in names)
+            case Condition(kind="constant" | "computed", names=names):
+                return set(names).issubset(use.constants) == (condition.kind == "constant")
+            case Condition(kind="given" | "omitted", names=names):
+                inputs = zip(schema.inputs, use.call.inputs, strict=False)
+                given |= {formal.name: kind for formal, kind in inputs if kind}
+                return any(name in given for name in names) == (condition.kind == "given")
+            case Condition(kind="equals", names=(name,)):
+                # Measuring tries each accepted value, so any other value is a sure no.
+                if given.get(name) in ACCEPTED.get(use.call.name, {}).get(name, ()):
+                    return given[name] == condition.value
         return super().meets(use, schema, condition)
 
     def built_in(self, domain: str, name: str) -> str:

@@ -167,7 +167,7 @@ def _cdist_settings(
 
 
 def _attributes(step: ExportedNode) -> Iterator[tuple[str, str]]:
-    """In the words of a measured `detail`. A list or a tensor is named, but gets no text."""
+    """Spelled like the values of measured conditions. A list or a tensor has an empty value."""
     for item in step.inputs:
         plain = item.arg.as_bool, item.arg.as_int, item.arg.as_float, item.arg.as_string
         if item.name == "reduction" and item.arg.as_int in range(len(_REDUCTIONS)):

@@ -8,7 +8,6 @@ from pathlib import Path
 from opatlas import OpatlasError
 from opatlas.collect import Attempt, Measurement, Request, shown
 from opatlas.model import Catalog, Operator, canonical_type, replace
-from opatlas_sources.torch.differences import with_differences
 from opatlas_sources.torch.side_effects import TOUCHES, has_side_effects
 
 _WORKER = Path(__file__).with_name("calls") / "worker.py"
@@ -51,12 +50,12 @@ class TorchMeasurement:
                 self._measurement.leave_out(operator, TOUCHES)
         # A kernel may trust arguments that make no sense, so the crash of a guess proves nothing.
         guessed = {a.call for a in attempts if a.value and a.value.get("is_guess")}
-        kept = (
-            _canonical(a)
+        descriptions = {a.call: a for a in attempts if a.fully_described}
+        return [
+            _completed(a, descriptions.get(a.call, a))
             for a in attempts
             if a.operator not in stopped and not (a.outcome == "crashed" and a.call in guessed)
-        )
-        return with_differences(list(kept))
+        ]
 
     def _run(self, stage: str, tasks: Sequence[object], seconds: int = 30) -> list[Attempt]:
         return self._measurement.run(
@@ -120,5 +119,12 @@ def _overloads(operator: Operator) -> list[str]:
     return [name.removesuffix(".") for name in names]
 
 
-def _canonical(attempt: Attempt) -> Attempt:
-    return replace(attempt, types={k: canonical_type(v) for k, v in attempt.types.items()})
+def _completed(attempt: Attempt, description: Attempt) -> Attempt:
+    """An attempt with our names for its types, and with the conditions of its sample."""
+    return replace(
+        attempt,
+        types={name: canonical_type(kind) for name, kind in attempt.types.items()},
+        conditions=description.conditions,
+        defaults=description.defaults,
+        fully_described=True,
+    )

@@ -12,7 +12,16 @@ from opatlas.catalog.partial_update import with_operators
 from opatlas.catalog.paths import operator_pages
 from opatlas.catalog.patterns import Patterns
 from opatlas.catalog.settings import Settings
-from opatlas.model import Call, Catalog, Inspection, Observation, Operator, Schema, replace
+from opatlas.model import (
+    Call,
+    Catalog,
+    Condition,
+    Inspection,
+    Observation,
+    Operator,
+    Schema,
+    replace,
+)
 from opatlas.plumbing.errors import OpatlasError
 
 UNPUBLISHED = "unpublished"
@@ -123,9 +132,24 @@ class Publication:
 
     def _observation(self, seen: Observation) -> Observation:
         calls = tuple(filterfalse(self._is_hidden, seen.calls))
-        # A verdict depends on the rest of a detail, such as `mode=pad (default)`.
-        detail = seen.detail and self._masked(seen.detail)
-        return replace(seen, calls=calls, message=self._discreet(seen.message, ""), detail=detail)
+        cases = (
+            replace(c, conditions=tuple(map(self._condition, c.conditions))) for c in seen.cases
+        )
+        return replace(
+            seen,
+            calls=calls,
+            message=self._discreet(seen.message, ""),
+            detail=self._masked(seen.detail),
+            cases=tuple(cases),
+            sample=self._masked(seen.sample),
+            comparison=seen.comparison
+            and replace(seen.comparison, reference=self._masked(seen.comparison.reference)),
+        )
+
+    def _condition(self, condition: Condition) -> Condition:
+        """Masks hidden names, and keeps the condition, because verdicts depend on its case."""
+        names = tuple(map(self._masked, condition.names))
+        return replace(condition, names=names, value=self._masked(condition.value))
 
     def _call(self, call: Call) -> Call:
         if (key := (call.domain, call.name)) not in self._hidden:

@@ -8,6 +8,8 @@ from msgspec.structs import asdict
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
+from opatlas.model import replace
+from opatlas.model.cases import describe
 from opatlas.model.migrations import FORMAT
 
 
@@ -23,4 +25,6 @@ class JsonFormatter(Formatter):
 def _operator(entry: Entry) -> bytes:
     domain, name = entry.operator.key
     place = {"rank": entry.rank, "tier": entry.tier, "page": entry.page}
-    return encode({"domain": domain, "name": name} | place | asdict(entry.operator) | place)
+    worded = [replace(o, detail=describe(o)) if o.cases else o for o in entry.operator.observations]
+    facts = asdict(entry.operator) | {"observations": worded}
+    return encode({"domain": domain, "name": name} | place | facts | place)

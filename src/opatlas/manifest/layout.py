@@ -13,7 +13,8 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import fields
 
 from opatlas.manifest.forms import BY_KEY, YES_OR_NO, Misfit, text
-from opatlas.model import Inspection, Location, Operator, Schema
+from opatlas.model import Inspection, Location, Operator, Schema, replace
+from opatlas.model.cases import describe_cases
 from opatlas.plumbing.errors import suggest
 
 Expander = Callable[[Any], Any]
@@ -71,6 +72,13 @@ def operator_of(listed: Listed) -> Operator:
         raise Misfit(f"`{key}` stands beside `schemas`. Move it into one of the schemas.", key)
     if given:
         own["schemas"] = (Schema(**given),)
+    # An export repeats the cases in `detail`, for its readers.
+    own["observations"] = tuple(
+        replace(call, detail="")
+        if call.cases and call.detail == describe_cases(call.cases)
+        else call
+        for call in listed.observations
+    )
     return Operator(**own)
 
 

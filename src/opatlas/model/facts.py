@@ -164,6 +164,52 @@ class Implementation(Fact, frozen=True):
         return *place, self.versions, self.condition, limits
 
 
+class Condition(Fact, frozen=True):
+    """One property of a measured call, which a call in a model may have too."""
+
+    kind: Literal[
+        "equals",  # the argument has `value`
+        "above",  # the argument is greater than `value`
+        "given",  # at least one of the arguments is passed
+        "omitted",  # none of the arguments is passed
+        "rank",  # the input has `value` dimensions
+        "constant",  # the model holds all these inputs as constants
+        "computed",  # the model computes at least one of these inputs
+        "named",  # the model gives one of these inputs the name that it has in the schema
+        "scalar",  # an input or a result has no dimensions
+        "empty",  # an input or a result has no elements
+        "alone",  # the node is the only one in its model
+        "surrounded",  # the node is part of a larger model
+        "other",  # `value` describes it to a reader, and no rule can check it
+    ]
+    names: tuple[str, ...] = ()  # of the arguments that it is about
+    value: str = ""  # spelled like `Attribute.default`
+
+
+class Case(Fact, frozen=True):
+    """The calls that meet all these conditions."""
+
+    conditions: tuple[Condition, ...]
+    # A "default" case is what a caller gets without setting anything. An "unusual" one is an edge
+    # case: its failure does not make the verdict partial.
+    usage: Literal["default", "unusual", ""] = ""
+
+
+class Comparison(Fact, frozen=True):
+    """How the results of calls compared with those of a reference."""
+
+    result: Literal["agrees", "differs"]
+    reference: str = ""  # what computed the expected values
+    only_extreme_inputs: bool = False  # ordinary inputs gave the right result
+    # The values of the call that differed most, as text.
+    worst_input: str = ""
+    worst_result: str = ""
+    worst_expected: str = ""
+
+
+Stage = Literal["convert", "load", "run", ""]
+
+
 class Observation(Fact, frozen=True):
     """One call that was made, or several that went alike. It holds for the build that made it.
 
@@ -176,8 +222,13 @@ class Observation(Fact, frozen=True):
     overload: str = ""
     version: Version | None = None
     message: str = ""  # the framework's own words
-    detail: str = ""  # what sets it apart from calls in the same types that went otherwise
+    detail: str = ""  # free words, shown in place of those for `cases`; no rule reads them
     calls: tuple[str, ...] = ()  # the operators that it was seen to call, as `domain:name`
+    cases: tuple[Case, ...] = ()  # what sets it apart from other outcomes in the same types
+    sample: str = ""  # the measuring script's name for the call; empty for its first sample
+    # The stage that failed. With the outcome "ran", "convert" means: converted, and not run here.
+    stage: Stage = ""
+    comparison: Comparison | None = None  # `None` if the results were not compared
 
 
 class Example(Fact, frozen=True):

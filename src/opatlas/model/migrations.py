@@ -1,11 +1,23 @@
 """Reading what earlier formats stored. Only here is stored text parsed into facts."""
 
 import re
+from functools import lru_cache
+from typing import Any
 
 from msgspec.structs import replace
 
+from opatlas.model.cases import PHRASES, describe_cases
 from opatlas.model.evidence import with_evidence
-from opatlas.model.facts import SOURCE_TREE, Catalog, Evidence, Inspection, Unread
+from opatlas.model.facts import (
+    SOURCE_TREE,
+    Case,
+    Catalog,
+    Condition,
+    Evidence,
+    Inspection,
+    Observation,
+    Unread,
+)
 from opatlas.model.private import private_gap, without_private_names
 
 FORMAT = 3  # of snapshots, manifests and `catalog.json`
@@ -26,6 +38,11 @@ def migrated(catalog: Catalog, stored_format: int) -> Catalog:
         catalog = with_evidence(catalog, _evidence_in_format_1)
     if stored_format < 3:
         catalog = _with_unread_files(catalog)
+        operators = (
+            replace(op, observations=tuple(map(_with_cases, op.observations)))
+            for op in catalog.operators
+        )
+        catalog = replace(catalog, operators=tuple(operators))
     return catalog
 
 
@@ -47,3 +64,36 @@ def _evidence_in_format_1(inspection: Inspection) -> Evidence:
     if inspection.build == SOURCE_TREE:
         return "source"
     return "registered" if inspection.repository or inspection.build else "declared"
+
+
+def _with_cases(observation: Observation) -> Observation:
+    """Format 2 has the cases as words in `detail`: "mode=a, with bias (default); a scalar"."""
+    if not observation.detail or observation.cases:
+        return observation
+    cases, detail = _parse_detail(observation.detail)
+    return replace(observation, cases=cases, detail=detail)
+
+
+@lru_cache(maxsize=4096)
+def _parse_detail(detail: str) -> tuple[tuple[Case, ...], str]:
+    """The cases, and the detail too unless the cases give the same words."""
+    cases = []
+    for text in detail.split("; "):
+        usage: Any = next((u for u in ("default", "unusual") if text.endswith(f" ({u})")), "")
+        parts = text.removesuffix(f" ({usage})").split(", ")
+        cases.append(Case(tuple(map(_parse_condition, parts)), usage))
+    if not any(case.usage or {c.kind for c in case.conditions} != {"other"} for case in cases):
+        return (), detail
+    return tuple(cases), "" if describe_cases(cases) == detail else detail
+
+
+def _parse_condition(text: str) -> Condition:
+    kind: Any
+    for kind, phrase in PHRASES.items():
+        names = r"(?P<names>[^\s=>]+(?: (?:and|or) [^\s=>]+)*)"
+        if found := re.fullmatch(phrase.format(names=names, value="(?P<value>.*)"), text, re.S):
+            parts = found.groupdict("")
+            return Condition(
+                kind, tuple(parts.get("names", "").split()[::2]), parts.get("value", "")
+            )
+    raise AssertionError("the phrase of `other` matches any text")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from opatlas.catalog.merge import merge
 from opatlas.catalog.names import Names
-from opatlas.collect.measuring.attempts import observations
 from opatlas.collect.measuring.coverage import coverage
 from opatlas.collect.measuring.measurement import Measurement
+from opatlas.collect.measuring.observations import observations
 from opatlas.collect.measuring.source import MeasurableSource
 from opatlas.collect.request import Request
 from opatlas.collect.spec import SourceEntry, parse_source

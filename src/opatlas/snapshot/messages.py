@@ -14,7 +14,14 @@ from opatlas.plumbing.descriptors import message_classes
 
 _WORDS_PER_PART = 4  # in memory
 _RECURRING = {"device", "domain", "evidence", "tier", "type"}  # fields with few different texts
-_RECURRING_PARTS = {"Attribute", "Implementation", "Observation", "Parameter", "TypeConstraint"}
+_RECURRING_PARTS = {
+    "Attribute",
+    "Case",
+    "Implementation",
+    "Observation",
+    "Parameter",
+    "TypeConstraint",
+}
 _MOST_SHARED = 4096
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import opatlas
 from opatlas.catalog.support.question import ask
+from opatlas.model.cases import describe
 from opatlas.snapshot.codec import read_snapshot
 from tests.helpers import run, write
 from tests.sources.torch import toy_backend
@@ -100,8 +101,11 @@ def test_a_refusal_keeps_the_kernels_name(whole):
 
 def test_outcomes_that_differ_by_mode_say_how(whole):
     seen = calls(whole[0]["aten:div"], "complex64", "Tensor_mode")
-    assert seen["ran"].detail == "rounding_mode=None"
-    assert set(seen["refused"].detail.split("; ")) == {"rounding_mode=floor", "rounding_mode=trunc"}
+    assert describe(seen["ran"]) == "rounding_mode=None"
+    assert set(describe(seen["refused"]).split("; ")) == {
+        "rounding_mode=floor",
+        "rounding_mode=trunc",
+    }
 
 
 @pytest.mark.parametrize(
@@ -132,7 +136,7 @@ def test_the_mixtures_that_models_use_are_tried(whole):
 
     assert {("bfloat16", "bfloat16"), ("bfloat16", "float32")} <= ran("layer_norm")
     assert {("float32", "int64"), ("float32", "float32")} <= ran("cross_entropy_loss")
-    assert calls(whole[0]["aten:rrelu"], "float16")["refused"].detail == "training=True"
+    assert describe(calls(whole[0]["aten:rrelu"], "float16")["refused"]) == "training=True"
 
 
 def test_operators_that_leave_the_process_are_not_called(whole):
@@ -234,7 +238,7 @@ def test_a_librarys_operators_are_replayed_from_a_script(tmp_path, script):
     found, done = measure(tmp_path, "-s", "torch:acme", "--device", "CPU", "--samples", script)
     assert calls(found["acme:pool"], "float16")["ran"].types == {"x": "float16", "boxes": "int32"}
     whole_numbers = calls(found["acme:pool"], "int64")
-    assert {k: seen.detail for k, seen in whole_numbers.items()} == {
+    assert {k: describe(seen) for k, seen in whole_numbers.items()} == {
         "ran": "how=sum",
         "refused": "how=mean",
     }

@@ -1,8 +1,6 @@
 import pytest
 
-from opatlas.collect import Attempt
 from opatlas.model import Operator
-from opatlas_sources.torch.differences import with_differences
 from opatlas_sources.torch.rules import TorchRules
 from opatlas_sources.torch.schema import parse_schema
 from opatlas_sources.torch.side_effects import has_side_effects
@@ -44,22 +42,3 @@ def test_a_name_or_an_argument_shows_side_effects(schema, is_left_out):
 def test_an_operator_with_no_result_is_there_for_its_side_effects():
     assert has_side_effects(parse_schema("acme::report(Tensor x) -> ()"))
     assert not has_side_effects(parse_schema("acme::scale(Tensor(a!) x) -> ()"))
-
-
-def test_a_detail_names_only_what_decides_the_outcome():
-    samples = [
-        ("refused", {"bias": "with bias", "how": "how=mean", "rank": "2-D x"}),
-        ("ran", {"bias": "with bias", "how": "how=sum", "rank": "3-D x"}),
-        ("ran", {"bias": "without bias", "how": "how=max", "rank": "2-D x"}),
-    ]
-    attempts = []
-    for number, (outcome, modes) in enumerate(samples):
-        about = {"modes": modes, "defaults": {"how": "how=mean"}}
-        attempts.append(Attempt("f", outcome, {"x": "int8"}, number))
-        attempts.append(Attempt("f", "ran", {"x": "float32"}, number))
-        attempts.append(Attempt("f", "invalid", {}, number, value=about))
-    assert [a.detail for a in with_differences(attempts) if a.detail] == [
-        "how=mean (default)",
-        "how=sum",
-        "how=max",
-    ]

@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from opatlas.collect.measuring.script_library import Condition, equals
+
 from . import classical, contrib, standard, wire
 from .sample import MATRIX, Changes, Entry, Sample, Types
 from .tensors import NUMBERS, Tensor, element_type
@@ -50,36 +52,37 @@ class Call(NamedTuple):
         settings = {**old.attributes, "outputs": old.outputs, "captured": old.captured, **changes}
         return self._replace(sample=Sample(*settings.pop("inputs", old.inputs), **settings))
 
-    def variants(self) -> dict[str, Call]:
-        """By what sets each apart. A version has those whose attributes it has."""
+    def variants(self) -> dict[tuple[Condition, ...], Call]:
+        """The sample's variants by their conditions, without those that this version cannot set."""
         found = {}
         for changes in self.sample.variants:
-            other, names = self.changed(changes), changes.keys() - {"inputs", "outputs"}
-            words = [
-                f"with {name}" if isinstance(value, list) else f"{name}={value}"
-                for name, value in changes.items()
-                if name in names
+            names = [name for name in changes if name not in ("inputs", "outputs")]
+            conditions = [
+                Condition("given", (name,))
+                if isinstance(changes[name], list)
+                else equals(name, changes[name])
+                for name in names
             ]
-            words += [f"without {lacking}" for lacking in self._lacking(changes)]
-            if words and names <= set(self.task["attributes"]):
-                found[", ".join(words)] = other
+            if omitted := self._omitted_inputs(changes):
+                conditions.append(Condition("omitted", omitted))
+            if conditions and set(names) <= set(self.task["attributes"]):
+                found[tuple(conditions)] = self.changed(changes)
         return found
 
-    def defaults(self) -> list[str]:
-        """The sample's own settings, of those that its variants change."""
+    def defaults(self) -> list[Condition]:
+        """The sample's own settings of whatever its variants change."""
         variants = self.sample.variants
         varied = {name for changes in variants for name in changes} & {*self.task["attributes"]}
-        words = [f"{k}={v}" for k, v in self.sample.attributes.items() if k in varied]
-        return words + [f"with {names}" for each in variants for names in self._lacking(each)]
+        settings = [equals(k, v) for k, v in self.sample.attributes.items() if k in varied]
+        omitted = filter(None, map(self._omitted_inputs, variants))
+        return settings + [Condition("given", names) for names in omitted]
 
-    def _lacking(self, changes: Changes) -> list[str]:
-        """The inputs that a variant leaves out, if any."""
-        count = len(self.sample.inputs)
-        names = self.task["input_names"][len(changes.get("inputs", self.sample.inputs)) : count]
-        return [" or ".join(names)] if names else []
+    def _omitted_inputs(self, changes: Changes) -> tuple[str, ...]:
+        kept = len(changes.get("inputs", self.sample.inputs))
+        return tuple(self.task["input_names"][kept : len(self.sample.inputs)])
 
-    def shape_names(self) -> str:
-        return " and ".join(self.shapes().values())
+    def shape_names(self) -> tuple[str, ...]:
+        return tuple(self.shapes().values())
 
     def label(self, name: str) -> str:
         """What the model calls an input."""

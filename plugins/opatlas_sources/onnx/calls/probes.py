@@ -6,34 +6,35 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from opatlas.collect.measuring.script_library import Condition, equals
+
 from .models import Call
 from .tensors import Tensor
 
-# `OnnxRuntimeRules.meets` reads these words.
-_SCALAR, _EMPTY = "a scalar", "an empty tensor"
+ALONE, SURROUNDED = Condition("alone"), Condition("surrounded")
+_SCALAR, _EMPTY = (Condition("scalar"),), (Condition("empty"),)
 
 
 class Probe(NamedTuple):
-    """Of those with one `detail`, the first that gives a valid call counts."""
+    """Of several with the same conditions, only the first that gives a valid call is used."""
 
-    detail: str
+    conditions: tuple[Condition, ...]
     change: Callable[[Call], Call]
     is_unusual: bool = False
 
     def by_place(self) -> list[Probe]:
-        """For a change that is declined only in a lone node."""
-        beside = self._replace(
-            detail=f"{self.detail}, in a larger model",
+        """The change in a lone node, and the same change in a larger model."""
+        surrounded = self._replace(
+            conditions=(*self.conditions, SURROUNDED),
             change=lambda call: self.change(call)._replace(has_neighbours=True),
         )
-        return [self._replace(detail=f"{self.detail}, alone"), beside]
+        return [self._replace(conditions=(*self.conditions, ALONE)), surrounded]
 
 
 def probes(call: Call) -> Iterator[Probe]:
-    names = call.shape_names()
-    if names:
-        yield Probe(f"computed {names}", lambda c: c._replace(computes_shapes=True))
-        yield Probe(f"an input named {names}", lambda c: c._replace(has_schema_names=True), True)
+    if names := call.shape_names():
+        yield Probe((Condition("computed", names),), lambda c: c._replace(computes_shapes=True))
+        yield Probe((Condition("named", names),), lambda c: c._replace(has_schema_names=True), True)
     if call.sample.scalar:
         yield Probe(_SCALAR, lambda c: c.changed(c.sample.scalar), True)
     yield Probe(_SCALAR, partial(_with_inputs, _fed_if_scalar), True)
@@ -44,7 +45,7 @@ def probes(call: Call) -> Iterator[Probe]:
     for name, value in call.task["choices"]:
         stated = (call.sample.attributes, *call.sample.variants)
         if all(settings.get(name) != value for settings in stated):
-            yield Probe(f"{name}={value}", partial(Call.changed, changes={name: value}))
+            yield Probe((equals(name, value),), partial(Call.changed, changes={name: value}))
 
 
 def _with_inputs(change: Callable[[Tensor], Tensor], call: Call) -> Call:

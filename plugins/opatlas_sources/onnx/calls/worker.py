@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import onnxruntime
 
+from opatlas.collect.measuring.script_library import Condition
+
 from . import wire
 from .models import MOST_COMBINATIONS, Call, calls
-from .probes import Probe, probes
+from .probes import ALONE, SURROUNDED, Probe, probes
 from .tensors import Tensor, feed
 
 if TYPE_CHECKING:
@@ -118,10 +120,14 @@ def _measure_opset(found: list[Call], attempt: Attempt) -> list[str]:
     proven = set()
     has_neighbours, telling = _scout(found, attempt) if _provider != _CPU else (False, [])
 
-    def make(call: Call, *conditions: str, variant: str = "", mark: str = "") -> Any:
-        sample = f"{call.task['since']} {variant}"
-        detail = ", ".join(filter(None, (*conditions, variant))) + mark
-        this = partial(attempt, types=call.types, sample=sample, detail=detail)
+    def make(
+        call: Call, *common: Condition, variant: tuple[Condition, ...] = (), **fields: Any
+    ) -> Any:
+        words = (word for kind, names, value in variant for word in (kind, *names, value) if word)
+        sample = " ".join((str(call.task["since"]), *words))
+        this = partial(
+            attempt, types=call.types, sample=sample, conditions=(*common, *variant), **fields
+        )
         result = this(partial(_outcome, call, _provider))
         if result["outcome"] in _RUNS or (
             _provider != _CPU
@@ -131,26 +137,27 @@ def _measure_opset(found: list[Call], attempt: Attempt) -> list[str]:
             proven.add(variant)
         return result
 
-    def make_all(call: Call, place: str = "") -> str:
+    def make_all(call: Call, *place: Condition) -> str:
         names, defaults = call.shape_names(), call.defaults()
-        mark = " (default)" if place == "alone" or (defaults and not place) else ""
-        result = make(call, place, names and f"constant {names}", *defaults, mark=mark)
+        constant = [Condition("constant", names)] if names else []
+        conditions = [*place, *constant, *defaults]
+        is_default = ALONE in place or (defaults and not place)
+        result = make(call, *conditions, defaults=conditions if is_default else None)
         outcome = str(result["outcome"])
         is_misread = "ShapeInferenceError" in result["message"]  # it reads only constants
         if names and outcome != "ran" and (is_misread or _provider != _CPU):
-            make(call._replace(computes_shapes=True), place, f"computed {names}")
+            make(call._replace(computes_shapes=True), *place, Condition("computed", names))
         for probe in telling if outcome == "ran" else ():
-            mark = " (unusual)" if probe.is_unusual else ""
-            make(probe.change(call), place, variant=probe.detail, mark=mark)
+            make(probe.change(call), *place, variant=probe.conditions, unusual=probe.is_unusual)
         for variant, other in call.variants().items() if outcome in _RUNS or defaults else ():
-            make(other, place, variant=variant)
+            make(other, *place, variant=variant)
         return outcome
 
-    outcomes = [make_all(call, "alone" * has_neighbours) for call in found]
+    outcomes = [make_all(call, ALONE) if has_neighbours else make_all(call) for call in found]
     for call, outcome in zip(found, outcomes):
         is_affordable = len(found) <= MOST_COMBINATIONS or {*call.types.values()} <= _USUAL_TYPES
         if has_neighbours and (outcome == "fallback" or (outcome != "ran" and is_affordable)):
-            make_all(call._replace(has_neighbours=True), "in a larger model")
+            make_all(call._replace(has_neighbours=True), SURROUNDED)
     return outcomes
 
 
@@ -175,11 +182,11 @@ def _scout(found: list[Call], attempt: Attempt) -> tuple[bool, list[Probe]]:
     settled = set()
     for probe in probes(call):
         other = probe.change(call)
-        if probe.detail in settled or other.model() == call.model():
+        if probe.conditions in settled or other.model() == call.model():
             continue
         if outcome(other, _CPU) != "ran":
             continue
-        settled.add(probe.detail)
+        settled.add(probe.conditions)
         result = outcome(other)
         may_be_lone = result == "fallback" and not call.has_neighbours
         if may_be_lone and outcome(other._replace(has_neighbours=True)) == "ran":

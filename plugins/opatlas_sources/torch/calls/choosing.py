@@ -7,6 +7,8 @@ from typing import Any, Callable, Iterable
 
 import torch
 
+from opatlas.collect.measuring.script_library import Condition
+
 from .guessing import borrowed, guesses, ordinary_calls, with_flags_on
 from .modes import default_modes, modes
 from .replay import Replay
@@ -31,7 +33,7 @@ class Measurer:
             attempt, operator=operator.replace("::", ":"), overload=variant
         )
         self._accepted: list[tuple[Sample, Replay]] = []
-        self._covered: set[str] = set()  # the modes that have been measured
+        self._covered: set[Condition] = set()  # the modes that have been measured
         self._roles: dict[str, Any] = {}
         self._crashes = 0  # of trials; each costs a new process, or the wait for a hang
         self._is_guessing = False
@@ -63,7 +65,7 @@ class Measurer:
         failures = 0
         plain = [self._plain(sample) for sample in samples]
         for sample in sorted([*plain, *self._without_strings(plain)], key=self._rank):
-            new = set(modes(self._overload, sample.arguments).values()) - self._covered
+            new = set(modes(self._overload, sample.arguments)) - self._covered
             is_worse = any(
                 self._tier(sample) > self._tier(first) for first, _ in self._accepted[:1]
             )
@@ -141,12 +143,14 @@ class Measurer:
         return str(result["outcome"])
 
     def _call_in_each_type(self, number: int, sample: Sample, replay: Replay) -> None:
-        about = {
-            "modes": modes(self._overload, sample.arguments),
-            "defaults": default_modes(self._overload),
-            "is_guess": self._is_guessing,
-        }
-        self._attempt(lambda: {"outcome": "invalid", "value": about}, sample=number)
+        # The conditions are sent once for the sample, and not with the call in each type.
+        self._attempt(
+            lambda: {"outcome": "invalid", "value": {"is_guess": self._is_guessing}},
+            sample=number,
+            conditions=modes(self._overload, sample.arguments),
+            defaults=default_modes(self._overload),
+            fully_described=True,
+        )
         roles = {**self._roles, **replay.roles}
         for dtype in self._types(replay.base):
             call = functools.partial(replay.run, dtype, self._device, roles)

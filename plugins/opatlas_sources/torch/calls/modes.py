@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from opatlas.collect.measuring.script_library import Condition, equals
+
 from .samples import Argument, Overload, Values, leaves
 
 # Numbers that choose between kernels, rather than being worked on.
@@ -15,43 +17,42 @@ _REDUCTIONS = {0: "none", 1: "mean", 2: "sum"}
 _PLAIN_KINDS = ("Tensor", "int", "float", "number", "List[int]")
 
 
-def modes(overload: Overload, arguments: dict[str, Any]) -> dict[str, str]:
-    """By argument, weightiest first, in words for a reader: `mode=reflect`, `with bias`."""
-    found = []
-    for argument in overload.inputs:
-        if mode := _mode(argument, arguments.get(argument.name)):
-            found.append((mode[0], argument.name, mode[1]))
-    words = {name: text for _, name, text in sorted(found, key=lambda mode: mode[0])}
+def modes(overload: Overload, arguments: dict[str, Any]) -> tuple[Condition, ...]:
+    """The call's conditions, such as `mode=reflect`. Those likeliest to matter come first."""
+    found = filter(None, (_mode(a, arguments.get(a.name)) for a in overload.inputs))
+    conditions = tuple(condition for _, condition in sorted(found, key=lambda mode: mode[0]))
     for name, value in arguments.items():
         if isinstance(value, (torch.Tensor, Values)):
-            return {**words, "rank": f"{len(value.shape)}-D {name}"}
-    return words
+            return (*conditions, Condition("rank", (name,), str(len(value.shape))))
+    return conditions
 
 
-def default_modes(overload: Overload) -> dict[str, str]:
-    """Those of the arguments that a call may leave out."""
-    optional = {a.name: _mode(a, a.default) for a in overload.inputs if a.has_default}
-    return {name: mode[1] for name, mode in optional.items() if mode}
+def default_modes(overload: Overload) -> list[Condition]:
+    """The conditions of a call that leaves every argument with a default at that default."""
+    found = (_mode(a, a.default) for a in overload.inputs if a.has_default)
+    return [mode[1] for mode in found if mode]
 
 
-def _mode(argument: Argument, value: Any) -> tuple[int, str] | None:
-    """Its weight, and its words."""
+def _mode(argument: Argument, value: Any) -> tuple[int, Condition] | None:
+    """An argument's condition, after a rank that is lower the likelier it is to matter."""
     name, kind = argument.name, argument.kind
     if kind == "str":
-        return 0, f"{name}={value}"
+        return 0, equals(name, value)
     if kind == "bool":
-        return None if name == "pin_memory" else (2, f"{name}={value}")
+        return None if name == "pin_memory" else (2, equals(name, value))
     if kind not in _PLAIN_KINDS:
         return None
     if value is None:
-        return 3, f"without {name}"
+        return 3, Condition("omitted", (name,))
     if name in ("groups", "dilation"):
-        return 1, f"{name}=1" if all(number == 1 for number in leaves(value, int)) else f"{name}>1"
+        is_one = all(number == 1 for number in leaves(value, int))
+        return 1, Condition("equals" if is_one else "above", (name,), "1")
     if isinstance(value, (int, float, complex)) and _CHOICE.search(name):
         is_coded = name == "reduction" and isinstance(value, int)
-        shown = _REDUCTIONS.get(int(value.real), value) if is_coded else f"{value:g}"
-        return 1, f"{name}={shown}"
-    return (3, f"with {name}") if argument.is_optional else None
+        return 1, equals(
+            name, _REDUCTIONS.get(int(value.real), value) if is_coded else f"{value:g}"
+        )
+    return (3, Condition("given", (name,))) if argument.is_optional else None
 
 
 def flaw(overload: Overload, arguments: dict[str, Any]) -> int:

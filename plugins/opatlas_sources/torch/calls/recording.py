@@ -22,7 +22,7 @@ class Recorder(QuietMode):
     def __init__(self, opens: Callable[[str], bool]) -> None:
         """`opens` says of an overload's name whether the calls that it makes are recorded too."""
         super().__init__()
-        self.samples: dict[str, dict[tuple[str, ...], Sample]] = {}
+        self.samples: dict[str, dict[object, Sample]] = {}
         self.count = 0  # of the calls that were kept
         self._opens = opens
         self._depth = 0
@@ -55,7 +55,7 @@ class Recorder(QuietMode):
             arguments = _bound(overload, args, kwargs)
             sample = Sample(arguments, flaw(overload, arguments), self._depth)
             kept = self.samples.setdefault(name, {})
-            known = kept.get(tuple(modes(overload, arguments).values()))
+            known = kept.get(modes(overload, arguments))
             if (known[1:3] <= sample[1:3]) if known else len(kept) >= _MOST_MODES:
                 return None
             return sample._replace(arguments={k: frozen(v) for k, v in arguments.items()})
@@ -68,7 +68,7 @@ class Recorder(QuietMode):
         if output is not None and not output.is_nested:
             is_idle = _is_trivial(sample, output)
             sample = sample._replace(result=tuple(output.shape), flaw=max(sample.flaw, 2 * is_idle))
-        kept, key = self.samples[name], tuple(modes(overload, sample.arguments).values())
+        kept, key = self.samples[name], modes(overload, sample.arguments)
         if key not in kept or sample[1:3] < kept[key][1:3]:
             kept[key] = sample
             self.count += 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from opatlas.catalog.diff.change import Change, Combination, Kind, spelled
 from opatlas.catalog.diff.combinations import joined
 from opatlas.model import Observation, Operator, Version, type_order, version_key
+from opatlas.model.cases import describe
 
 Place = tuple[str, str, Version | None]  # device, overload and version
 Calls = dict[tuple[Place, frozenset[tuple[str, str]]], list[Observation]]
@@ -77,8 +78,8 @@ def _breaks(was: list[Observation], now: list[Observation]) -> bool:
     """A new failure among mixed outcomes may be that of a call which was not made before."""
     if _outcomes(was) & _RUNS and not _outcomes(now) & _RUNS:
         return True
-    ran = {seen.detail for seen in was if seen.detail and seen.outcome in _RUNS}
-    return any(seen.detail in ran for seen in now if seen.outcome not in _RUNS)
+    ran = {describe(seen) for seen in was if describe(seen) and seen.outcome in _RUNS}
+    return any(describe(seen) in ran for seen in now if seen.outcome not in _RUNS)
 
 
 def _combinations(names: tuple[str, ...], calls: list[dict[str, str]]) -> tuple[Combination, ...]:

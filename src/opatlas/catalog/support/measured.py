@@ -5,14 +5,22 @@ from collections.abc import Callable, Mapping
 from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter
 from opatlas.catalog.support.specification import schema_at
 from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, for_types
-from opatlas.model import Observation, Operator, Schema, Version, replace, version_key
+from opatlas.model import (
+    Case,
+    Condition,
+    Observation,
+    Operator,
+    Schema,
+    Version,
+    replace,
+    version_key,
+)
+from opatlas.model.cases import describe, describe_cases
 
 _MOST_DETAILS = 3
-_BY_DEFAULT = " (default)"  # in a `detail`: these settings are those of an ordinary call
-_UNUSUAL = " (unusual)"  # few calls are like this, so its failure leaves a yes whole
 _BEST_FIRST = ("ran", "fallback", "refused", "crashed")
-Meets = Callable[[str], bool | None]
-"""Whether one real call meets a condition in a `detail`; `None` if that cannot be told."""
+Meets = Callable[[Condition], bool | None]
+"""Whether one real call meets a condition; `None` if that cannot be told."""
 
 
 def observations_at(
@@ -58,7 +66,13 @@ class Measured:
         found: dict[str, set[object]] = {}
         for call in self.calls:
             if kind := call.types.get(name):
-                what = call.outcome, call.message, call.detail, *map(call.types.get, others)
+                what = (
+                    call.outcome,
+                    call.message,
+                    call.detail,
+                    call.cases,
+                    *map(call.types.get, others),
+                )
                 found.setdefault(kind, set()).add(what)
         return {kind: frozenset(of) for kind, of in found.items()}
 
@@ -73,10 +87,10 @@ class Measured:
         if not calls or (ran and claimed.is_refusal and not _names_all(ran, types, self._axes)):
             return self._untried(types, claimed)
         device = calls[0].device
-        usual = [call for call in calls if _BY_DEFAULT in call.detail and not meets]
+        usual = [call for call in calls if _has_default_case(call) and not meets]
         if not ran:
             return _not_run(usual or calls, types, claimed)
-        if usual and all(call.detail and _BY_DEFAULT not in call.detail for call in ran):
+        if usual and all((c.cases or c.detail) and not _has_default_case(c) for c in ran):
             verdict = _not_run(usual, types, claimed)
             reason = f"{verdict.reason}; only other settings ran{_because(ran)}"
             return replace(verdict, reason=reason, caveats=(Caveat(Limit.PARTIAL),))
@@ -88,12 +102,14 @@ class Measured:
             else "native"
         )
         reason = f"a call ran on {device}{for_types(types)}"
+        if all(call.stage == "convert" for call in ran):
+            reason = f"a call was converted for {device}{for_types(types)}, and was not run"
         reason += f"; {claimed.reason}" if claimed.runs and status != "native" else ""
         running = set(map(self._place, ran))
         failed = [c for c in calls if c.outcome != "ran" and self._place(c) in running]
-        cases = [case for call in failed for case in call.detail.split("; ")]
-        if all(case.endswith(_UNUSUAL) for case in cases):
-            unusual = dict.fromkeys(case.removesuffix(_UNUSUAL) for case in cases)
+        cases = [case for call in failed for case in call.cases or (Case(()),)]
+        if all(case.usage == "unusual" for case in cases):
+            unusual = dict.fromkeys(describe_cases([Case(case.conditions)]) for case in cases)
             reason += f", but not with {' or '.join(unusual)}" if unusual else ""
             return Verdict(status, reason, "measured")
         reason += f", and others did not{_because(failed)}"
@@ -137,7 +153,7 @@ class Measured:
 def _most_alike(
     calls: list[Observation], types: Mapping[str, str], meets: Meets
 ) -> list[Observation]:
-    """Those with the nearest set of arguments; of these, any whose `detail` fits the real call."""
+    """Those with the nearest set of arguments; of these, any whose cases fit the real call."""
 
     def distance(call: Observation) -> tuple[int, int]:
         return len(types.keys() - call.types.keys()), len(call.types.keys() - types.keys())
@@ -156,18 +172,21 @@ def _merit(calls: list[Observation]) -> list[float]:
 
 
 def _fitting(calls: list[Observation], meets: Meets) -> list[Observation]:
-    """A detail lists cases, each with its conditions."""
+    """The observation with a case that the real call meets, or else those that it may meet."""
     fitting, possible = [], []
     for call in calls:
-        for case in call.detail.split("; "):
-            text = case.removesuffix(_BY_DEFAULT).removesuffix(_UNUSUAL)
-            met = [meets(condition) for condition in text.split(", ")] if text else [None]
+        for case in call.cases or (Case(()),):
+            met = [meets(condition) for condition in case.conditions] or [None]
             if all(met):
-                fitting.append((case.endswith(_UNUSUAL), _BEST_FIRST.index(call.outcome), call))
+                fitting.append((case.usage == "unusual", _BEST_FIRST.index(call.outcome), call))
             elif (False not in met or call.outcome == "ran") and call not in possible:
                 possible.append(call)
     # One cause is enough for a failure. A device declines the unusual before it tries the rest.
     return [max(fitting, key=lambda fit: fit[:2])[2]] if fitting else possible or calls
+
+
+def _has_default_case(call: Observation) -> bool:
+    return any(case.usage == "default" for case in call.cases)
 
 
 def _names_all(calls: list[Observation], types: Mapping[str, str], axes: Axes) -> bool:
@@ -179,7 +198,9 @@ def _not_run(calls: list[Observation], types: Mapping[str, str], claimed: Verdic
     device = calls[0].device
     if any(call.outcome == "fallback" for call in calls):
         reason = f"a call{for_types(types)} ran, but not on {device}"
-        failed = [call for call in calls if call.outcome != "fallback" and call.detail]
+        failed = [
+            call for call in calls if call.outcome != "fallback" and (call.cases or call.detail)
+        ]
         reason += f"; others did not run at all{_because(failed)}" if failed else ""
         return Verdict("fallback", reason, "measured")
     has_crashed = all(call.outcome == "crashed" for call in calls)
@@ -192,9 +213,10 @@ def _not_run(calls: list[Observation], types: Mapping[str, str], claimed: Verdic
 
 
 def _because(calls: list[Observation]) -> str:
+    pairs = ((describe(call), call.message) for call in calls)
     said = (
-        f"{c.detail} ({c.message})" if c.detail and c.message else c.detail or c.message
-        for c in calls
+        f"{words} ({message})" if words and message else words or message
+        for words, message in pairs
     )
     distinct = list(dict.fromkeys(filter(None, said)))
     more = "; and more" if len(distinct) > _MOST_DETAILS else ""

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from opatlas.catalog.support.specification import defaults, is_same_value
 from opatlas.catalog.support.use import Use
-from opatlas.model import Inspection, Operator, Opset, Schema, Version, version_key
+from opatlas.model import Condition, Inspection, Operator, Opset, Schema, Version, version_key
 from opatlas.plumbing.extensions import installed, start_extension
 
 
@@ -70,16 +70,18 @@ class RuntimeRules:
         """Why a kernel that is registered for a use would refuse its attributes, if it would."""
         return ""
 
-    def meets(self, use: Use, schema: Schema, condition: str) -> bool | None:
-        """Whether a use meets a condition in an `Observation.detail`, if that can be told.
+    def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
+        """Whether a use meets a condition of a measured call; `None` if that cannot be told.
 
-        Of other values than the one named, only the default is sure to have been tried.
+        Another value than the condition's gives a no only if it is the default, which was tried.
         """
-        word, _, name = condition.partition(" ")
         given = dict(use.attributes)
-        if word in ("with", "without"):
-            return (name in given) == (word == "with") or None
-        name, _, wanted = condition.partition("=")
+        if condition.kind in ("given", "omitted"):
+            is_given = any(name in given for name in condition.names)
+            return is_given == (condition.kind == "given") or None
+        if condition.kind != "equals" or len(condition.names) != 1:
+            return None
+        name, wanted = condition.names[0], condition.value
         default = defaults(schema).get(name)
         value = given.get(name, default)
         if value is None:

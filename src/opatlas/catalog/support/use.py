@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from opatlas.model import Call, Version
+from opatlas.model import Call, Condition, Version
 
 Pairs = tuple[tuple[str, str], ...]
 Body = Callable[[], "Sequence[Use] | None"]
@@ -24,5 +24,5 @@ class Use(Struct, frozen=True):
     # By type parameter or argument, in place of the call's. A list of types repeats its name.
     types: Pairs | None = None
     constants: tuple[str, ...] = ()  # the inputs whose values are part of the model
-    traits: tuple[str, ...] = ()  # of its values, for `RuntimeRules.meets`: "an empty tensor"
+    traits: tuple[Condition, ...] = ()  # what its values are like, for `RuntimeRules.meets`
     graph_size: int = 0  # the nodes of its model that no optimizer drops, if it is in one

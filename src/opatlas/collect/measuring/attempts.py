@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from opatlas.model import Observation, Version, type_order, version_key
+from opatlas.model import Comparison, Condition, Version
+from opatlas.model.facts import Stage
 
 _MESSAGE_LIMIT = 240
 _FOLDERS = re.compile(r"""(?<![\w./])(?:[A-Za-z]:)?(?:[/\\][^\s/\\'"(),:]+)+[/\\](?=[\w.])""")
@@ -28,56 +28,20 @@ class Attempt(Struct, frozen=True, omit_defaults=True, gc=False):
     version: Version | None = None
     device: str = ""  # named only by a control: a call on another device, which proves the sample
     message: str = ""
-    detail: str = ""  # what sets the sample apart, for a reader
+    detail: str = ""  # free words on what sets the call apart, only for a reader
     calls: tuple[str, ...] = ()
     value: Any = None  # for the source's own use
     cut_short: bool = False  # by a time limit or a kill, as a busy machine may cause
+    conditions: tuple[Condition, ...] = ()  # what may set the call apart from the others
+    defaults: tuple[Condition, ...] = ()  # the conditions that hold if a caller sets nothing
+    unusual: bool = False  # the call is an edge case
+    fully_described: bool = False  # `conditions` covers all arguments, so some may be needless
+    stage: Stage = ""
+    comparison: Comparison | None = None
 
     @property
     def call(self) -> tuple[object, ...]:
         return self.operator, self.overload, self.sample
-
-
-def observations(attempts: list[Attempt], device: str) -> dict[str, tuple[Observation, ...]]:
-    """By operator. A failure counts only if the same call ran in another type or on another device.
-
-    Without that proof the sample may be at fault, and not the type.
-    """
-    proven = {attempt.call for attempt in attempts if attempt.outcome in ("ran", "fallback")}
-    alike: dict[tuple[object, ...], list[Attempt]] = {}
-    for a in attempts:
-        if a.call in proven and a.outcome != "invalid" and a.device in ("", device):
-            alike.setdefault((a.operator, a.overload, a.version, *a.types.items()), []).append(a)
-    found: dict[str, list[Observation]] = {}
-    for group in alike.values():
-        found.setdefault(group[0].operator, []).extend(_by_outcome(group, device))
-    return {operator: tuple(sorted(seen, key=_order)) for operator, seen in found.items()}
-
-
-def _by_outcome(group: list[Attempt], device: str) -> Iterable[Observation]:
-    outcomes = {attempt.outcome for attempt in group}
-    for outcome in ("ran", "fallback", "refused", "crashed"):
-        if same := [attempt for attempt in group if attempt.outcome == outcome]:
-            first = same[0]
-            others = {attempt.detail for attempt in group if attempt.outcome != outcome}
-            details = dict.fromkeys(a.detail for a in same if a.detail and a.detail not in others)
-            # If a call with nothing special failed too, the others' details are not the cause.
-            is_telling = len(outcomes) > 1 and (outcome == "ran" or all(a.detail for a in same))
-            yield Observation(
-                device,
-                outcome,
-                first.types,
-                first.overload,
-                first.version,
-                public_words(first.message),
-                "; ".join(details) if is_telling else "",
-                tuple(sorted({name for attempt in same for name in attempt.calls})),
-            )
-
-
-def _order(seen: Observation) -> tuple[object, ...]:
-    types = [(type_order(kind), name) for name, kind in seen.types.items()]
-    return seen.overload, version_key(seen.version), types, seen.outcome
 
 
 def public_words(message: str) -> str:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from opatlas.collect.measuring.attempts import Attempt, observations
+from opatlas.collect.measuring.attempts import Attempt
 from opatlas.collect.measuring.measurement import Measurement
+from opatlas.collect.measuring.observations import observations
 from opatlas.collect.request import Request
 from opatlas.model import Catalog, Observation
 from opatlas.plumbing.cache import digest

@@ -11,7 +11,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import hashlib
-import importlib
+import importlib.util
 import json
 import os
 import platform
@@ -22,6 +22,7 @@ from typing import Any, Callable
 
 _START_SECONDS = 300
 _NO_MORE_TASKS = 64
+_LIBRARY = "opatlas.collect.measuring.script_library"
 
 
 class _Host:
@@ -55,6 +56,11 @@ class _Host:
         os._exit(_NO_MORE_TASKS)
 
     def load(self, path: str, arguments: tuple[str, ...]) -> None:
+        # This interpreter may lack opatlas, so the library is registered under its full name.
+        file = os.path.join(os.path.dirname(__file__), "script_library.py")
+        spec: Any = importlib.util.spec_from_file_location(_LIBRARY, file)
+        library = sys.modules[_LIBRARY] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(library)
         # As a module of a package, the script can import its neighbours, which shadow nothing.
         package = sys.modules["opatlas_worker"] = type(sys)("opatlas_worker")
         package.__path__ = [os.path.dirname(path)]
@@ -89,10 +95,10 @@ class _Host:
         def attempt(function: Callable[[], Any], **call: Any) -> dict[str, Any]:
             result = next(earlier, None)
             if result is None:
-                self.send(event="call", fields={k: v for k, v in call.items() if v is not None})
+                self.send(event="call", fields=_plain(call))
                 _end_after(self.seconds)
                 result = self.result_of(function)
-                self.send(event="result", fields=result)
+                self.send(event="result", fields=_plain(result))
             return {"outcome": "invalid", "message": "", "value": None, **result}
 
         return attempt
@@ -113,6 +119,14 @@ class _Host:
             return not hasattr(self.script, "healthy") or bool(self.script.healthy())
         except Exception:
             return False
+
+
+def _plain(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of an attempt as JSON needs them, which would write a named tuple as a list."""
+    plain = {name: value for name, value in fields.items() if value is not None}
+    for name in plain.keys() & {"conditions", "defaults"}:
+        plain[name] = [each._asdict() for each in plain[name]]
+    return plain
 
 
 def _end_after(seconds: int) -> None:

@@ -4,6 +4,7 @@ from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.verdict import Limit
 from opatlas.model import Operator
+from opatlas.model.cases import describe
 from opatlas.pages.blocks import Block, Details, Inline, Span, section, table
 from opatlas.pages.operator.body import body_blocks
 from opatlas.pages.operator.grid import Grid, View, grid_of, type_spans, view_blocks
@@ -62,9 +63,9 @@ def _failures(view: View) -> list[Block]:
     groups: dict[tuple[str, ...], dict[str, None]] = {}
     for coverage in view.coverage:
         for call in coverage.target.measured.calls if coverage.target.measured else ():
-            if call.outcome != "ran" and (call.message or call.detail):
+            if call.outcome != "ran" and (call.message or describe(call)):
                 kinds = [call.types[name] for name in coverage.axes if name in call.types]
-                key = call.device, call.outcome, call.detail, call.message
+                key = call.device, call.outcome, describe(call), call.message
                 groups.setdefault(key, {})[" and ".join(kinds)] = None
     rows: list[tuple[Inline, ...]] = [
         (device, type_spans(tuple(types)) if any(types) else "", *rest)

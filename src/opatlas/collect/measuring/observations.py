@@ -1,0 +1,57 @@
+"""Turning the calls that were made into observations, one for each outcome in the same types."""
+
+from collections.abc import Iterable
+
+from opatlas.collect.measuring.attempts import Attempt, public_words
+from opatlas.collect.measuring.differences import cases_by_outcome, unique_to_outcome
+from opatlas.model import Observation, type_order, version_key
+
+
+def observations(attempts: list[Attempt], device: str) -> dict[str, tuple[Observation, ...]]:
+    """By operator. A failure counts only if the same call ran in another type or on another device.
+
+    Without that proof the sample may be at fault, and not the type.
+    """
+    proven = {attempt.call for attempt in attempts if attempt.outcome in ("ran", "fallback")}
+    alike: dict[tuple[object, ...], list[Attempt]] = {}
+    for a in attempts:
+        if a.call in proven and a.outcome != "invalid" and a.device in ("", device):
+            alike.setdefault((a.operator, a.overload, a.version, *a.types.items()), []).append(a)
+    found: dict[str, list[Observation]] = {}
+    for group in alike.values():
+        found.setdefault(group[0].operator, []).extend(_by_outcome(group, device))
+    return {operator: tuple(sorted(seen, key=_order)) for operator, seen in found.items()}
+
+
+def _by_outcome(group: list[Attempt], device: str) -> Iterable[Observation]:
+    cases = cases_by_outcome(group)
+    details = unique_to_outcome([(attempt.outcome, attempt.detail) for attempt in group])
+    for outcome in ("ran", "fallback", "refused", "crashed"):
+        if same := [attempt for attempt in group if attempt.outcome == outcome]:
+            shown = max(same, key=_severity)
+            yield Observation(
+                device,
+                outcome,
+                shown.types,
+                shown.overload,
+                shown.version,
+                message=public_words(shown.message),
+                detail="; ".join(details.get(outcome, ())),
+                calls=tuple(sorted({name for attempt in same for name in attempt.calls})),
+                cases=cases.get(outcome, ()),
+                sample=str(shown.sample or ""),
+                stage=shown.stage,
+                comparison=shown.comparison,
+            )
+
+
+def _severity(attempt: Attempt) -> tuple[bool, ...]:
+    """Of calls with one outcome, the observation shows the first with the worst comparison."""
+    if not (comparison := attempt.comparison):
+        return ()
+    return comparison.result == "differs", not comparison.only_extreme_inputs
+
+
+def _order(seen: Observation) -> tuple[object, ...]:
+    types = [(type_order(kind), name) for name, kind in seen.types.items()]
+    return seen.overload, version_key(seen.version), types, seen.outcome
