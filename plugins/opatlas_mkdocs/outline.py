@@ -20,7 +20,7 @@ class GeneralPage(Struct, frozen=True):
 
 
 class TierPosition(Struct, frozen=True, gc=False):
-    """Where an operator's page stands in its tier."""
+    """Where an operator's page is listed in its tier."""
 
     tier_page: str
     siblings: list[str]

@@ -21,7 +21,7 @@ _PLACEHOLDER = Template("Not written yet")
 
 class GeneratedPage(Page):
     body: Body
-    source: str | None  # the Markdown that `body` stands for; None where the file is the user's
+    source: str | None  # `body` as Markdown; None where the file is the user's
     entry: Entry | None
     nav_title: str | None  # the one that the user's nav gives it
     is_as_generated = False  # no other plugin has changed its Markdown
@@ -129,6 +129,6 @@ def _headings(items: Iterable[AnchorLink]) -> Iterator[AnchorLink]:
 
 
 def _demoted(html: str) -> str:
-    """A note stands under a second-level heading, whatever levels its author used."""
+    """Shift a note's headings so that the highest is at level three, under the page's own."""
     shift = 3 - min(map(int, re.findall(r"<h([1-6])\b", html)), default=3)
     return re.sub(r"(</?h)([1-6])\b", lambda tag: f"{tag[1]}{min(6, int(tag[2]) + shift)}", html)

@@ -34,7 +34,7 @@ class KeptCatalogue:
         self._warnings: list[str] = []  # of merging and ranking
 
     def add_to(self, build: SiteBuild, project: Project) -> list[str]:
-        """Gives the errors of the sources whose last good facts had to stand in."""
+        """Gives the errors of the sources that failed, and so kept their last good facts."""
         settings = project.settings
         entries = (*settings.sources, *settings.baseline_sources)
         kinds = [str(entry.get("kind")) for entry in entries if isinstance(entry, dict)]

@@ -1,6 +1,7 @@
 """What PyTorch does besides looking up a kernel."""
 
 from types import MappingProxyType
+from typing import ClassVar
 
 from opatlas.catalog.support import RuntimeRules
 from opatlas.model import Operator, Schema
@@ -13,6 +14,11 @@ class TorchRules(RuntimeRules):
     devices = ("CPU", "CUDA", "HIP", "HPU", "MPS", "MTIA", "PrivateUse1", "XLA", "XPU")
     device_aliases = MappingProxyType({"privateuseone": "PrivateUse1"})
     automatic_engines = ("Autograd",)  # the dispatcher goes there first for any tensor
+    short_names: ClassVar = {
+        r"F\.(\w+)": (r"functional.\1",),
+        r"\w\.(\w+)": (r"Tensor.\1", r"\1"),  # one letter is a variable, as in `x.add`
+        r"torch(?:\._\w*)+\.(\w+)": (r"torch.\1", r"aten:\1"),  # as in `torch._C._nn.gelu`
+    }
 
     def ordinary_overload(self, operator: Operator) -> str | None:
         schemas = operator.schemas

@@ -30,7 +30,7 @@ class Documented(NamedTuple):
 
 
 def documented(operators: Iterable[Operator]) -> Documented:
-    """Judged by the newest schemas. What any overload describes is documented."""
+    """Count the documentation of the newest schemas. A text on any one overload is enough."""
     gaps = []
     operator_count = argument_count = 0
     for operator in operators:
@@ -49,14 +49,14 @@ def documented(operators: Iterable[Operator]) -> Documented:
 
 
 def location_of(operator: Operator) -> Location | None:
-    """Where it is declared, or else implemented."""
+    """Find where an operator is declared, or else where it is implemented."""
     places = [schema.location for schema in operator.current]
     places += [kernel.location for kernel in operator.implementations]
     return next(filter(None, places), None)
 
 
 def _arguments(operator: Operator) -> dict[str, bool]:
-    """Whether each is described. Nobody describes what has no name, or is never passed."""
+    """Say for each argument whether it is described. Skip unnamed and inferred ones."""
     described: dict[str, bool] = {}
     for schema in operator.current:
         texts = [(item.name, item.description) for item in (*schema.inputs, *schema.outputs)]

@@ -8,7 +8,7 @@ from opatlas.catalog.names import Match, Names
 from opatlas.model import Operator
 from opatlas.plumbing.errors import OpatlasError, suggest
 
-_MOST_SUGGESTIONS = 20  # each one reads every name
+_MOST_SUGGESTIONS = 20  # a suggestion is slow, since it compares every name
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -49,7 +49,7 @@ class Entries:
         return [self.by_key[key] for key in dict.fromkeys(m.key for m in self.names.find(name))]
 
     def choose(self, name: str) -> Match:
-        """A name that stands in several domains means the one that ranks above the others."""
+        """Pick the one operator that a name means. Among domains, the best rank wins."""
         matches = sorted(self.names.find(name), key=lambda match: self.by_key[match.key].rank)
         best = self.by_key[matches[0].key].rank if matches else 0
         # An operator without a schema always ranks last, yet may be the one that is meant.
@@ -57,14 +57,14 @@ class Entries:
         rivals = (e for e in entries if e.rank == best or (best and not e.operator.schemas))
         if len({entry.operator.domain for entry in rivals}) != 1:
             raise self._not_one(name)
-        # Operators that share an alias are variants of one if they are named after it. Otherwise
-        # the function chooses among them, as `interpolate` does by its mode.
+        # Several operators may share an alias. Prefer one whose name contains the alias. If none
+        # does, the call's arguments decide, as the mode of `interpolate` does: that is ambiguous.
         peers = [match for match in matches if self.by_key[match.key].rank == best]
         word = _letters(name.rpartition(".")[2])
-        akin = [match for match in peers if word in _letters(match.key[1])]
-        if not akin and len({match.key for match in peers}) > 1:
+        similar = [match for match in peers if word in _letters(match.key[1])]
+        if not similar and len({match.key for match in peers}) > 1:
             raise self._not_one(name)
-        return (akin or peers)[0]
+        return (similar or peers)[0]
 
     def find(self, name: str) -> Entry:
         found = self.candidates(name)
@@ -83,7 +83,7 @@ class Entries:
         return OpatlasError(f"There is no operator named `{name}`.{remedy}")
 
     def suggestion(self, name: str) -> str:
-        """A sentence with the names that are near one that was not found, for the first few."""
+        """Suggest similar names for an unknown one. Only the first few calls get an answer."""
         self._suggestions += 1
         if self._suggestions > _MOST_SUGGESTIONS:
             return ""

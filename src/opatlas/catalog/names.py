@@ -11,11 +11,11 @@ from opatlas.model import Operator
 Key = tuple[str, str]
 
 _SEPARATOR = re.compile(r"::|[:.]")
-# `Conv(11)`, `Conv-11`, a call or a schema
+# A name may come with a version, as in `Conv(11)` and `Conv-11`, or with its arguments.
 _CALLED = re.compile(r"([^(]+?) ?(?:\((\d{1,9})\)|- ?(\d{1,9})|\(.*\).*)")
 _WORD = re.compile(r"\w+")
 _AS_GAPS = {code: code if _WORD.match(chr(code)) else " " for code in range(128)}
-_MOST_PARTS = 12  # each pair of separators is tried
+_MOST_PARTS = 12  # the work grows with the square of the number of parts
 
 
 class Match(NamedTuple):
@@ -32,13 +32,13 @@ class Names:
             self._by_name.setdefault(operator.name.casefold(), []).append(operator)
 
     def find(self, text: str) -> list[Match]:
-        """What a spelling may mean. Its exact letter case wins over any other."""
+        """Find the operators that a spelling may mean. Matches in the same letter case win."""
         text = text.strip().strip("'\"`")
         found = self._find(text)
         if not found and (called := _CALLED.fullmatch(text)):
             version = int(digits) if (digits := called[2] or called[3]) else None
             found = [match._replace(version=version) for match in self._find(called[1])]
-            if called[3]:  # `resnet-50` is no version of `resnet`
+            if called[3]:  # `resnet-50` is not a version of `resnet`
                 return [match for match in found if self._has_versions(match.key)]
         return found
 
@@ -47,11 +47,11 @@ class Names:
         return any(schema.version is not None for op in named for schema in op.schemas)
 
     def matching(self, *patterns: str) -> set[Key]:
-        """The operators that any of the spellings names, or of the shell patterns matches."""
+        """Find the operators that match any of the names or shell patterns."""
         return set().union(*map(self._matching, patterns))
 
     def mentioned_in(self, text: str) -> set[Key]:
-        """At least all the operators that a text names, in any spelling."""
+        """Find every operator that a text may name. The result can include others too."""
         text = text.casefold()
         words = text.translate(_AS_GAPS).split() if text.isascii() else _WORD.findall(text)
         return set().union(*filter(None, map(self._by_word.get, ("", *words))))
@@ -70,7 +70,7 @@ class Names:
         if keys or not re.search(r"[*?[]", pattern):
             return keys
         spell = _spellings if _SEPARATOR.search(pattern) else lambda operator: [operator.name]
-        pattern = pattern.replace("::", ":")  # or a wildcard after one colon would match the other
+        pattern = pattern.replace("::", ":")  # `_spellings` writes a single colon
         for flags in (re.NOFLAG, re.IGNORECASE):
             fits = re.compile(translate(pattern), flags).match
             if keys := {op.key for op in self._operators if any(map(fits, spell(op)))}:
@@ -81,7 +81,7 @@ class Names:
         parts = _SEPARATOR.split(text)
         named = [(op.name == text, Match(op.key)) for op in self._by_name.get(text.casefold(), ())]
         found = self._aliased(text, 0)
-        # An alias is what programs call today, and may be the name of an outdated operator too.
+        # An exact alias wins over a name, since an outdated operator may have that name.
         if not any(is_exact for is_exact, _ in found):
             found += named
         if 1 < len(parts) <= _MOST_PARTS:
@@ -91,29 +91,35 @@ class Names:
         return list(dict.fromkeys(exact or [match for _, match in found]))
 
     def _abridged(self, parts: list[str]) -> list[tuple[bool, Match]]:
-        """An alias with its start left out or renamed: `nn.Linear`, `tensorflow.math.add`."""
-        parts = ["functional", *parts[1:]] if parts[0] == "F" and len(parts) == 2 else parts
-        if found := self._aliased(".".join(parts), -len(parts)):
+        """Match an alias whose start is left out or renamed: `nn.Linear`, `th.linalg.eigh`."""
+        text = ".".join(parts)
+        if found := self._aliased(text, -len(parts)):
             return found
-        if len(parts) > 2 and all(part.startswith("_") for part in parts[1:-1]):
-            return self._bound(parts[0], parts[-1])
-        if len(parts) > 2:
-            return self._aliased(".".join(parts[1:]), 1)
-        if len(parts[0]) != 1:
+        if len(parts) == 1:
             return []
-        method = self._aliased(f"Tensor.{parts[-1]}", -2)  # one letter is a variable, as in `x.add`
-        return method or self._aliased(parts[-1], -1)
+        for library in self._libraries:
+            if names := _full_names(library, text):
+                return next(filter(None, map(self._spelled_out, names)), [])
+        if len(parts) == 2:  # one letter is a variable, or the short name of a module
+            return self._aliased(parts[1], -1) if len(parts[0]) == 1 else []
+        if all(part.startswith("_") for part in parts[1:-1]):  # Python's private modules
+            return self._aliased(f"{parts[0]}.{parts[-1]}", 0)
+        return self._aliased(".".join(parts[1:]), 1)
 
-    def _bound(self, library: str, name: str) -> list[tuple[bool, Match]]:
-        """A library's private modules name functions after operators: `torch._C._nn.gelu`."""
-        named = self._by_name.get(name.casefold(), ())
-        own = (op for op in named if any(alias.startswith(f"{library}.") for alias in op.aliases))
-        return self._aliased(f"{library}.{name}", 0) or [
-            (o.name == name, Match(o.key)) for o in own
-        ]
+    def _spelled_out(self, name: str) -> list[tuple[bool, Match]]:
+        """Match the end of an alias, or `DOMAIN:NAME`."""
+        if ":" in name:
+            return list(self._qualified(name))
+        return self._aliased(name, -len(name.split(".")))
+
+    @cached_property
+    def _libraries(self) -> list[str]:
+        """The Python packages that aliases start with."""
+        aliases = (alias for operator in self._operators for alias in operator.aliases)
+        return sorted({alias.partition(".")[0] for alias in aliases if "." in alias})
 
     def _qualified(self, text: str) -> Iterator[tuple[bool, Match]]:
-        """Read it as DOMAIN.NAME.OVERLOAD in each possible way: any part may hold dots."""
+        """Try each way to split the text into DOMAIN.NAME.OVERLOAD: any part may hold dots."""
         marks = list(_SEPARATOR.finditer(text))
         starts = [(None, 0), *((text[: mark.start()], mark.end()) for mark in marks)]
         ends = [(len(text), None), *((m.start(), text[m.end() :]) for m in marks if m[0] == ".")]
@@ -140,6 +146,16 @@ class Names:
         return index
 
 
+def _full_names(library: str, text: str) -> list[str]:
+    """Expand one of a library's own short forms. The result is empty for any other text."""
+    from opatlas.catalog.support.runtime import runtime_rules  # most names are found without it
+
+    for pattern, names in runtime_rules(library).short_names.items():
+        if match := re.fullmatch(pattern, text):
+            return list(map(match.expand, names))
+    return []
+
+
 def _spellings(operator: Operator) -> list[str]:
     qualified = (operator.domain + mark + operator.name for mark in (":", "."))
     return [operator.name, *qualified, *operator.aliases]
@@ -153,7 +169,10 @@ def _overload(operator: Operator, word: str) -> str | None:
 
 
 def _is_in(operator: Operator, qualifier: str | None) -> bool:
-    """`torch.ops.aten` stands for the domain `aten`, and `onnx` for `ai.onnx`."""
+    """Whether the qualifier names the operator's domain, as `ops.aten` or `onnx` do.
+
+    Either may have more at its start: those two mean `aten` and `ai.onnx`.
+    """
     if qualifier is None:
         return True
     given, domain = qualifier.casefold(), operator.domain.casefold()

@@ -1,4 +1,4 @@
-"""The part of the owner's Markdown that is meant for readers."""
+"""Removing front matter, comments and markup from the site owner's notes."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from itertools import islice
 
 from opatlas.prose import Prose, to_text
 
-_MOST_EVENTS = 1000  # of front matter that are checked: the parser is slow on deep nesting
-# YAML holds comments, a key, or both. MkDocs' own style has no fences: `key: value` from line one.
+_MOST_EVENTS = 1000  # YAML events to check; the parser is slow on deep nesting
+# Front matter is YAML between `---`, TOML between `+++`, or bare `key: value` lines at the top.
 _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(?>(?:[ \t]*(?:#.*)?\n)*)(?:.*:\s(?s:.*?))??^(?:---|\.\.\.)[ \t]*$"
     r"|\s*\+\+\+[ \t]*\n(?s:.*?)^\+\+\+[ \t]*$"
@@ -26,7 +26,7 @@ _CODE_OR_COMMENT = re.compile(
     r"|(?P<comment><!--(?s:.*?)(?:-->|\Z))",
     re.MULTILINE,
 )
-# What is indented under a list item, an admonition, a tab, a footnote or a tag is no code.
+# Text that is indented under a list item, an admonition, a tab, a footnote or a tag is not code.
 _CONTAINER = re.compile(r" *(?:[-*+:]|\d+[.)]|!!!|\?\?\?\+?|===[+!]*|\[\^.*\]:)(?: |$)| *<\w")
 _BOX = re.compile(r'^ *(?:!!!|\?\?\?\+?|===[+!]*) [\w -]*(?:"(.*)")?', re.MULTILINE)
 _NOT_TEXT = re.compile(r"^ *!opatlas\b.*|\{:? ?[.#][^{}\n]*\}|^[ \t]+", re.MULTILINE)
@@ -48,7 +48,7 @@ def front_matter_fault(text: str) -> str:
     import yaml  # slow to import, and few notes need it
 
     inner = whole[0][opened.end() :].rpartition("\n")[0]
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # as in MkDocs; it takes more tabs
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # like MkDocs', it allows more tabs
     try:
         list(islice(yaml.parse(inner, loader), _MOST_EVENTS))
     except yaml.YAMLError as error:
@@ -58,7 +58,7 @@ def front_matter_fault(text: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    """Without `<!-- this -->` and `[//]: # (this)`, except in code."""
+    """Remove `<!-- this -->` and `[//]: # (this)`, except in code."""
     code = dict(_indented_code(text))
     kept, start, position = [], 0, 0
     while match := _CODE_OR_COMMENT.search(text, position):
@@ -68,14 +68,14 @@ def without_comments(text: str) -> str:
             margin = before[before.rfind("\n") + 1 :]
             is_alone = not margin.strip() and text[match.start() - len(margin) - 1] == "\n"
             if match["comment"] and is_alone and text.startswith("\n", position):
-                before, position = before.removesuffix(margin), position + 1  # with its line
+                before, position = before.removesuffix(margin), position + 1  # drop the line too
             kept.append(before)
             start = position
     return "".join([*kept, text[start:]])
 
 
 def plain_text(markdown: str) -> str:
-    """On one line, without markup or the addresses of links."""
+    """Reduce Markdown to one line of text, without markup or the addresses of links."""
     text = re.sub(r"\[\]\(op:([^()#]*)[^()]*\)", r"`\1`", without_comments(markdown))
     text = re.sub(r"!?\[([^][]*)\]\((?:[^()\n]|\([^()\n]*\))*\)", r"\1", text)
     return " ".join(to_text(Prose(_NOT_TEXT.sub("", _BOX.sub(r"\1\n", text)))).split())

@@ -55,7 +55,7 @@ class Notes:
 
     @cached_property
     def attachments(self) -> dict[str, Path]:
-        """The files in the folder that notes link to, by where those links lead from a page."""
+        """The files that notes link to, such as images, by their path in the catalogue."""
         folder = (self.folder or Path()).resolve()
         found: dict[str, Path] = {}
         for key, text in self.texts.items():
@@ -117,14 +117,14 @@ class Notes:
 
     @cached_property
     def _everything(self) -> Entries:
-        """A note may be for an operator that is not published."""
+        """All operators, since a note may be for one that is not published."""
         if len(self._whole.operators) == len(self._published.entries):
             return self._published
         return Entries(tuple(Entry(operator, 0, "", "") for operator in self._whole.operators))
 
     def _read(self, path: Path) -> str:
         text = read_text(path, SIZE_LIMIT)
-        if fault := front_matter_fault(text):  # showing or hiding it could each be wrong
+        if fault := front_matter_fault(text):  # it is unclear which lines are to be hidden
             raise OpatlasError(
                 f"{shown(path)}:{fault}. Write `key: value` lines between two lines of `---`, "
                 "or remove the first `---` to show the text."
@@ -139,6 +139,6 @@ class Notes:
 
 
 def demoted(text: str) -> str:
-    """A note stands under a second-level heading, whatever levels its author used."""
+    """Shift a note's headings so that the highest is at level three, under the page's own."""
     shift = 3 - min((len(marks) for _, marks in _HEADING.findall(text) if marks), default=3)
     return _HEADING.sub(lambda m: "#" * min(6, len(m[2]) + shift) if m[2] else m[0], text)

@@ -15,7 +15,7 @@ _TOP_LEVEL = {"support", "changes", "summary", "templates", TIERS_FOLDER, VERSIO
 
 
 def slugs(names: Iterable[str], taken: Iterable[str] = (), *, dots: bool = False) -> dict[str, str]:
-    """A file name for each name: the name itself where it can be, else one that ends in its hash.
+    """Choose each name's file name: the name itself if that is legal, or else one with its hash.
 
     So a page's address depends on no other operator, unless the two differ only in letter case.
     """

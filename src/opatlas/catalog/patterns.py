@@ -12,7 +12,7 @@ from opatlas.plumbing.errors import Report, suggest
 
 
 class Patterns:
-    """Warns of each one that matches nothing: a typo must not publish what was to be hidden."""
+    """Warns of a pattern that matches nothing, since a typo could publish a hidden operator."""
 
     def __init__(self, operators: Sequence[Operator], report: Report) -> None:
         self._operators, self._report = operators, report
@@ -21,9 +21,9 @@ class Patterns:
         return self._joined({text: self._named(text) for text in patterns}, option, True)
 
     def _named(self, text: str) -> set[Key]:
-        """A name is also its own operator's where it is another's alias.
+        """A text that is one operator's name and another's alias matches both.
 
-        A shell pattern may start with more than the domain, as `torch.ops.aten.conv*` does.
+        A shell pattern may have a prefix before the domain, as `torch.ops.aten.conv*` does.
         """
         if keys := self._names.matching(text):
             return keys.union(self._by_name.get(text, ()))
@@ -49,7 +49,7 @@ class Patterns:
     def _joined(self, found: dict[str, set[Key]], option: str, by_name: bool = False) -> set[Key]:
         for count, text in enumerate(text for text, keys in found.items() if not keys):
             names = (op.qualified_name if ":" in text else op.name for op in self._operators)
-            near = suggest(text, names) if by_name and count < 20 else ""  # it reads every name
+            near = suggest(text, names) if by_name and count < 20 else ""  # suggesting is slow
             remedy = near or " Correct it, or remove it."
             self._report.warn(f"The pattern `{text}` of {option} matches no operator.{remedy}")
         return set().union(*found.values())

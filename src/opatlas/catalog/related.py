@@ -26,10 +26,10 @@ class Relations:
         self._positions = {key: position for position, key in enumerate(keys)}
         self._partners = partners(keys)
         self._neighbours = Neighbours(entries)
-        self._known: dict[Key, dict[str, list[int]]] = {}  # a page and its cache key both ask
+        self._known: dict[Key, dict[str, list[int]]] = {}  # each page and its cache key need them
 
     def revised(self, entries: Sequence[Entry], changed: Iterable[Key]) -> Self:
-        """A copy for entries with the same names and order, of which some have changed."""
+        """Copy the index for edited entries, which must have the same names and order."""
         new = copy.copy(self)
         positions = [self._positions[key] for key in changed]
         new._entries, new._neighbours = entries, self._neighbours.revised(entries, positions)
@@ -37,7 +37,7 @@ class Relations:
         return new
 
     def of(self, key: Key) -> dict[str, list[Entry]]:
-        """By the name of the relation."""
+        """Group an operator's related operators by relation, such as "Gradient"."""
         if key not in self._known:
             if len(self._known) >= _MOST_KEPT:
                 self._known.clear()
@@ -50,7 +50,7 @@ class Relations:
 
 
 def partners(keys: Sequence[Key]) -> dict[int, dict[str, list[int]]]:
-    """By position in `keys`: each relation that the names show, with the partners' positions."""
+    """Pair operators by name, as `Relu` and `ReluGrad`. Each is given by its index in `keys`."""
     positions = {key: position for position, key in enumerate(keys)}
     namesakes: dict[str, list[int]] = defaultdict(list)
     found: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))

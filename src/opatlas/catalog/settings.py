@@ -11,7 +11,7 @@ from opatlas.plumbing.files import text_as_name
 
 
 class Tier(Struct, frozen=True, forbid_unknown_fields=True):
-    """One step of `priority`. Any one pattern places an operator; with none, it takes the rest."""
+    """One step of `priority`. It takes what any pattern matches, or the rest if it has none."""
 
     label: str
     paths: tuple[str, ...] = ()
@@ -24,13 +24,13 @@ class Site(Struct, frozen=True):
 
     name: str = ""
     url: str = ""
-    # Tests of a path in the docs folder, from `exclude_docs` and `draft_docs`.
+    # Each function says whether `exclude_docs` or `draft_docs` leaves out a path.
     left_out: tuple[Callable[[str], bool], ...] = ()
     use_directory_urls: bool = True
-    # The rest is for an export, which has no builder to ask.
+    # Only exports use these fields. A build reads them from MkDocs.
     docs_dir: str = "docs"
     lists_every_page: bool = False  # it has neither `nav` nor `not_in_nav`
-    extensions: dict[str, dict[str, Any]] | None = None  # of Markdown, unless they are the defaults
+    extensions: dict[str, dict[str, Any]] | None = None  # Markdown's; `None` for the defaults
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

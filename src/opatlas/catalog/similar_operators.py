@@ -13,11 +13,12 @@ from opatlas.catalog.first_sentences import documented
 from opatlas.model import Operator
 
 NEIGHBOURS = 6
-_FEWEST = 3  # so many of a weak likeness are better than none
+_FEWEST = 3  # this many weak matches are shown where there is no good one
 _CUT_OFF = 40  # a term that more operators share says little, and would make the work quadratic
-_ENOUGH = 4.0  # more than any one word of a summary gives
+_ENOUGH = 4.0  # the score of a good match; one shared word of a summary scores less
 _SUMMARY_WORDS = 10
-# By a term's first letter: name, summary, pair of stems, argument, shape of the call, and file.
+# A term's first letter says what it is: a word of the name (n) or the summary (s), a pair of
+# word stems (p), an argument (a), the names of the first inputs and output (c), or the file (f).
 _WEIGHTS = {"n": 2.0, "s": 0.9, "p": 0.9, "a": 0.3, "c": 0.9, "f": 0.7}
 _RARITY = {count: log(4 * _CUT_OFF / count) for count in range(2, _CUT_OFF + 1)}
 _MENTION = 5.0
@@ -44,17 +45,17 @@ class Neighbours:
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._entries = entries
         self._positions = {entry.operator.key: at for at, entry in enumerate(entries)}
-        # Most terms have one holder, and a list for each would double the memory.
+        # Most terms occur in one operator, and a list for each would double the memory.
         self._first: dict[str, int] = {}
         self._holders: dict[str, list[int]] = {}
         for position, entry in enumerate(entries):
             for term in _terms(entry.operator):
                 if (first := self._first.setdefault(term, position)) != position:
                     self._holders.setdefault(term, [first]).append(position)
-        self._revisions: dict[str, list[int]] = {}  # these take the place of `_holders`
+        self._revisions: dict[str, list[int]] = {}  # after an edit, these override `_holders`
 
     def revised(self, entries: Sequence[Entry], changed: Iterable[int]) -> Self:
-        """A copy for entries with the same names and order."""
+        """Copy the index for edited entries, which must have the same names and order."""
         new = copy.copy(self)
         new._entries, new._revisions = entries, self._revisions.copy()
         for position in changed:
@@ -65,10 +66,10 @@ class Neighbours:
         return new
 
     def of(self, position: int, listed: Sequence[int] = ()) -> list[int]:
-        """The nearest first, apart from those already `listed`. Ties go to the earlier one."""
+        """Find the most similar operators that are not `listed`. A tie goes to the earlier one."""
         entries, operator = self._entries, self._entries[position].operator
         scores: dict[int, float] = {}
-        for term in sorted(_terms(operator)):  # the order of a sum must not vary
+        for term in sorted(_terms(operator)):  # a fixed order keeps the float sums reproducible
             holders = self._revisions.get(term) or self._holders.get(term) or ()
             if rarity := _RARITY.get(len(holders)):
                 weight = _WEIGHTS[term[0]] * rarity
@@ -89,7 +90,7 @@ class Neighbours:
         return alike if alike or listed else best[:_FEWEST] or self._beside(position)
 
     def _beside(self, position: int) -> list[int]:
-        """The next in order among the many with the same shape of call, or in the same file."""
+        """Fall back to adjacent operators that have the same argument names or the same file."""
         terms = sorted(term for term in _terms(self._entries[position].operator) if term[0] in "cf")
         holders = min((of for of in map(self._holding, terms) if len(of) > 1), key=len, default=())
         start = max(0, bisect_left(holders, position) - 1)

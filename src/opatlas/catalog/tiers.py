@@ -12,7 +12,7 @@ OTHER = "Other"
 
 
 def tier_chooser(priority: Sequence[Tier], patterns: Patterns) -> Callable[[Operator], str]:
-    """The first tier with a matching pattern; else the first without any; else `OTHER`."""
+    """Choose the first tier that matches, else the first without patterns, else `OTHER`."""
     rest = next((t.label for t in priority if not (t.paths or t.domains or t.names)), OTHER)
     labels: dict[Key, str] = {}
     for tier in priority:

@@ -12,7 +12,7 @@ from opatlas.plumbing.errors import OpatlasError
 
 
 def launch(command: list[str], folder: Path, source: str, **options: Any) -> Popen[bytes]:
-    """In a session of its own, so that `kill` reaches the processes that it starts."""
+    """Start a child in its own session, so that `kill` also reaches the processes it starts."""
     try:
         return Popen(command, cwd=folder, stdin=PIPE, start_new_session=True, **options)
     except OSError as error:
@@ -30,6 +30,6 @@ def kill(child: Popen[bytes]) -> None:
 
 
 def last_line(output: IO[bytes]) -> str:
-    """Of the file to which a child printed."""
+    """Read the last line that a child printed to a file."""
     output.seek(max(0, output.seek(0, os.SEEK_END) - 400))
     return output.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 UNPINNED = "HEAD"
-"""Stands for the revision in a snapshot whose files were not all committed and pushed."""
+"""The revision in links, where the files of a snapshot were not all committed and pushed."""
 
 _PUBLIC = r"github\.com|gitlab\.com|bitbucket\.org|codeberg\.org"
 _WEB = r"(https?://)(?:.*@)?([^/@?#]+/[^?#]+).*"
@@ -48,9 +48,9 @@ def _from_ssh(user: str | None, host: str, port: str | None, path: str) -> str:
         return f"https://dev.azure.com/{azure[1]}/_git/{azure[2]}"
     if not re.fullmatch(_WEB_HOST, host):
         return ""
-    if port == "7999":  # Bitbucket Server's
+    if port == "7999":  # the SSH port of Bitbucket Server
         return f"https://{host}/scm/{path}"
-    # A service has one account for everyone. A person's account serves plain folders.
+    # Hosting services log everyone in as `git`. A personal login means a folder without web pages.
     is_service = re.match("git|forgejo", user or "") or "/_git/" in path
     return f"https://{host}/{path}" if is_service and not re.match(_FOLDER, path) else ""
 
@@ -72,6 +72,6 @@ def file_url(repository: str, revision: str, path: str, line: int | None = None)
         page, mark = f"/src/{ref}/{path}", f"#lines-{line}"
     elif re.search("gitea|forgejo|codeberg", host):
         page = f"/src/{'commit/' if is_commit else '' if revision else 'branch/'}{ref}/{path}"
-    else:  # GitLab redirects from GitHub's form, so that also serves one under another name
+    else:  # GitHub's form also works on a GitLab whose host name does not say so
         page = f"{'/-' if 'gitlab' in host else ''}/blob/{ref}/{path}"
     return f"{repository}{page}{mark if line else ''}"

@@ -1,4 +1,4 @@
-"""Code links: the right repository, revision, file and line, and nothing of this machine."""
+"""Code links: the right repository, revision, file and line, and never a local path."""
 
 import os
 import re
@@ -54,7 +54,7 @@ class _CheckedOut(Repository, frozen=True):
 def _run_git(folder: str | Path, *arguments: str) -> "CompletedProcess[bytes]":
     import subprocess  # reading a snapshot need not import it
 
-    # A checkout's own configuration may name a file monitor, and nothing in a tree may run.
+    # Switch off the file monitor: through it, a checkout's configuration could run a program.
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *arguments]
     try:
         return subprocess.run(command, cwd=folder, capture_output=True, check=False)
@@ -63,14 +63,14 @@ def _run_git(folder: str | Path, *arguments: str) -> "CompletedProcess[bytes]":
 
 
 def ignored_by_git(folder: str | Path) -> set[str] | None:
-    """Paths from the folder on, with a slash after a folder; `None` outside a working tree."""
+    """List ignored paths relative to the folder; folders end in a slash. `None` outside git."""
     listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     done = _run_git(folder, *listing)
     return None if done.returncode else set(os.fsdecode(done.stdout).split("\0"))
 
 
 def not_checked_out(folder: str | Path) -> list[str]:
-    """The files that a sparse checkout lacks; and, with a slash after them, the submodules."""
+    """List the files that a sparse checkout lacks, and empty submodules, which end in a slash."""
     listing = os.fsdecode(_run_git(folder, "ls-files", "-z", "-t", "--stage").stdout)
     found = re.findall(r"\0(?:. (16)0000|S \d+) [^\t]*\t([^\0]+)", f"\0{listing}")
     files = [path for link, path in found if not (link or os.path.lexists(Path(folder, path)))]
@@ -131,7 +131,7 @@ class Checkout:
         return names, tuple(name for name in names if name.endswith("/"))
 
     def repository(self, paths: Iterable[str] = ()) -> Repository:
-        """Where links go. The revision is left open unless all the given files are pushed."""
+        """Choose the target of links. It has a revision only if all the given files are pushed."""
         if not self.in_git:
             return Repository(self.url, self._revision)
         wanted, commit = set(paths), self._pushed_commit()
@@ -158,9 +158,9 @@ class Checkout:
     def _pushed_commit(self) -> str:
         """The newest commit of this branch that the remote is known to have.
 
-        A CI job may fetch one commit and no branch. Then the checked-out one came from there.
+        A CI job may fetch one commit and no branch. Then `HEAD` is taken to be pushed.
         """
-        remotes = f"--remotes={self._remote}", "--remotes=pull"  # the second: GitHub Actions'
+        remotes = f"--remotes={self._remote}", "--remotes=pull"  # GitHub Actions uses `pull`
         if self._remote and self._git("rev-parse", *remotes):
             unpushed = self._git("rev-list", "--boundary", "HEAD", "--not", *remotes)
             if boundary := re.search(r"^-(\w+)", unpushed, re.MULTILINE):
@@ -168,7 +168,7 @@ class Checkout:
         return self._git("rev-parse", "--verify", "-q", "HEAD")
 
     def _remote_url(self) -> str:
-        """As it is written: `insteadOf` may turn it into a private mirror's."""
+        """Prefer the configured address, since `insteadOf` may rewrite it to a private mirror."""
         if not self._remote:
             return ""
         written = self._git("config", "--get-all", f"remote.{self._remote}.url").partition("\n")[0]

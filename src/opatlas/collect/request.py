@@ -48,7 +48,7 @@ class Request:
 
     @cached_property
     def cache(self) -> Cache:
-        """Its keys cover the code of the source's package."""
+        """A cache whose entries expire when the code of the source's package changes."""
         package = sys.modules[type(self.source).__module__.partition(".")[0]]
         return Cache(
             self._cache_folder, getattr(package, "__path__", None) or [str(package.__file__)]
@@ -99,8 +99,8 @@ class Source(ABC):
 
     target: ClassVar[Literal["none", "optional", "required"]] = "none"
     options: ClassVar[tuple[str, ...]] = ()  # beyond `python`, `repository` and `revision`
-    evidence: ClassVar[Evidence] = "registered"  # of the facts that state none
-    may_be_empty: ClassVar[bool] = False  # it may hold nothing but what `complete` adds
+    evidence: ClassVar[Evidence] = "registered"  # for the facts that state none of their own
+    may_be_empty: ClassVar[bool] = False  # true if only `complete` may add its facts
     package: ClassVar[str] = ""  # `opatlas init` offers the source where this is installed
 
     @abstractmethod

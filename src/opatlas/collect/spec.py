@@ -21,7 +21,7 @@ class SourceSpec(Struct, frozen=True):
     python: str = ""
     repository: str = ""
     revision: str = ""
-    options: dict[str, Any] = {}  # those of this kind alone
+    options: dict[str, Any] = {}  # the options that only this kind of source has
 
     def __str__(self) -> str:
         if self.kind == "snapshot":

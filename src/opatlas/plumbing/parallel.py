@@ -14,7 +14,7 @@ import msgspec
 T = TypeVar("T")
 R = TypeVar("R")
 
-_SMALLEST_SHARE = 150  # items that pay for a fork
+_SMALLEST_SHARE = 150  # a fork costs more than it saves for fewer items
 _MOST_PROCESSES = 4
 _CHUNKS = 64  # a process takes the next one when it is free
 
@@ -32,7 +32,7 @@ def parallel_map(
 
     The workers are forked, so they inherit all that is worked out so far, with no pickling.
     Forking is only safe on Linux, and while no other thread can hold a lock that `function` needs.
-    With `despite_threads`, the caller vouches for that. `item_size` is an item's work, in pages.
+    With `despite_threads`, the caller guarantees that. `item_size` is an item's work, in pages.
     """
     share = len(items) * item_size // _SMALLEST_SHARE
     count = min(_cores(despite_threads), _MOST_PROCESSES, len(items), share)

@@ -1,4 +1,4 @@
-"""Hearing from the system when an input of the site changes.
+"""Watching the inputs of a site through the system's file events.
 
 MkDocs' own watcher polls, cannot wait for a path to appear, and stops for good once a folder is
 missing, as during a checkout.

@@ -35,7 +35,10 @@ def changed_values(old: Schema, new: Schema) -> Iterator[Change]:
 
 
 def _values_beyond(one: Attribute, other: Attribute, names: set[str]) -> tuple[str, ...]:
-    """A value is quoted as the default is, or else in quotation marks."""
+    """Find the values that only `one` describes: words that are quoted as its default is.
+
+    If the default is not quoted, any word in quotation marks counts.
+    """
     quoted = _QUOTED.findall(one.description)
     styles = {marks for marks, word in quoted if word == one.default}
     styles = styles or {marks for marks, _ in quoted if marks != "`"}
@@ -45,7 +48,7 @@ def _values_beyond(one: Attribute, other: Attribute, names: set[str]) -> tuple[s
 
 
 def reworded(old: Schema, new: Schema) -> list[str]:
-    """The lines of a diff: the sentences that went and came, under the name of their subject."""
+    """List the removed and added sentences as a diff, with a heading for each description."""
     before, after = _texts(old), _texts(new)
     lines: list[str] = []
     for subject, text in after.items():

@@ -22,7 +22,7 @@ _NARROWING_TRAITS = {"keyword-only", "positional-only", "mutated", "reference"}
 
 
 def compare_schemas(old: Schema, new: Schema) -> list[Change]:
-    """Structure first, then prose. A moved line or a reflowed paragraph is no change."""
+    """List changes of structure, then of prose. Ignore moved code and reflowed paragraphs."""
     if replace(old, location=new.location, doc_base=new.doc_base) == new:
         return []
     comparison = _Comparison(old, new)
@@ -79,7 +79,7 @@ def _allowed(subject: str, name: str, old: Sequence[str], new: Sequence[str]) ->
 
 
 def _same_number(old: str, new: str | None) -> bool:
-    """Such as 1e-05 and 0.00001."""
+    """Whether two texts spell one number, as 1e-05 and 0.00001 do."""
     try:
         return Decimal(old) == Decimal(new or "")
     except InvalidOperation:
@@ -94,7 +94,7 @@ def _is_required(argument: Argument) -> bool:
 
 
 def _named(arguments: Sequence[Argument]) -> dict[str, Argument]:
-    """By name; by position where the name is missing or repeated."""
+    """Key arguments by name, or by position where the name is missing or repeated."""
     named: dict[str, Argument] = {}
     for position, argument in enumerate(arguments, 1):
         usable = argument.name and argument.name not in named
@@ -140,7 +140,7 @@ class _Comparison:
         for position, (name, argument) in enumerate(new.items(), 1):
             if name in earlier_names:
                 was = earlier_names[name]
-                if was != name:  # a graph with opsets connects by position, and code also by name
+                if was != name:  # a new name breaks code, but not a graph with opsets
                     by_name = not isinstance(self.new.version, int) and bool(old[was].name)
                     yield _change(f"{role} {{}} is now named {{}}.", was, name, breaking=by_name)
                 by_position = positional and "keyword-only" not in old[was].traits
@@ -189,7 +189,7 @@ class _Comparison:
             yield from _now(f"The {{}} {of}", (field, name), *values)
 
     def _retyped(self, role: str, name: str, old: str, new: str) -> Iterator[Change]:
-        """Another type parameter may allow the very same types, so compare what they stand for."""
+        """Another type parameter may allow the very same types, so compare the allowed types."""
         is_parameter = bool(old and new) and (old in self.old_types or new in self.new_types)
         subject = f"The type of {role.lower()} {{}}"
         breaking = bool(old and new) and not is_parameter

@@ -6,7 +6,7 @@ from opatlas.catalog.support import ErrorText
 
 _FRAME_LINES = 16  # how far above an error its last frame may start
 
-# As JSON, Python's `repr` and HTML write them, at any depth of nesting.
+# These undo the escapes of JSON, Python's `repr` and HTML, even if they are nested.
 _ESCAPES = (
     (r"\\\\+", r"\\"),
     (r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\^\[|␛)\[[0-9;?]{0,40}[A-Za-z]", ""),

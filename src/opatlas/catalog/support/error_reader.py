@@ -1,4 +1,4 @@
-"""A framework's error as a reader hands it over, whatever its wording."""
+"""The interface of error readers, which turn a framework's error message into data."""
 
 import re
 from abc import ABC, abstractmethod
@@ -22,20 +22,20 @@ def _wording(pattern: str) -> re.Pattern[str]:
 
 
 class Found(NamedTuple):
-    """One place where an error's wording stands."""
+    """One match of a pattern in a log, with the text around it."""
 
     at: int
-    parts: tuple[str, ...]  # the pattern's groups; empty text for one that took no part
+    parts: tuple[str, ...]  # the pattern's groups; an unmatched group is empty
     head: str
     tail: str
 
     def before(self, pattern: str) -> str:
-        """The first group of a pattern that ends where the wording starts, if it is there."""
+        """The first group of a pattern that ends right before this match; else empty."""
         match = _wording(f"{pattern}$").search(self.head)
         return match[1] if match else ""
 
     def after(self, pattern: str) -> str:
-        """The first group of a pattern that stands later in the message, if it is there."""
+        """The first group of a pattern that occurs after this match; else empty."""
         match = _wording(pattern).search(self.tail)
         return match[1] if match else ""
 
@@ -54,7 +54,7 @@ class ErrorText:
     def find(self, pattern: str) -> Iterator[Found]:
         """The last few matches. A pattern that starts with plain words is the quickest.
 
-        A group named `last` stops where its line does: use it for a name that nothing else ends.
+        A group named `last` stops at the end of its line. Use it for a name without a delimiter.
         """
         text = self.joined
         matches = deque(_wording(pattern).finditer(text), _MOST_MATCHES)
@@ -80,14 +80,14 @@ class Complaint(Struct, frozen=True):
     name: str = ""
     domain: str = ""
     overload: str | None = None
-    kernel: str = ""  # where the error names a kernel; `name` is then the second choice
+    kernel: str = ""  # if the error names one; it is looked up before `name`
     device: str = ""  # as `--device` takes it
-    version: Version | None = None  # with a domain and no name: an opset that was not loaded
-    model_format: int | None = None  # one that was not loaded
-    types: dict[str, str] = {}  # by type parameter or argument; the data type has no name
+    version: Version | None = None  # if there is no `name`, the opset that failed to load
+    model_format: int | None = None  # the version of the file format that failed to load
+    types: dict[str, str] = {}  # by type parameter or argument; the key is empty for the data type
     in_any_type: bool = False  # the operator or its kernel was missing, whatever the types
-    cause: str = ""  # a sentence, if the call is at fault, and no newer release would take it
-    unjudged: str = ""  # a reason, if what failed is beyond a catalogue, as a derivative is
+    cause: str = ""  # a sentence on why the call itself is wrong, in every release
+    unjudged: str = ""  # why a catalogue cannot answer, as for a missing derivative
     notes: tuple[str, ...] = ()  # sentences of advice, or on what was inferred
 
 
@@ -99,7 +99,7 @@ class ErrorReader(ABC):
 
     @abstractmethod
     def read(self, text: ErrorText) -> Iterable[Complaint]:
-        """Each error of a form that it knows, in any order."""
+        """Find each error that this reader recognizes, in any order."""
 
     def spellings(self, kernel: str) -> Iterable[str]:
         """The names of the operators that a kernel may be named after, the likeliest first."""

@@ -8,12 +8,12 @@ from opatlas.catalog.support.support import Support
 from opatlas.model import ELEMENT_TYPES, Version, canonical_type, version_key
 from opatlas.plumbing.errors import OpatlasError, suggest
 
-# Asking about one of these is no slip, even if the catalogue has never heard of it.
+# These names are not treated as typos, even if the catalogue has no such device.
 _COMMON_DEVICES = ("CPU", "CUDA", "GPU", "HIP", "MPS", "NPU", "ROCM", "TPU", "XPU")
 _DECORATION = re.compile(
     r"^(?:.*/)?(?:(?:physical_)?device[:_]|dispatchkey[.:]+)?|(?:executionprovider|:\d+)$", re.I
 )
-# As programs make or print one: `torch.device('cuda:0')`, `Place(gpu:0)` and `CUDAPlace(0)`.
+# A device may be written as an object: `torch.device('cuda:0')`, `Place(gpu:0)` and `CUDAPlace(0)`.
 _OBJECT = re.compile(r"(?:\w+\.)*(?:(\w+)Place(?:\(\d*\))?|\w+\((?:type=)?['\"]?([\w:]+).*\))")
 _C_TYPES = {"long": "int64", "int": "int32", "short": "int16", "char": "int8", "byte": "uint8"}
 
@@ -51,12 +51,12 @@ def find_device(support: Support, word: str) -> tuple[str, str]:
 
 
 def split_devices(words: str) -> list[str]:
-    """At the commas, but for that of `device(type='cuda', index=0)`."""
+    """Split at commas, except the one in `device(type='cuda', index=0)`."""
     return [word for word in re.split(r",(?! ?index=)", words) if word.strip()] or [words]
 
 
 def find_devices(support: Support, words: str) -> list[str]:
-    """Of a list with commas, in its order."""
+    """Find each device of a comma-separated list, and keep their order."""
     return list(dict.fromkeys(find_device(support, word)[0] for word in split_devices(words)))
 
 
@@ -67,7 +67,7 @@ def find_version(word: str) -> Version:
 
 
 def find_type(support: Support, word: str) -> str:
-    # Without its module or prefix, as in `torch.float16`, `at::kHalf`, `DT_HALF` and `int8_t`.
+    # Drop a module or an affix, as in `torch.float16`, `at::kHalf`, `DT_HALF` and `int8_t`.
     bare = re.sub(r"^(?:\w+(?:\.|::))*(?:k(?=[A-Z])|(?i:dt_))?|_t$", "", word.replace(" ", ""))
     name = canonical_type(bare.lower())
     if name in ELEMENT_TYPES:
