@@ -2,7 +2,7 @@
 
 import ast
 
-from opatlas.scanning.python import Argument, Function, callee
+from opatlas.scanning.python import PyArgument, PyFunction, callee
 
 _TYPES = {
     "Tensor": "Tensor",
@@ -16,7 +16,7 @@ _TYPES = {
 }
 
 
-def infer_schema(function: Function, mutated: list[str]) -> str:
+def infer_schema(function: PyFunction, mutated: list[str]) -> str:
     """`(arguments) -> results`; empty where an alias or a default would have to be evaluated."""
     words: list[str] = []
     try:
@@ -66,7 +66,7 @@ def _results(node: ast.expr) -> str:
     return _type(node)
 
 
-def _default(argument: Argument) -> str:
+def _default(argument: PyArgument) -> str:
     if argument.default is None:
         return ""
     if argument.default.startswith("torch.") and "dtype" in argument.annotation:

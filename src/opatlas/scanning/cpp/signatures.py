@@ -51,7 +51,7 @@ def bound_schema(
     return replace(made, overload=schema.overload, facts=schema.facts, tags=schema.tags)
 
 
-def _spelled_out(signature: str) -> syntax.Function | None:
+def _spelled_out(signature: str) -> syntax.PyFunction | None:
     try:
         node = syntax.parse(f"{signature}: ...".encode())[1].body[0] if signature else None
     except syntax.UnreadableError:
@@ -59,7 +59,7 @@ def _spelled_out(signature: str) -> syntax.Function | None:
     return syntax.function_of(node) if isinstance(node, ast.FunctionDef) else None
 
 
-def _interface(binding: Binding, function: Function | None) -> syntax.Function | None:
+def _interface(binding: Binding, function: Function | None) -> syntax.PyFunction | None:
     parameters = function.parameters if function else []
     if binding.names and len(binding.names) != len(parameters):
         parameters, function = [], None
@@ -70,17 +70,17 @@ def _interface(binding: Binding, function: Function | None) -> syntax.Function |
     for position, (declared, given) in enumerate(pairs):
         kind, called = _split_off_macro(declared or Parameter("", ""))
         if python_type(kind) in ("args", "kwargs"):
-            arguments.append(syntax.Argument(called, "*" if "kwargs" not in kind else "**"))
+            arguments.append(syntax.PyArgument(called, "*" if "kwargs" not in kind else "**"))
             continue
         how: syntax.ArgumentKind = "" if given else "positional-only"
         if given and position >= binding.keywords_from:
             how = "keyword-only"
         called = given or called or f"arg{position}"
         arguments.append(
-            syntax.Argument(called, how, python_type(kind), binding.defaults.get(called))
+            syntax.PyArgument(called, how, python_type(kind), binding.defaults.get(called))
         )
     returns = python_type(function.returns) if function else ""
-    return syntax.Function(tuple(arguments), returns)
+    return syntax.PyFunction(tuple(arguments), returns)
 
 
 def python_type(code: str, depth: int = 0) -> str:

@@ -12,17 +12,17 @@ from opatlas.scanning.python.dialect import (
     UnresolvedError,
     Use,
 )
-from opatlas.scanning.python.syntax import Argument, Function, callee
+from opatlas.scanning.python.syntax import PyArgument, PyFunction, callee
 from opatlas.scanning.python.values import Value
 
 __all__ = [
     "Answer",
-    "Argument",
     "DeviceName",
     "Dialect",
     "Engine",
-    "Function",
     "InvalidError",
+    "PyArgument",
+    "PyFunction",
     "Registration",
     "UnlistedError",
     "UnresolvedError",

@@ -14,11 +14,11 @@ from opatlas.scanning.python.interface import (
     schema_of,
     unbound,
 )
-from opatlas.scanning.python.outline import Site
-from opatlas.scanning.python.syntax import Function
-from opatlas.scanning.python.values import Call, Value, Values
+from opatlas.scanning.python.outline import CallSite
+from opatlas.scanning.python.syntax import PyFunction
+from opatlas.scanning.python.values import PyCall, Value, Values
 
-Place = int | str | None
+ArgumentKey = int | str | None
 """An argument's position or keyword."""
 
 
@@ -83,8 +83,8 @@ class Use(Struct, frozen=True):
 
     values: Values
     path: str
-    site: Site
-    call: Call
+    site: CallSite
+    call: PyCall
     subject: Value | None = None
     origin: Location | None = None  # the row or the call that its arguments come from
 
@@ -100,7 +100,7 @@ class Use(Struct, frozen=True):
     def condition(self) -> str:
         return " and ".join(self.site.conditions)
 
-    def with_subject(self, *places: Place) -> "Use":
+    def with_subject(self, *places: ArgumentKey) -> "Use":
         """In a plain call, what is registered is one of the arguments."""
         found = self.subject or self.call.get(*places)
         if not found or found.node.kind in ("text", "list"):
@@ -108,14 +108,14 @@ class Use(Struct, frozen=True):
         rest = tuple(argument for argument in self.call.arguments if argument is not found)
         return replace(self, subject=found, call=replace(self.call, arguments=rest))
 
-    def text(self, what: str, *places: Place, default: str | None = None) -> str:
+    def text(self, what: str, *places: ArgumentKey, default: str | None = None) -> str:
         value = self.call.get(*places)
         text = value.text if value else default
         if text is None:
             raise UnresolvedError(f"its {what} is computed")
         return text
 
-    def names(self, spell: Callable[[str], str], *places: Place) -> list[str]:
+    def names(self, spell: Callable[[str], str], *places: ArgumentKey) -> list[str]:
         """The name or names given; else `spell` of the subject's own."""
         given = self.call.get(*places)
         if given and given.text != "":
@@ -163,7 +163,7 @@ class Use(Struct, frozen=True):
         return replace(kernel, location=self.location, body=place) if is_apart else kernel
 
     def entries(
-        self, domain: str, spell: Callable[[str], str], *places: Place
+        self, domain: str, spell: Callable[[str], str], *places: ArgumentKey
     ) -> Iterator[Registration]:
         """The subject, under each of its names. Without one, the call only made a decorator."""
         if self.subject:
@@ -211,14 +211,14 @@ def _class_interface(values: Values, cls: Value, methods: Sequence[str]) -> Inte
     return Interface(
         cls.definition.name,
         cls.definition.doc,
-        constructor if owner else Function(),
+        constructor if owner else PyFunction(),
         is_class=True,
         call=next(filter(None, calls), None),
         inherited_doc=inherited.doc if inherited else None,
     )
 
 
-def _method(values: Values, cls: Value, name: str) -> tuple[Function | None, Value | None]:
+def _method(values: Values, cls: Value, name: str) -> tuple[PyFunction | None, Value | None]:
     """A method and the class that has it, or may: the search ends at one outside the tree."""
     lineage = [base for base in values.lineage(cls) if not _is_neutral(base)]
     for owner in lineage:
@@ -234,12 +234,12 @@ def _method(values: Values, cls: Value, name: str) -> tuple[Function | None, Val
     return None, None
 
 
-def _dataclass_constructor(values: Values, cls: Value) -> Function | None:
+def _dataclass_constructor(values: Values, cls: Value) -> PyFunction | None:
     bases = [base.definition for base in values.lineage(cls) if not _is_neutral(base)]
     if not all(bases):
         return None
     fields = {field.name: field for base in bases[::-1] if base for field in base.fields or ()}
-    return Function(tuple(sorted(fields.values(), key=lambda field: field.kind)))
+    return PyFunction(tuple(sorted(fields.values(), key=lambda field: field.kind)))
 
 
 def _is_neutral(base: Value) -> bool:

@@ -9,14 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opatlas.scanning.python import syntax
-from opatlas.scanning.python.outline import TABLES, UNKNOWN, Guard, Node, Outline
+from opatlas.scanning.python.outline import TABLES, UNKNOWN, FileOutline, Guard, PyNode
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _PERCENT = re.compile(r"([^%{}]|%[sd])*")
 _DEPTH = 60  # expressions are unknown below it
 
 
-class Scope(Struct, frozen=True):
+class PyScope(Struct, frozen=True):
     names: ChainMap[str, int]
     path: str = ""
     outer: ChainMap[str, int] | None = None  # in a class: what its methods see
@@ -25,23 +25,23 @@ class Scope(Struct, frozen=True):
     runs: bool = True
     owner: int = UNKNOWN  # the function or class whose body this is
 
-    def under(self, condition: str, test: int = UNKNOWN) -> "Scope":
+    def under(self, condition: str, test: int = UNKNOWN) -> "PyScope":
         return replace(self, guards=(*self.guards, Guard(condition, test, "<locals>" in self.path)))
 
 
 class Expressions:
     def __init__(self, wanted: re.Pattern[str]) -> None:
         self.wanted = wanted
-        self.outline = Outline([Node("unknown")], {}, [], [])
-        self.inner: dict[ast.AST, Scope] = {}  # of each comprehension
+        self.outline = FileOutline([PyNode("unknown")], {}, [], [])
+        self.inner: dict[ast.AST, PyScope] = {}  # of each comprehension
         self._made: dict[ast.AST, int] = {}
 
-    def add(self, node: Node) -> int:
+    def add(self, node: PyNode) -> int:
         self.outline.nodes.append(node)
         return len(self.outline.nodes) - 1
 
     def negation(self, test: int) -> int:
-        return self.add(Node("test", "Not", (test,)))
+        return self.add(PyNode("test", "Not", (test,)))
 
     def sought(self, options: Iterable[int]) -> int:
         """Among alternatives, a function that registers: the others stand in if it is missing."""
@@ -49,10 +49,10 @@ class Expressions:
         wanted = (at for at in imported if self.wanted.search(self.outline.spelling(at)))
         return next(wanted, UNKNOWN)
 
-    def bind(self, target: ast.expr | None, value: int, scope: Scope) -> None:
+    def bind(self, target: ast.expr | None, value: int, scope: PyScope) -> None:
         match target:
             case ast.Name(name):
-                scope.names[name] = self.add(Node("variable", scope.path + name, (value,)))
+                scope.names[name] = self.add(PyNode("variable", scope.path + name, (value,)))
             case ast.Tuple(parts) | ast.List(parts):
                 stars = [at for at, part in enumerate(parts) if isinstance(part, ast.Starred)]
                 for at, part in enumerate(parts):
@@ -63,10 +63,10 @@ class Expressions:
             case ast.Attribute() if (assigned := self._field(target, scope)) is not None:
                 assigned.append(value)
             case ast.Subscript(table, key):
-                pair = Node("list", "", (self.value(key, scope), value), line=target.lineno)
+                pair = PyNode("list", "", (self.value(key, scope), value), line=target.lineno)
                 self.grow(table, self.add(pair), scope, "dict")
 
-    def change(self, call: ast.Call, scope: Scope) -> None:
+    def change(self, call: ast.Call, scope: PyScope) -> None:
         """Take note of a call that changes a table."""
         match call:
             case ast.Call(ast.Attribute(table, "append" | "add" | "insert"), [*_, row]):
@@ -83,27 +83,27 @@ class Expressions:
             case ast.Call(ast.Attribute(table, "pop" | "remove" | "discard" | "clear")):
                 self.forget(table, scope)
 
-    def grow(self, table: ast.expr, row: int, scope: Scope, kind: str = "list") -> None:
-        row = self.add(Node("row", "", (row,), line=table.lineno, guards=scope.guards))
+    def grow(self, table: ast.expr, row: int, scope: PyScope, kind: str = "list") -> None:
+        row = self.add(PyNode("row", "", (row,), line=table.lineno, guards=scope.guards))
         if (assigned := self._field(table, scope)) is not None:
-            assigned.append(self.add(Node("dict" if kind == "dict" else "list", "", (row,))))
+            assigned.append(self.add(PyNode("dict" if kind == "dict" else "list", "", (row,))))
             return
         position = self.outline.origin(self.value(table, scope))
         if self.outline.nodes[position].kind in (*TABLES, "attribute", "call", "free", "join"):
             self.outline.added.setdefault(position, []).append(row)
 
-    def forget(self, table: ast.expr, scope: Scope) -> None:
+    def forget(self, table: ast.expr, scope: PyScope) -> None:
         """What is left in a table after a removal is not known."""
         position = self.outline.origin(self.value(table, scope))
         if self.outline.nodes[position].kind in TABLES:
-            self.outline.nodes[position] = Node("unknown")
+            self.outline.nodes[position] = PyNode("unknown")
         else:
             self.grow(table, self.spread(UNKNOWN), scope)
 
     def spread(self, table: int) -> int:
-        return self.add(Node("spread", "", (table,)))
+        return self.add(PyNode("spread", "", (table,)))
 
-    def value(self, node: ast.expr, scope: Scope, depth: int = 0) -> int:
+    def value(self, node: ast.expr, scope: PyScope, depth: int = 0) -> int:
         if (made := self._made.get(node)) is None:
             if depth > _DEPTH:
                 made = UNKNOWN
@@ -114,73 +114,73 @@ class Expressions:
             self._made[node] = made
         return made
 
-    def _name(self, name: str, scope: Scope) -> int:
+    def _name(self, name: str, scope: PyScope) -> int:
         for names in scope.names.maps:
             if name in names:
                 return names[name]
-        return self.add(Node("free", name))
+        return self.add(PyNode("free", name))
 
-    def _value(self, node: ast.expr, scope: Scope, depth: int) -> int:
+    def _value(self, node: ast.expr, scope: PyScope, depth: int) -> int:
         def values(*parts: ast.expr) -> tuple[int, ...]:
             return tuple([self.value(part, scope, depth + 1) for part in parts])
 
         match node:
             case ast.Attribute(owner, name):
-                return self.add(Node("attribute", name, values(owner)))
+                return self.add(PyNode("attribute", name, values(owner)))
             case ast.Constant(str(text)):
-                return self.add(Node("text", syntax.encodable(text)))
+                return self.add(PyNode("text", syntax.encodable(text)))
             case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
-                return self.add(Node("constant", syntax.spell(node)))
+                return self.add(PyNode("constant", syntax.spell(node)))
             case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(name)), *_]):
-                return self.add(Node("attribute", syntax.encodable(name), values(owner)))
+                return self.add(PyNode("attribute", syntax.encodable(name), values(owner)))
             case ast.Call(function, arguments, keywords):
                 named = {word.arg or "**": values(word.value)[0] for word in keywords}
                 if any(isinstance(argument, ast.Starred) for argument in arguments):
                     named.setdefault("**", UNKNOWN)
                 parts = values(function, *arguments)
-                return self.add(Node("call", "", parts, named, line=node.lineno))
+                return self.add(PyNode("call", "", parts, named, line=node.lineno))
             case ast.IfExp(_, first, second) | ast.BoolOp(ast.Or(), [first, second]) if (
                 found := self.sought(values(first, second))
             ):
                 return found
             case ast.IfExp(test, first, second):
-                return self.add(Node("either", "", values(test, first, second)))
+                return self.add(PyNode("either", "", values(test, first, second)))
             case ast.BinOp(ast.Constant(str(form)), ast.Mod(), given) if _PERCENT.fullmatch(form):
                 fields = form.replace("%s", "{}").replace("%d", "{}")
-                template = self.add(Node("text", syntax.encodable(fields)))
-                method = self.add(Node("attribute", "format", (template,)))
+                template = self.add(PyNode("text", syntax.encodable(fields)))
+                method = self.add(PyNode("attribute", "format", (template,)))
                 fillers = given.elts if isinstance(given, ast.Tuple) else [given]
-                return self.add(Node("call", "", (method, *values(*fillers))))
+                return self.add(PyNode("call", "", (method, *values(*fillers))))
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-                return self.add(Node("list", "", values(*items), line=node.lineno))
+                return self.add(PyNode("list", "", values(*items), line=node.lineno))
             case ast.Starred(table):
                 return self.spread(*values(table))
             case ast.Dict(keys, items):
                 pairs = (
-                    self.add(Node("list", "", values(key, item), line=key.lineno))
+                    self.add(PyNode("list", "", values(key, item), line=key.lineno))
                     if key
                     else self.spread(*values(item))
                     for key, item in zip(keys, items, strict=True)
                 )
-                return self.add(Node("dict", "", tuple(pairs)))
+                return self.add(PyNode("dict", "", tuple(pairs)))
             case ast.JoinedStr(items):
-                return self.add(Node("join", "", values(*items)))
+                return self.add(PyNode("join", "", values(*items)))
             case ast.BinOp(left, ast.Add() | ast.BitOr(), right):
-                return self.add(Node("join", "", values(left, right)))
+                return self.add(PyNode("join", "", values(left, right)))
             case ast.FormattedValue(inner, -1, None):
                 return values(inner)[0]
             case ast.Subscript(generic) if re.match("[A-Z]+[a-z]", syntax.callee(generic)):
                 return values(generic)[0]  # a class with type arguments
             case ast.Subscript(owner, index):
-                return self.add(Node("item", "", values(owner, index)))
+                return self.add(PyNode("item", "", values(owner, index)))
             case ast.Compare(left, [operation], [right]):
-                return self.add(Node("test", type(operation).__name__, values(left, right)))
+                return self.add(PyNode("test", type(operation).__name__, values(left, right)))
             case ast.BoolOp(logic, items):
-                return self.add(Node("test", type(logic).__name__, values(*items)))
+                return self.add(PyNode("test", type(logic).__name__, values(*items)))
             case ast.UnaryOp(ast.Not(), operand):
                 return self.negation(*values(operand))
             case ast.Lambda(ast.arguments([], [], None, [], _, None), body):
-                return self.add(Node("lambda", syntax.spell(body)))
+                return self.add(PyNode("lambda", syntax.spell(body)))
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 return self._comprehension(node, scope, depth + 1)
         return UNKNOWN
@@ -188,31 +188,31 @@ class Expressions:
     def _comprehension(
         self,
         node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp,
-        scope: Scope,
+        scope: PyScope,
         depth: int,
     ) -> int:
         scope = replace(scope, names=scope.names.new_child(), looped=True)
         for loop in node.generators:
-            element = Node("element", "", (self.value(loop.iter, scope, depth),))
+            element = PyNode("element", "", (self.value(loop.iter, scope, depth),))
             self.bind(loop.target, self.add(element), scope)
             for test in loop.ifs:
                 scope = scope.under("", self.value(test, scope, depth))
         self.inner[node] = scope
         if isinstance(node, ast.DictComp):
             pair = self.value(node.key, scope, depth), self.value(node.value, scope, depth)
-            made = self.add(Node("list", "", pair))
+            made = self.add(PyNode("list", "", pair))
         else:
             made = self.value(node.elt, scope, depth)
-        row = self.add(Node("row", "", (made,), guards=scope.guards))
-        return self.add(Node("dict" if isinstance(node, ast.DictComp) else "list", "", (row,)))
+        row = self.add(PyNode("row", "", (made,), guards=scope.guards))
+        return self.add(PyNode("dict" if isinstance(node, ast.DictComp) else "list", "", (row,)))
 
     def _item(self, table: int, index: int) -> int:
         given = self.outline.nodes[table]
         if self.outline.is_fixed(table) and -len(given.parts) <= index < len(given.parts):
             return given.parts[index]
-        return self.add(Node("item", "", (table, self.add(Node("constant", str(index))))))
+        return self.add(PyNode("item", "", (table, self.add(PyNode("constant", str(index))))))
 
-    def _field(self, target: ast.expr, scope: Scope) -> list[int] | None:
+    def _field(self, target: ast.expr, scope: PyScope) -> list[int] | None:
         """For `self.name`, the values that its class assigns to it."""
         if not (isinstance(target, ast.Attribute) and isinstance(target.value, ast.Name)):
             return None

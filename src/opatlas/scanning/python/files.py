@@ -12,8 +12,8 @@ from msgspec import Struct
 from opatlas.plumbing.cache import Cache, Stamp, digest, stamp
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import name_as_text, read_bytes, shown
-from opatlas.scanning.python.outline import Outline
-from opatlas.scanning.python.reader import read_outline
+from opatlas.scanning.python.outline import FileOutline
+from opatlas.scanning.python.statements import read_outline
 from opatlas.scanning.python.syntax import UnreadableError
 from opatlas.scanning.tree import SOURCE_SIZE_LIMIT
 
@@ -27,7 +27,7 @@ class _Facts(Struct, array_like=True):
     stamp: Stamp
     module: str
     matches: dict[str, bool] = {}  # by the digest of the patterns
-    outline: Outline | None = None
+    outline: FileOutline | None = None
     problem: str = ""  # what follows the file's name in a warning
     words: bytes = b""  # its identifiers, each between spaces
 
@@ -45,7 +45,7 @@ class Files:
         """`wanted` and `whole` are for `read_outline`."""
         self.paths, self._whole = paths, whole
         self.problems: dict[str, str] = {}  # by path, for the files whose outlines were asked for
-        self.outlined: dict[str, Outline | None] = {}
+        self.outlined: dict[str, FileOutline | None] = {}
         self._root = str(root)
         self._wanted = wanted
         self._cache, self._slot = cache, ("python", root, wanted, whole)
@@ -130,12 +130,12 @@ class Files:
             facts.words = b" %b " % b" ".join(words)
         return facts.words
 
-    def outline(self, path: str) -> Outline | None:
+    def outline(self, path: str) -> FileOutline | None:
         if path not in self.outlined:
             self.outlined[path] = self._outline(path)
         return self.outlined[path]
 
-    def _outline(self, path: str) -> Outline | None:
+    def _outline(self, path: str) -> FileOutline | None:
         facts = self._facts(path)
         if not (facts.outline or facts.problem):
             self._changed = True

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from opatlas.model import Attribute, Location, Parameter, Schema, replace
 from opatlas.prose import docstrings
-from opatlas.scanning.python.syntax import Argument, Function, encodable
+from opatlas.scanning.python.syntax import PyArgument, PyFunction, encodable
 
 CALL_METHODS = ("forward", "__call__")
 # They add no argument to the interface of a class that inherits from them.
@@ -20,13 +20,13 @@ _TEXT = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
 class Interface(Struct, frozen=True):
     name: str
     doc: str = ""
-    function: Function | None = None  # for a class, its constructor; `None` if it is not known
+    function: PyFunction | None = None  # for a class, its constructor; `None` if it is not known
     is_class: bool = False
-    call: Function | None = None  # the method that applies an instance to data
+    call: PyFunction | None = None  # the method that applies an instance to data
     inherited_doc: str | None = None  # that of the base that the constructor comes from
 
 
-def unbound(method: Function) -> Function:
+def unbound(method: PyFunction) -> PyFunction:
     """A method without its `self`."""
     if method.arguments and method.arguments[0].kind in ("", "positional-only"):
         return replace(method, arguments=method.arguments[1:])
@@ -35,9 +35,9 @@ def unbound(method: Function) -> Function:
 
 def schema_of(interface: Interface, location: Location | None) -> Schema:
     """A class is set up with attributes and called with inputs; a function takes both at once."""
-    function = interface.function or Function()
+    function = interface.function or PyFunction()
     if interface.is_class:
-        call = interface.call or Function()
+        call = interface.call or PyFunction()
         texts = (interface.inherited_doc or "", function.doc, interface.doc)
         described = {
             k: v for t in texts for k, v in docstrings.parse_docstring(t).arguments.items()
@@ -64,13 +64,13 @@ def schema_of(interface: Interface, location: Location | None) -> Schema:
     )
 
 
-def _is_data(argument: Argument, described: docstrings.DocEntry | None) -> bool:
+def _is_data(argument: PyArgument, described: docstrings.DocEntry | None) -> bool:
     if kind := argument.annotation or (described.type if described else ""):
         return bool(_DATA.search(kind)) and "Callable" not in kind and argument.kind != "**"
     return argument.default is None and argument.kind in ("positional-only", "", "*")
 
 
-def _input(argument: Argument, described: docstrings.DocEntry) -> Parameter:
+def _input(argument: PyArgument, described: docstrings.DocEntry) -> Parameter:
     return Parameter(
         _name(argument),
         argument.annotation or described.type,
@@ -81,7 +81,7 @@ def _input(argument: Argument, described: docstrings.DocEntry) -> Parameter:
     )
 
 
-def _attribute(argument: Argument, described: docstrings.DocEntry) -> Attribute:
+def _attribute(argument: PyArgument, described: docstrings.DocEntry) -> Attribute:
     choices = re.fullmatch(r"(?:\w+\.)?Literal\[([^][]*)\]", argument.annotation)
     allowed = re.findall(rf"{_TEXT}|[^\s,]+", choices[1]) if choices else ()
     return Attribute(
@@ -105,11 +105,11 @@ def _outputs(annotation: str, described: tuple[docstrings.DocEntry, ...]) -> tup
     return (output,) if annotation or described else ()
 
 
-def _name(argument: Argument) -> str:
+def _name(argument: PyArgument) -> str:
     return argument.kind + argument.name if "*" in argument.kind else argument.name
 
 
-def _traits(argument: Argument) -> tuple[str, ...]:
+def _traits(argument: PyArgument) -> tuple[str, ...]:
     return (argument.kind,) if argument.kind.endswith("-only") else ()
 
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 
 from opatlas.model import replace
+from opatlas.scanning.python.call_graph import CallGraph
 from opatlas.scanning.python.interface import CALL_METHODS
-from opatlas.scanning.python.outline import Node, Site
-from opatlas.scanning.python.program import Program
+from opatlas.scanning.python.outline import CallSite, PyNode
 from opatlas.scanning.python.values import Value
 
 _APPLY = "apply"  # as with an autograd function, it runs the class's static `forward`
@@ -14,7 +14,7 @@ _STAR_DEPTH = 8
 _WIDELY_USED = 4  # files; what more of them name is public, and has no wrapper elsewhere
 
 
-class Library(Program):
+class Library(CallGraph):
     def _attribute(self, owner: Value, name: str) -> Value:
         found = super()._attribute(owner, name)
         is_inherited = name == _APPLY and owner.definition and not found.definition
@@ -41,7 +41,9 @@ class Library(Program):
             return function
         return around if self.body(around).node is function.node else Value()
 
-    def uses(self, function: Value, owner: Value, *, is_near: bool) -> Iterator[tuple[str, Site]]:
+    def uses(
+        self, function: Value, owner: Value, *, is_near: bool
+    ) -> Iterator[tuple[str, CallSite]]:
         """The calls of a function whose `entered_through` is `owner`: all, or those in its file."""
         is_applied = owner.node is not function.node
         if is_applied and not (function.definition and function.definition.static):
@@ -91,7 +93,7 @@ class Library(Program):
 
     def exported(self, path: str) -> Iterator[tuple[str, Value]]:
         """`__all__`, or else what a module defines, and what a package imports besides."""
-        module = Value(Node("module"), path, (self.files.module(path),))
+        module = Value(PyNode("module"), path, (self.files.module(path),))
         return (
             (name, self._attribute(module, name)) for name in dict.fromkeys(self._exports(path))
         )

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opatlas.scanning.python.syntax import Argument, Function
+from opatlas.scanning.python.syntax import PyArgument, PyFunction
 
 ALIAS_LIMIT = 100
 UNKNOWN = 0
@@ -31,18 +31,18 @@ class Definition(Struct, frozen=True, array_like=True, gc=False):
     line: int
     doc: str
     decorators: tuple[int, ...]
-    function: Function | None = None
+    function: PyFunction | None = None
     stub: bool = False  # it only raises NotImplementedError
     static: bool = False
     bases: tuple[int, ...] = ()
     members: dict[str, int] = {}
-    fields: tuple[Argument, ...] | None = None  # those of a dataclass or a named tuple
+    fields: tuple[PyArgument, ...] | None = None  # those of a dataclass or a named tuple
     assigned: dict[str, list[int]] = {}  # what a class's methods give each `self.name`
     returns: list[int] = []
     owner: int = UNKNOWN  # the function or class around it
 
 
-class Node(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class PyNode(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     kind: Literal[
         "unknown",
         "text",
@@ -74,7 +74,7 @@ class Node(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     guards: tuple[Guard, ...] = ()
 
 
-class Site(Struct, frozen=True, array_like=True, gc=False):
+class CallSite(Struct, frozen=True, array_like=True, gc=False):
     """A call; or, with a `subject`, a decorator."""
 
     node: int
@@ -93,11 +93,11 @@ class Site(Struct, frozen=True, array_like=True, gc=False):
         return tuple(guard.condition for guard in self.guards if guard.condition)
 
 
-class Outline(Struct, frozen=True, array_like=True, gc=False):
-    nodes: list[Node]
+class FileOutline(Struct, frozen=True, array_like=True, gc=False):
+    nodes: list[PyNode]
     names: dict[str, int]  # what the module's names mean once it has run
     stars: list[str]  # the modules of `import *`
-    sites: list[Site]
+    sites: list[CallSite]
     added: dict[int, list[int]] = {}  # by table: the rows that later statements put in it
     chosen: list[int] = []  # imports that stand for a name in only one branch of an `if`
 
@@ -125,7 +125,7 @@ class Outline(Struct, frozen=True, array_like=True, gc=False):
             position = node.parts[is_partial]
         return ".".join(reversed(words))
 
-    def plain(self, position: int) -> Node:
+    def plain(self, position: int) -> PyNode:
         """A node, or what it is another name for."""
         return self.nodes[self.origin(position)]
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from opatlas.model import Location, replace
+from opatlas.scanning.python.call_graph import CallGraph
 from opatlas.scanning.python.dialect import (
     DeviceName,
     Dialect,
@@ -14,12 +15,11 @@ from opatlas.scanning.python.dialect import (
     UnresolvedError,
     Use,
 )
+from opatlas.scanning.python.evaluator import Evaluator
+from opatlas.scanning.python.expand_registrations import Expander, Found
 from opatlas.scanning.python.files import Files
-from opatlas.scanning.python.following import Follower, Found
-from opatlas.scanning.python.outline import UNKNOWN, Outline, Site
-from opatlas.scanning.python.program import Program
+from opatlas.scanning.python.outline import UNKNOWN, CallSite, FileOutline
 from opatlas.scanning.python.values import Value, Values
-from opatlas.scanning.python.ways import Way
 
 # A decorator, or a call at the top level whose first argument is a text.
 _ANY_REGISTRATION = (r"@[\w.]*(?i:regist)", r"""\n[\w.]*regist\w*\(\s*["']""")
@@ -31,16 +31,16 @@ def patterns(dialects: Sequence[Dialect]) -> list[str]:
 
 class Scan:
     def __init__(
-        self, files: Files, program: Program, paths: Sequence[str], dialects: Sequence[Dialect]
+        self, files: Files, program: CallGraph, paths: Sequence[str], dialects: Sequence[Dialect]
     ) -> None:
         self.found: list[tuple[Use, Registration]] = []
-        self.unresolved: list[tuple[str, Site, UnresolvedError]] = []
-        self.doubtful: list[tuple[str, Site, UnresolvedError]] = []  # these were read in part
+        self.unresolved: list[tuple[str, CallSite, UnresolvedError]] = []
+        self.doubtful: list[tuple[str, CallSite, UnresolvedError]] = []  # these were read in part
         self.device_names: set[DeviceName] = set()
         self.unknown: Counter[str] = Counter()  # decorators that look as if they register
         self.suspected: dict[str, set[str]] = {}  # the operators that each of those names
         self.matched: dict[Dialect, set[str]] = {}  # with the domains that each registered in
-        self._follower = Follower(program, self._answer)
+        self._expander = Expander(program, self._answer)
         self._files, self._values, self._dialects = files, Values(files), dialects
         harmless = (pattern for dialect in dialects for pattern in dialect.harmless)
         self._harmless = re.compile("|".join(["register_.*hook", r"^atexit\.", *harmless]))
@@ -58,9 +58,9 @@ class Scan:
         words = spelling.split(".")
         return bool(self._wanted.search(f".{spelling}(")) or not self._aliases.isdisjoint(words)
 
-    def _candidates(self, paths: Sequence[str]) -> dict[str, Outline]:
+    def _candidates(self, paths: Sequence[str]) -> dict[str, FileOutline]:
         """The files that match, then those that mention a registry or decorator named in them."""
-        outlines: dict[str, Outline] = {}
+        outlines: dict[str, FileOutline] = {}
         renames: dict[str, set[str]] = {}
         wanted = [*self._patterns, *_ANY_REGISTRATION]
         makers = {maker for dialect in self._dialects for maker in dialect.makers}
@@ -76,7 +76,7 @@ class Scan:
             self._aliases.update(wanted)
         return outlines
 
-    def _read(self, path: str, site: Site) -> None:
+    def _read(self, path: str, site: CallSite) -> None:
         error, found = None, None
         try:
             found = self._answer(self._values, path, site)
@@ -91,12 +91,12 @@ class Scan:
             error = UnresolvedError("it leads through too many names")
         is_open = error or (site.scope and self._may_depend_on_callers(path, site, found))
         if is_open and not self._is_inside_a_wrapper(path, site):
-            followed = self._follower.follow(path, site)
-            if followed.is_read:
-                found = followed.found
-                self._keep_failures(site, followed.failed)
-            elif error or (followed.failed and found is None):
-                self.unresolved.append((path, site, error or next(iter(followed.failed.values()))))
+            expanded = self._expander.expand(path, site)
+            if expanded.is_read:
+                found = expanded.found
+                self._keep_failures(site, expanded.failed)
+            elif error or (expanded.failed and found is None):
+                self.unresolved.append((path, site, error or next(iter(expanded.failed.values()))))
         for use, entry in found or ():
             if isinstance(entry, DeviceName):
                 self.device_names.add(entry)
@@ -106,7 +106,7 @@ class Scan:
         if is_unknown and (unknown := next(self._uses(self._values, path, site), None)):
             self._count_unknown(unknown)
 
-    def _may_depend_on_callers(self, path: str, site: Site, found: Found | None) -> bool:
+    def _may_depend_on_callers(self, path: str, site: CallSite, found: Found | None) -> bool:
         use = next(self._uses(self._values, path, site), None)
         if found is None:  # such as `m.impl(...)`, where `m` is a parameter
             is_method = use and any(use.callee.attribute in d.methods for d in self._dialects)
@@ -114,27 +114,31 @@ class Scan:
         given = (*use.call.arguments, *use.call.keywords.values()) if use else ()
         return bool(found) and any(map(_is_open, given))
 
-    def _keep_failures(self, site: Site, failed: dict[Location, UnresolvedError]) -> None:
+    def _keep_failures(self, site: CallSite, failed: dict[Location, UnresolvedError]) -> None:
         """A class may get at one table in several ways, so one that is not known only may add."""
         for place, error in failed.items():
             is_certain = "." not in site.scope or isinstance(error, InvalidError)
             kept = self.unresolved if is_certain else self.doubtful
             is_here = place.line == site.line
-            kept.append((place.path, site if is_here else Site(UNKNOWN, place.line or 0), error))
+            kept.append(
+                (place.path, site if is_here else CallSite(UNKNOWN, place.line or 0), error)
+            )
 
-    def _uses(self, values: Values, path: str, site: Site) -> Iterator[Use]:
+    def _uses(self, values: Values, path: str, site: CallSite) -> Iterator[Use]:
         if site.subject:
             decorator = values.decoration(values.written(path, site.node))
             yield Use(values, path, site, decorator, values.at(path, site.subject))
         elif call := values.call(values.written(path, site.node)):
             if len(call.arguments) == 1 and (inner := values.call(call.callee)):
                 yield Use(values, path, site, inner, call.arguments[0])
-            way = values if site.returned and isinstance(values, Way) else None
-            if way and (subject := way.decorated(way.program.at(path, site.owner))):
+            evaluator = values if site.returned and isinstance(values, Evaluator) else None
+            if evaluator and (
+                subject := evaluator.decorated(evaluator.program.at(path, site.owner))
+            ):
                 yield Use(values, path, site, call, subject)  # a decorator of the tree's own
             yield Use(values, path, site, call)
 
-    def _answer(self, values: Values, path: str, site: Site) -> Found | None:
+    def _answer(self, values: Values, path: str, site: CallSite) -> Found | None:
         for use in self._uses(values, path, site):
             for dialect in self._dialects:
                 if (answer := dialect.read(use)) is not None:
@@ -144,7 +148,7 @@ class Scan:
                     return [(use, entry) for entry in entries]
         return None
 
-    def _is_inside_a_wrapper(self, path: str, site: Site) -> bool:
+    def _is_inside_a_wrapper(self, path: str, site: CallSite) -> bool:
         """The calls of a known wrapper are read, so what its body does with them is no loss."""
         scope = f".{self._files.module(path)}.{site.scope}"
         wrappers = (wrapper for dialect in self._dialects for wrapper in dialect.wrappers)
@@ -171,7 +175,7 @@ def _is_open(value: Value) -> bool:
     return bool(is_field) or value.node.kind in ("parameter", "self", "element", "item")
 
 
-def _renames(outline: Outline, makers: set[str]) -> Iterator[tuple[str, str]]:
+def _renames(outline: FileOutline, makers: set[str]) -> Iterator[tuple[str, str]]:
     """Each word that a file gives another name, under which it could register elsewhere."""
     for name, position in outline.names.items():
         definition = outline.nodes[position].definition

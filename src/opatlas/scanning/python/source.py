@@ -21,18 +21,18 @@ from opatlas.plumbing.errors import OpatlasError, Report
 from opatlas.scanning.devices import renamed
 from opatlas.scanning.dialects import installed_dialects
 from opatlas.scanning.links import Links
-from opatlas.scanning.python import problems
-from opatlas.scanning.python.declared import Declared, Decorator, DottedName
+from opatlas.scanning.python import diagnostics
+from opatlas.scanning.python.declared_decorators import DeclaredDecorator, Decorator, DottedName
+from opatlas.scanning.python.diagnostics import Group, relative
 from opatlas.scanning.python.dialect import DeviceName, Dialect, Registration
 from opatlas.scanning.python.engines import Engines
 from opatlas.scanning.python.files import Files
-from opatlas.scanning.python.lending import lent
 from opatlas.scanning.python.library import Library
-from opatlas.scanning.python.outline import Site
-from opatlas.scanning.python.own_registry import OwnRegistry
-from opatlas.scanning.python.problems import Group, relative
-from opatlas.scanning.python.public import Api, public
+from opatlas.scanning.python.opatlas_registry import OpatlasRegistry
+from opatlas.scanning.python.outline import CallSite
+from opatlas.scanning.python.public_api import Api, public
 from opatlas.scanning.python.scan import Scan, patterns
+from opatlas.scanning.python.wrapper_docs import with_wrapper_docs
 from opatlas.scanning.tree import TEST, Tree, is_test
 from opatlas.scanning.unread import miss_passed_over
 
@@ -48,8 +48,8 @@ class PythonSource(Source):
 
     def collect(self, request: Request) -> Catalog:
         entries = request.option("decorators", list[DottedName | Decorator], [])
-        declared = [Declared(Decorator(e) if isinstance(e, str) else e) for e in entries]
-        dialects: list[Dialect] = [*declared, OwnRegistry(), *installed_dialects("python")]
+        declared = [DeclaredDecorator(Decorator(e) if isinstance(e, str) else e) for e in entries]
+        dialects: list[Dialect] = [*declared, OpatlasRegistry(), *installed_dialects("python")]
         target = request.path.resolve()
         tree = _listed(target, request.report)
         root, own = tree.root, tree.files
@@ -72,15 +72,15 @@ class PythonSource(Source):
         groups: dict[tuple[str, str], Group] = {}
         for use, entry in found:
             groups.setdefault((entry.domain, entry.name), []).append((use, entry))
-        failed = [*files.problems.items(), *problems.in_cython(files, root, own, dialects)]
+        failed = [*files.problems.items(), *diagnostics.in_cython(files, root, own, dialects)]
         failed += library.files.problems.items()
         unread = _unread(scan, tree, [path for path, _ in failed])
         # A part of a package may have entries or kernels in the rest of it.
         is_whole = not (target.is_file() or (root.parent / "__init__.py").exists())
-        failed += problems.unresolved(scan, is_certain=True)
+        failed += diagnostics.unresolved(scan, is_certain=True)
         for group in groups.values():
-            failed += problems.refused(group, is_whole and not (unread or tree.has_gaps))
-        problems.report(request, root, failed)
+            failed += diagnostics.refused(group, is_whole and not (unread or tree.has_gaps))
+        diagnostics.report(request, root, failed)
         _report(request, scan, declared)
 
         read = {*files.outlined, *library.files.outlined}
@@ -105,7 +105,7 @@ class PythonSource(Source):
             domain for dialect, domains in matched if dialect.frameworks for domain in domains
         }
         known = set(self._library.files.problems)
-        catalog, has_calls = lent(catalog, self._library, self._dialects, defined)
+        catalog, has_calls = with_wrapper_docs(catalog, self._library, self._dialects, defined)
         for path in sorted(self._library.files.problems.keys() - known):
             request.report.note(f"A wrapper may be missed: {self._library.files.problems[path]}")
         devices = {k.device for operator in catalog.operators for k in operator.implementations}
@@ -138,7 +138,7 @@ class PythonSource(Source):
             for engine in self._engines.in_use()[:1]
         )
         if not (catalog.operators and self._library.files.paths):
-            cause = problems.unknown_decorators(request, self._scan) or no_operators(request)
+            cause = diagnostics.unknown_decorators(request, self._scan) or no_operators(request)
             raise OpatlasError(f"{cause}{advice}")
         request.report.note(
             f"The source `{request.spec}` has no operators, and wraps none of the others.{advice}"
@@ -173,17 +173,17 @@ def _unread(scan: Scan, tree: Tree, failed: list[str]) -> list[Unread]:
     ]
 
 
-def _report(request: Request, scan: Scan, declared: list[Declared]) -> None:
+def _report(request: Request, scan: Scan, declared: list[DeclaredDecorator]) -> None:
     for dialect in declared:
         if dialect not in scan.matched:
             request.report.warn(
                 f"Nothing in `{request.spec}` uses the decorator `{dialect.decorator.name}`. "
                 "Correct its name under `decorators`, or remove it."
             )
-    for _, message in dict.fromkeys(problems.unresolved(scan, is_certain=False)):
+    for _, message in dict.fromkeys(diagnostics.unresolved(scan, is_certain=False)):
         request.report.note(message)
     if scan.unknown:
-        request.report.note(problems.unknown_decorators(request, scan))
+        request.report.note(diagnostics.unknown_decorators(request, scan))
 
 
 def _listed(target: Path, report: Report) -> Tree:
@@ -209,7 +209,7 @@ def _miss_passed_over(
     }
     scan = Scan(files, library, list(paths), dialects)
 
-    def lasts(path: str, site: Site) -> bool:
+    def lasts(path: str, site: CallSite) -> bool:
         return not (site.scope and is_test(paths[path]))
 
     parts = ((paths[use.path], e.operator) for use, e in scan.found if lasts(use.path, use.site))

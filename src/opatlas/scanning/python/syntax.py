@@ -18,15 +18,15 @@ class UnreadableError(Exception):
     """The message continues a file's name: `:LINE cause. Remedy.`"""
 
 
-class Argument(Struct, frozen=True, array_like=True, gc=False):
+class PyArgument(Struct, frozen=True, array_like=True, gc=False):
     name: str
     kind: ArgumentKind = ""
     annotation: str = ""
     default: str | None = None  # as Python spells it
 
 
-class Function(Struct, frozen=True, array_like=True, gc=False):
-    arguments: tuple[Argument, ...] = ()
+class PyFunction(Struct, frozen=True, array_like=True, gc=False):
+    arguments: tuple[PyArgument, ...] = ()
     returns: str = ""
     doc: str = ""
 
@@ -69,7 +69,7 @@ def parse(content: bytes) -> tuple[str, ast.Module]:
         raise UnreadableError(" is nested more deeply than Python parses. Flatten it.") from None
 
 
-def function_of(node: FunctionNode) -> Function:
+def function_of(node: FunctionNode) -> PyFunction:
     given = node.args
     positional = [*given.posonlyargs, *given.args]
     defaults = [None] * (len(positional) - len(given.defaults)) + given.defaults
@@ -83,7 +83,7 @@ def function_of(node: FunctionNode) -> Function:
         arguments.append(_argument(name, "keyword-only", default))
     if given.kwarg:
         arguments.append(_argument(given.kwarg, "**"))
-    return Function(tuple(arguments), _annotation(node.returns), doc_of(node))
+    return PyFunction(tuple(arguments), _annotation(node.returns), doc_of(node))
 
 
 def defaults(node: FunctionNode) -> dict[str, ast.expr]:
@@ -93,7 +93,7 @@ def defaults(node: FunctionNode) -> dict[str, ast.expr]:
     return {name.arg: default for name, default in (*positional, *named) if default}
 
 
-def fields_of(node: ast.ClassDef) -> tuple[Argument, ...] | None:
+def fields_of(node: ast.ClassDef) -> tuple[PyArgument, ...] | None:
     """The arguments that the fields of a dataclass or a named tuple add to its constructor."""
     options = next((_keywords(d) for d in node.decorator_list if callee(d) == "dataclass"), None)
     if "NamedTuple" in map(callee, node.bases):
@@ -116,7 +116,9 @@ def fields_of(node: ast.ClassDef) -> tuple[Argument, ...] | None:
             kind: ArgumentKind = (
                 "keyword-only" if field.get("kw_only", keyword_only) == "True" else ""
             )
-            fields.append(Argument(line.target.id, kind, annotation, field.get("default", default)))
+            fields.append(
+                PyArgument(line.target.id, kind, annotation, field.get("default", default))
+            )
     return tuple(fields)
 
 
@@ -169,9 +171,9 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _argument(node: ast.arg, kind: ArgumentKind, default: ast.expr | None = None) -> Argument:
+def _argument(node: ast.arg, kind: ArgumentKind, default: ast.expr | None = None) -> PyArgument:
     spelled = spell(default) if default else None
-    return Argument(node.arg, kind, _annotation(node.annotation), spelled)
+    return PyArgument(node.arg, kind, _annotation(node.annotation), spelled)
 
 
 def _annotation(node: ast.expr | None) -> str:

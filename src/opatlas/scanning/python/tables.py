@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opatlas.scanning.python.outline import TABLES, Guard, Node
-from opatlas.scanning.python.program import Objects
-from opatlas.scanning.python.values import Call, Value
+from opatlas.scanning.python.call_graph import Objects
+from opatlas.scanning.python.outline import TABLES, Guard, PyNode
+from opatlas.scanning.python.values import PyCall, Value
 
 _SAME_ROWS = ("list", "tuple", "set", "frozenset", "sorted", "reversed", "iter")
 _DICTS = ("dict", "collections.OrderedDict", "types.MappingProxyType")
@@ -32,7 +32,7 @@ class Tables(Objects):
     def __init__(self, shared: Objects) -> None:
         super().__init__(shared.files)
         self._lineages = shared._lineages
-        self._tuples: dict[int, tuple[Node, tuple[Row | Value, ...]]] = {}
+        self._tuples: dict[int, tuple[PyNode, tuple[Row | Value, ...]]] = {}
 
     def of_row(self, row: Row | Value) -> Value:
         if isinstance(row, Value):
@@ -40,7 +40,7 @@ class Tables(Objects):
         if row.items is None:
             value = self.at(row.path, row.position) if row.path else Value()
         else:
-            value = Value(Node("list"))
+            value = Value(PyNode("list"))
             self._tuples[id(value.node)] = value.node, row.items
         return value if row.index is None else self.item(value, row.index)
 
@@ -70,7 +70,7 @@ class Tables(Objects):
             found += items
         return found
 
-    def call(self, value: Value) -> Call | None:
+    def call(self, value: Value) -> PyCall | None:
         """With `*row` and `**row` spelled out."""
         made = super().call(value)
         if (
@@ -85,7 +85,7 @@ class Tables(Objects):
             return made
         named = {word: each for word, each in made.keywords.items() if word != "**"}
         named |= {word: self.of_row(row) for word, row in more.items()}
-        return Call(made.callee, tuple(map(self.of_row, given)), named)
+        return PyCall(made.callee, tuple(map(self.of_row, given)), named)
 
     def fields(self, value: Value) -> dict[str, Value]:
         """What a dataclass, a named tuple or a namespace was made with."""
@@ -154,7 +154,7 @@ class Tables(Objects):
             return None
         given = [row for each in made.arguments for row in self.pairs(each) or self.rows(each)]
         for key, value in made.keywords.items():
-            named = Row(items=(Value(Node("text", key)), value))
+            named = Row(items=(Value(PyNode("text", key)), value))
             given += (self.pairs(value) or [Row()]) if key == "**" else [named]
         return [*given, *self._written(table, is_dict=True)]
 

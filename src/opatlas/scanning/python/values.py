@@ -7,15 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opatlas.scanning.python.files import Files
-from opatlas.scanning.python.outline import TABLES, Definition, Node
+from opatlas.scanning.python.outline import TABLES, Definition, PyNode
 
 _TEXT_LIMIT = 100_000
 _PARTIAL = "functools.partial"
-_EXTERNAL, _UNKNOWN = Node("free"), Node("unknown")
+_EXTERNAL, _UNKNOWN = PyNode("free"), PyNode("unknown")
 
 
 class Value(Struct, frozen=True, eq=False):
-    node: Node = _UNKNOWN
+    node: PyNode = _UNKNOWN
     path: str = ""  # the file of `node`; for a module, its own
     names: tuple[str, ...] = ()  # the dotted names that led to it, the original one last
     owner: "Value | None" = None  # for an attribute, what it was looked up on
@@ -51,7 +51,7 @@ class Value(Struct, frozen=True, eq=False):
         return any(f".{name}".endswith(dotted) for name in self.names)
 
 
-class Call(Struct, frozen=True):
+class PyCall(Struct, frozen=True):
     callee: Value
     arguments: tuple[Value, ...] = ()
     keywords: dict[str, Value] = {}
@@ -91,26 +91,26 @@ class Values:
         node = outline.nodes[position] if outline else _UNKNOWN
         return Value(node, path) if node.kind == "call" else self.at(path, position)
 
-    def call(self, value: Value) -> Call | None:
+    def call(self, value: Value) -> PyCall | None:
         """The call whose result a value is."""
         if value.node.kind != "call":
             return None
         callee, *arguments = (self.at(value.path, part) for part in value.node.parts)
         keywords = {word: self.at(value.path, part) for word, part in value.node.keywords.items()}
-        return self._applied(Call(callee, tuple(arguments), keywords))
+        return self._applied(PyCall(callee, tuple(arguments), keywords))
 
-    def decoration(self, decorator: Value) -> Call:
+    def decoration(self, decorator: Value) -> PyCall:
         """What `@decorator` calls, and with which arguments besides its subject."""
         call = self.call(decorator)
-        return call if call and call.callee.name != _PARTIAL else self._applied(Call(decorator))
+        return call if call and call.callee.name != _PARTIAL else self._applied(PyCall(decorator))
 
-    def _applied(self, call: Call) -> Call:
+    def _applied(self, call: PyCall) -> PyCall:
         """A call of a partial as a call of its function."""
         made = self.call(call.callee)
         if not (made and made.callee.name == _PARTIAL and made.arguments):
             return call
         function, *bound = made.arguments
-        return Call(function, (*bound, *call.arguments), made.keywords | call.keywords)
+        return PyCall(function, (*bound, *call.arguments), made.keywords | call.keywords)
 
     def texts(self, value: Value) -> list[str] | None:
         """One text or a list of texts; `None` unless all are known."""
@@ -144,14 +144,14 @@ class Values:
                 return self.at(ancestor.path, ancestor.definition.members[name]), ancestor
         return None
 
-    def _evaluate(self, path: str, node: Node) -> Value:
+    def _evaluate(self, path: str, node: PyNode) -> Value:
         match node.kind:
             case "module":
                 return self._module(node.text, path)
             case "free" if node.text == "__name__":
-                return Value(Node("text", self.files.module(path)))
+                return Value(PyNode("text", self.files.module(path)))
             case "free" if node.text == "__package__":
-                return Value(Node("text", self.files.module(os.path.dirname(path))))
+                return Value(PyNode("text", self.files.module(os.path.dirname(path))))
             case "free":
                 return self._starred(path, node.text) or Value(_EXTERNAL, names=(node.text,))
             case "variable":
@@ -164,7 +164,7 @@ class Values:
                 texts = [part.text for part in parts if part.kind == "text" or _is_count(part)]
                 is_text = len(texts) == len(parts) and not all(map(_is_count, parts))
                 if (is_text or not parts) and sum(map(len, texts)) <= _TEXT_LIMIT:
-                    return Value(Node("text", "".join(texts)))
+                    return Value(PyNode("text", "".join(texts)))
         if node.definition:
             return Value(node, path, (self._qualify(path, node.definition.qualified_name),))
         return Value(node, path)
@@ -174,7 +174,7 @@ class Values:
 
     def _module(self, name: str, importer: str) -> Value:
         found = self.files.find(name, importer)
-        return Value(Node("module"), found, (name,)) if found else Value(_EXTERNAL, names=(name,))
+        return Value(PyNode("module"), found, (name,)) if found else Value(_EXTERNAL, names=(name,))
 
     def _attribute(self, owner: Value, name: str) -> Value:
         spelled = (f"{owner.name}.{name}".lstrip("."),) if owner.names else ()
@@ -184,7 +184,7 @@ class Values:
             if not (found and found.names):
                 found = self._module(f"{owner.name}.{name}".lstrip("."), owner.path)
         elif owner.definition and name == "__name__":
-            return Value(Node("text", owner.definition.name))
+            return Value(PyNode("text", owner.definition.name))
         elif owner.definition:
             member = self.member(owner, name)
             outside = [a for a in self.lineage(owner) if a.is_external and a.name != "object"]
@@ -220,7 +220,7 @@ class Values:
         return found if found.names else None
 
 
-def _is_count(node: Node) -> bool:
+def _is_count(node: PyNode) -> bool:
     return node.kind == "constant" and node.text.isdecimal()
 
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from opatlas.model import Operator, replace
 from opatlas.scanning.python.dialect import Dialect
 from opatlas.scanning.python.library import Library
-from opatlas.scanning.python.outline import Site
-from opatlas.scanning.python.purpose import Step, step
+from opatlas.scanning.python.outline import CallSite
+from opatlas.scanning.python.thin_wrappers import CallingFunction, step
 from opatlas.scanning.python.values import Value
 
 Key = tuple[str, str]
@@ -51,7 +51,7 @@ class Wrappers:
             for kernel in operator.implementations
             if "." in kernel.symbol and not kernel.body and kernel.evidence == "source"
         }
-        self.calls: dict[Key, list[tuple[str, Site]]] = {}
+        self.calls: dict[Key, list[tuple[str, CallSite]]] = {}
         self._called: dict[int, set[Key]] = {}  # by function
         words = {key[1] for key in self._keys} | {s.rpartition(".")[2] for s in self._symbols}
         for path in self._candidates(words):
@@ -82,7 +82,7 @@ class Wrappers:
         steps = [step(program, path, site) for path, site in self.calls.get(key, ())]
         seen: set[int] = set()
         for distance in range(_DEPTH + 1):
-            above: list[Step] = []
+            above: list[CallingFunction] = []
             for each in sorted(steps, key=lambda each: not each.is_thin):
                 if id(each.function.node) in seen:
                     continue
@@ -91,7 +91,7 @@ class Wrappers:
                     each = replace(each, is_thin=False)
                 owner = program.entered_through(each.function)
                 if "<locals>" in owner.name:  # the function around it may hand it out
-                    above.append(Step(program.around(owner)))
+                    above.append(CallingFunction(program.around(owner)))
                 elif owner.definition:
                     wrapper = self._wrapper(owner, each, key, distance)
                     yield from [wrapper] if wrapper else ()
@@ -100,7 +100,9 @@ class Wrappers:
                         above += (step(program, path, site).after(each) for path, site in uses)
             steps = above
 
-    def _wrapper(self, owner: Value, reached: Step, key: Key, distance: int) -> Wrapper | None:
+    def _wrapper(
+        self, owner: Value, reached: CallingFunction, key: Key, distance: int
+    ) -> Wrapper | None:
         own, words = _words(owner.short_name), _words(key[1])
         if "".join(own) in ("".join(words), "".join(words) + "2d"):
             return Wrapper(owner, True, distance, reached.passed)
@@ -115,7 +117,7 @@ class Wrappers:
         is_wrapper = is_shorter or (reached.is_thin and not is_layer)
         return Wrapper(owner, False, distance, reached.passed) if is_wrapper else None
 
-    def _operator(self, path: str, site: Site, words: set[str]) -> Key | None:
+    def _operator(self, path: str, site: CallSite, words: set[str]) -> Key | None:
         program, outline = self._program, self._program.outline(path)
         position = outline.nodes[site.node].parts[0]
         written = outline.plain(position)

@@ -20,14 +20,14 @@ from opatlas.scanning.python.interface import (
     schema_of,
     unbound,
 )
+from opatlas.scanning.python.opatlas_registry import DEFAULT_TAG
 from opatlas.scanning.python.outline import Definition
-from opatlas.scanning.python.own_registry import DEFAULT_TAG
-from opatlas.scanning.python.syntax import Argument, Function, clean_doc
+from opatlas.scanning.python.syntax import PyArgument, PyFunction, clean_doc
 
 _NESTED = (r"(?m)^[ \t]*(async def|def|class) ",)
 
 
-class Place(Struct, frozen=True):
+class LivePlace(Struct, frozen=True):
     module: str = ""
     name: str = ""
     file: str = ""
@@ -38,43 +38,43 @@ class Place(Struct, frozen=True):
         return f"{self.module}.{self.name}".strip(".")
 
 
-class Signature(Struct):
-    place: Place
+class LiveSignature(Struct):
+    place: LivePlace
     doc: str
     returns: str
-    arguments: list[Argument]
+    arguments: list[PyArgument]
     bound: list[str]  # the keywords that a partial sets
 
 
-class Method(Struct):
-    owner: Place
+class LiveMethod(Struct):
+    owner: LivePlace
     owner_doc: str
-    dataclasses: list[Place]  # those that give it its arguments, the owner last
+    dataclasses: list[LivePlace]  # those that give it its arguments, the owner last
     static: bool
-    function: Signature | None
+    function: LiveSignature | None
 
 
-class Registered(Struct):
-    place: Place
+class LiveValue(Struct):
+    place: LivePlace
     name: str
     doc: str
-    function: Signature | None = None
-    methods: dict[str, Method] | None = None  # those of a class
+    function: LiveSignature | None = None
+    methods: dict[str, LiveMethod] | None = None  # those of a class
 
 
-class Entry(Struct):
+class LiveEntry(Struct):
     name: str
-    value: Registered
-    kernels: list[tuple[str, str, Place]]
+    value: LiveValue
+    kernels: list[tuple[str, str, LivePlace]]
 
 
 class RegistryDump(Struct):
     name: str
     default: str | None
-    entries: list[Entry]
+    entries: list[LiveEntry]
 
 
-class Dump(Struct):
+class ProbeDump(Struct):
     registries: list[RegistryDump] = []
     package: str = ""
     installed: tuple[str, ...] = ()
@@ -105,7 +105,7 @@ class RegistrySource(Source):
         return Catalog(tuple(_linked(op, links) for op in operators), (links.inspection("python"),))
 
 
-def _probe(request: Request) -> Dump:
+def _probe(request: Request) -> ProbeDump:
     spec = request.spec
     if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", spec.target):
         raise OpatlasError(
@@ -114,7 +114,7 @@ def _probe(request: Request) -> Dump:
     folder = os.path.abspath(request.base / request.option("path", str, "."))
     arguments = (folder, spec.target, *request.option("imports", list[str], []))
     answer = request.probe(Path(__file__).with_name("probe.py"), *arguments, package="it")
-    dump = msgspec.convert(answer, Dump)
+    dump = msgspec.convert(answer, ProbeDump)
     if dump.missing:
         remedy = suggest(dump.missing, dump.names) or " Correct the name."
         raise OpatlasError(f"The source `{spec}` finds no `{dump.missing}` there.{remedy}")
@@ -131,7 +131,7 @@ def _probe(request: Request) -> Dump:
     return dump
 
 
-def _is_own(file: str, dump: Dump) -> bool:
+def _is_own(file: str, dump: ProbeDump) -> bool:
     """An environment may lie inside the checkout, and is no part of its repository."""
     path = Path(file)
     installed = any(map(path.is_relative_to, dump.installed)) or "site-packages" in path.parts
@@ -155,7 +155,7 @@ class _Written:
         self.files = files
         self._definitions: dict[str, dict[str | int, Definition]] = {}
 
-    def operator(self, entry: Entry, domain: str, default: str | None) -> Operator:
+    def operator(self, entry: LiveEntry, domain: str, default: str | None) -> Operator:
         schema = schema_of(self._interface(entry), self._location(entry.value.place))
         schema = replace(schema, tags=(DEFAULT_TAG,) * (entry.name == default))
         kernels = tuple(
@@ -164,7 +164,7 @@ class _Written:
         )
         return Operator(entry.name, domain, schemas=(schema,), implementations=kernels)
 
-    def _interface(self, entry: Entry) -> Interface:
+    def _interface(self, entry: LiveEntry) -> Interface:
         value = entry.value
         name = value.name if value.place.name and value.name.isidentifier() else entry.name
         if value.methods is None:
@@ -180,19 +180,21 @@ class _Written:
         return Interface(
             name,
             clean_doc(value.doc),
-            self._method(start) if start else Function(),
+            self._method(start) if start else PyFunction(),
             is_class=True,
             call=next(filter(None, calls), None),
             inherited_doc=clean_doc(inherited.owner_doc) if inherited else None,
         )
 
-    def _method(self, method: Method) -> Function | None:
+    def _method(self, method: LiveMethod) -> PyFunction | None:
         classes = filter(None, map(self._definition, method.dataclasses))
         fields = [field for cls in classes for field in cls.fields or ()]
         function = self._function(method.function, fields)
         return function if method.static or not function else unbound(function)
 
-    def _function(self, live: Signature | None, fields: Sequence[Argument] = ()) -> Function | None:
+    def _function(
+        self, live: LiveSignature | None, fields: Sequence[PyArgument] = ()
+    ) -> PyFunction | None:
         if not live:
             return None
         found = self._definition(live.place)
@@ -203,14 +205,14 @@ class _Written:
             _as_written(given, as_written.get(given.name), live.bound) for given in live.arguments
         ]
         returns = source.returns if source else live.returns
-        return Function(tuple(arguments), returns, clean_doc(live.doc))
+        return PyFunction(tuple(arguments), returns, clean_doc(live.doc))
 
-    def _location(self, place: Place) -> Location | None:
+    def _location(self, place: LivePlace) -> Location | None:
         found = self._definition(place)
         line = found.line if found else place.line
         return Location(place.file, line) if place.file and line else None
 
-    def _definition(self, place: Place) -> Definition | None:
+    def _definition(self, place: LivePlace) -> Definition | None:
         if not place.file.endswith(".py"):
             return None
         if place.file not in self._definitions:
@@ -224,7 +226,7 @@ class _Written:
         return self._definitions[place.file].get(place.line or place.name)
 
 
-def _as_written(live: Argument, written: Argument | None, bound: list[str]) -> Argument:
+def _as_written(live: PyArgument, written: PyArgument | None, bound: list[str]) -> PyArgument:
     """A default's value may be this machine's folder or a secret, so the source's spelling wins."""
     if not written:
         return live

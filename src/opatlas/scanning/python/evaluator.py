@@ -10,9 +10,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from opatlas.model import Location
-from opatlas.scanning.python import texts
-from opatlas.scanning.python.outline import TABLES, UNKNOWN, Guard, Node
-from opatlas.scanning.python.program import Caller, Program
+from opatlas.scanning.python import string_methods
+from opatlas.scanning.python.call_graph import Caller, CallGraph
+from opatlas.scanning.python.outline import TABLES, UNKNOWN, Guard, PyNode
 from opatlas.scanning.python.tables import Row, Tables
 from opatlas.scanning.python.values import Value
 
@@ -30,8 +30,8 @@ class ImpossibleError(Exception):
     """The choices make a table out of itself."""
 
 
-class Way(Tables):
-    def __init__(self, program: Program, choices: Choices) -> None:
+class Evaluator(Tables):
+    def __init__(self, program: CallGraph, choices: Choices) -> None:
         super().__init__(program)
         self.program, self.choices = program, choices
         self._open: set[tuple[str, int]] = set()
@@ -48,8 +48,8 @@ class Way(Tables):
                 self._open.discard(key)
         return self._values[key]
 
-    def branch(self, key: Key, option: Row | Caller | None) -> "Way":
-        way = Way(self.program, self.choices | {key: option})
+    def branch(self, key: Key, option: Row | Caller | None) -> "Evaluator":
+        way = Evaluator(self.program, self.choices | {key: option})
         way._values, way._tuples = self._values.copy(), self._tuples
         return way
 
@@ -108,7 +108,7 @@ class Way(Tables):
         known = self.program.indexes
         if id(table.node) not in known:
             try:
-                known[id(table.node)] = Tables.keyed(Way(self.program, {}), table)
+                known[id(table.node)] = Tables.keyed(Evaluator(self.program, {}), table)
             except (UndecidedError, ImpossibleError):
                 known[id(table.node)] = None
         return known[id(table.node)] or super().keyed(table)
@@ -137,7 +137,7 @@ class Way(Tables):
         found: Caller | None = self._choose(key, lambda: self.program.callers(function))
         return found
 
-    def _evaluate(self, path: str, node: Node) -> Value:
+    def _evaluate(self, path: str, node: PyNode) -> Value:
         match node.kind:
             case "element":
                 row = self._choose(("row", id(node)), lambda: self.rows(self.at(path, *node.parts)))
@@ -161,7 +161,7 @@ class Way(Tables):
                 return self._result(Value(node, path)) or Value(node, path)
         return super()._evaluate(path, node)
 
-    def _argument(self, path: str, node: Node) -> Value:
+    def _argument(self, path: str, node: PyNode) -> Value:
         function = self.program.at(path, node.parts[1])
         definition, outer = function.definition, self.program.around(function)
         assert definition and definition.function
@@ -208,7 +208,10 @@ class Way(Tables):
         if callee.definition and len(callee.definition.returns) == 1:
             return self._returned(callee, value)
         owner, method = callee.owner, callee.attribute
-        is_known = callee.name in ("getattr", "len") or method in (*texts.TEXT_METHODS, "get")
+        is_known = callee.name in ("getattr", "len") or method in (
+            *string_methods.TEXT_METHODS,
+            "get",
+        )
         if not (call := self.call(value) if is_known else None):
             return None
         first, second = call.get(0) or Value(), call.get(1) or Value()
@@ -216,11 +219,15 @@ class Way(Tables):
             return self._attribute(first, second.text) if second.text else None
         if callee.name == "len":
             items = self.items(first)
-            return None if items is None else Value(Node("constant", str(len(items))))
+            return None if items is None else Value(PyNode("constant", str(len(items))))
         if owner and method == "get":
-            default = call.arguments[1] if call.arguments[1:] else Value(Node("constant", "None"))
+            default = call.arguments[1] if call.arguments[1:] else Value(PyNode("constant", "None"))
             return self.item(owner, first.text, default) if first.text else None
-        made = texts.applied(owner.text, method, call) if owner and owner.text is not None else None
+        made = (
+            string_methods.applied(owner.text, method, call)
+            if owner and owner.text is not None
+            else None
+        )
         return self.of_row(Row(items=tuple(made))) if isinstance(made, list) else made
 
     def _returned(self, function: Value, call: Value) -> Value | None:
@@ -229,7 +236,7 @@ class Way(Tables):
         caller = self.program.caller_at(call)
         if not caller or len(self.choices) >= _CHOICE_LIMIT:
             return None
-        inner = Way(self.program, self.choices | {key: caller})
+        inner = Evaluator(self.program, self.choices | {key: caller})
         inner._open, inner._tuples = self._open, self._tuples
         result = inner.at(function.path, function.definition.returns[0])
         if result.node.kind == "text":
@@ -238,7 +245,7 @@ class Way(Tables):
         is_made = result.node.kind in (*TABLES, "call", "join")
         return result if is_made and self._settle(function, caller) else None
 
-    def _field(self, owner: Value, mention: Node) -> Value | None:
+    def _field(self, owner: Value, mention: PyNode) -> Value | None:
         """One of the values that an object's methods assign to a field."""
         cls, name = self.class_of(owner), mention.text
         assigned = [

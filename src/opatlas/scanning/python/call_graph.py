@@ -7,23 +7,23 @@ from typing import Any
 from msgspec import Struct
 
 from opatlas.scanning.python.files import Files
-from opatlas.scanning.python.outline import UNKNOWN, Node, Outline, Site
+from opatlas.scanning.python.outline import UNKNOWN, CallSite, FileOutline, PyNode
 from opatlas.scanning.python.values import Value, Values
 
-_EMPTY = Outline([Node("unknown")], {}, [], [])
+_EMPTY = FileOutline([PyNode("unknown")], {}, [], [])
 _MANY_FILES = 12
 
 
 class Caller(Struct, frozen=True):
     path: str
-    site: Site
+    site: CallSite
     node: int  # the call: that of the site, or `f(a)` of `f(a)(b)`
 
 
 class Objects(Values):
     """Values whose methods are known on an instance as well as on its class."""
 
-    def outline(self, path: str) -> Outline:
+    def outline(self, path: str) -> FileOutline:
         return (self.files.outline(path) if path.endswith(".py") else None) or _EMPTY
 
     def class_of(self, instance: Value) -> Value | None:
@@ -41,7 +41,7 @@ class Objects(Values):
         return Value(found.node, found.path, (*plain.names, *found.names), owner, name)
 
 
-class Program(Objects):
+class CallGraph(Objects):
     """`files` read their outlines whole, which is slow: only what a question leads to is read."""
 
     def __init__(self, files: Files) -> None:
@@ -50,7 +50,7 @@ class Program(Objects):
         self.indexes: dict[int, Any] = {}  # of dicts, for `Way`
         self._calls: dict[str, dict[int, Caller]] = {}
         self._filled: dict[int, list[tuple[str, int]]] = {}
-        self._bodies: dict[str, dict[int, list[Site]]] = {}
+        self._bodies: dict[str, dict[int, list[CallSite]]] = {}
 
     def definitions(self, path: str) -> Iterator[Value]:
         nodes = enumerate(self.outline(path).nodes)
@@ -66,7 +66,7 @@ class Program(Objects):
         """The function or class in whose body a definition stands."""
         return self.at(value.path, value.definition.owner if value.definition else UNKNOWN)
 
-    def sites_in(self, function: Value) -> list[Site]:
+    def sites_in(self, function: Value) -> list[CallSite]:
         """The calls in a function's own body."""
         if function.path not in self._bodies:
             outline = self.outline(function.path)
@@ -76,12 +76,12 @@ class Program(Objects):
                     bodies.setdefault(id(outline.nodes[site.owner]), []).append(site)
         return self._bodies[function.path].get(id(function.node), [])
 
-    def callee(self, path: str, site: Site) -> Value:
+    def callee(self, path: str, site: CallSite) -> Value:
         """What a call runs. For `kernel[grid](...)`, that is `kernel`."""
         called = self.at(path, self.outline(path).nodes[site.node].parts[0])
         return self.at(called.path, called.node.parts[0]) if called.node.kind == "item" else called
 
-    def given(self, path: str, site: Site) -> Iterator[Value]:
+    def given(self, path: str, site: CallSite) -> Iterator[Value]:
         """The functions that a call is passed."""
         outline = self.outline(path)
         call = outline.nodes[site.node]
@@ -139,7 +139,7 @@ class Program(Objects):
                 if site.subject and at == outline.origin(site.node):
                     yield from [Caller(path, site, UNKNOWN)] * self._runs(path, at, function)
 
-    def _inherits(self, path: str, site: Site, position: int, method: Value) -> bool:
+    def _inherits(self, path: str, site: CallSite, position: int, method: Value) -> bool:
         """Whether a callee is `super().method`."""
         if self.outline(path).spelling(position) != f"super.{method.short_name}":
             return False
@@ -167,7 +167,7 @@ class Program(Objects):
             outline = self.outline(call.path)
             sites = {site.node: site for site in outline.sites}
             self._calls[call.path] = {
-                id(node): Caller(call.path, sites.get(at) or Site(at, node.line), at)
+                id(node): Caller(call.path, sites.get(at) or CallSite(at, node.line), at)
                 for at, node in enumerate(outline.nodes)
                 if node.kind == "call"
             }

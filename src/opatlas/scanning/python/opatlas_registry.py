@@ -7,7 +7,7 @@ from opatlas.scanning.python.dialect import Answer, Dialect, Registration, Use
 DEFAULT_TAG = "default"
 
 
-class OwnRegistry(Dialect):
+class OpatlasRegistry(Dialect):
     patterns = (r"\.register\b", r"\.implement\b")
 
     def read(self, use: Use) -> Answer:

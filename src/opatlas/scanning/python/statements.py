@@ -9,8 +9,15 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from opatlas.scanning.python import syntax
-from opatlas.scanning.python.expressions import COMPREHENSIONS, Expressions, Scope
-from opatlas.scanning.python.outline import TABLES, UNKNOWN, Definition, Node, Outline, Site
+from opatlas.scanning.python.expressions import COMPREHENSIONS, Expressions, PyScope
+from opatlas.scanning.python.outline import (
+    TABLES,
+    UNKNOWN,
+    CallSite,
+    Definition,
+    FileOutline,
+    PyNode,
+)
 from opatlas.scanning.python.syntax import FunctionNode, UnreadableError
 
 _NEVER = re.compile(r"(\w+\.)?TYPE_CHECKING|False|0|__name__ == '__main__'")
@@ -19,7 +26,9 @@ _IMPORTS = ("module", "attribute")
 _EXITS = (ast.Continue, ast.Return, ast.Raise)
 
 
-def read_outline(content: bytes, package: str, wanted: Sequence[str], *, whole: bool) -> Outline:
+def read_outline(
+    content: bytes, package: str, wanted: Sequence[str], *, whole: bool
+) -> FileOutline:
     """`package` is where relative imports start.
 
     Most of a file is function bodies and nested calls. Unless `whole`, those are followed only
@@ -49,10 +58,10 @@ class _Reader(Expressions):
         self.text, self.package, self.whole = "" if whole else text, package, whole
         self.marked = _lines_with(patterns, self.text)
         self.generators: dict[int, int] = {}  # the list of each
-        self.bodies: list[tuple[FunctionNode, Scope]] = []
+        self.bodies: list[tuple[FunctionNode, PyScope]] = []
 
-    def read(self, tree: ast.Module) -> Outline:
-        self.block(tree.body, Scope(ChainMap(self.outline.names)))
+    def read(self, tree: ast.Module) -> FileOutline:
+        self.block(tree.body, PyScope(ChainMap(self.outline.names)))
         aliases = {
             name
             for name, node in self.outline.names.items()
@@ -67,7 +76,7 @@ class _Reader(Expressions):
                 self.block(function.body, local)
         return self.outline
 
-    def parameters(self, function: FunctionNode, scope: Scope) -> None:
+    def parameters(self, function: FunctionNode, scope: PyScope) -> None:
         definition = self.outline.nodes[scope.owner].definition
         assert definition and definition.function
         around = self.outline.nodes[definition.owner].definition
@@ -77,9 +86,9 @@ class _Reader(Expressions):
         }
         for at, argument in enumerate(definition.function.arguments):
             parts = defaults.get(argument.name, UNKNOWN), scope.owner
-            node = Node("parameter", argument.name, parts)
+            node = PyNode("parameter", argument.name, parts)
             if is_method and at == 0:
-                node = Node("self", argument.name, (definition.owner, scope.owner))
+                node = PyNode("self", argument.name, (definition.owner, scope.owner))
             self.bind(ast.Name(argument.name), self.add(node), scope)
 
     def is_marked(self, first: ast.stmt, last: ast.stmt) -> bool:
@@ -88,13 +97,13 @@ class _Reader(Expressions):
         at = bisect_left(self.marked, syntax.first_line(first))
         return at < len(self.marked) and self.marked[at] <= (last.end_lineno or 0)
 
-    def block(self, statements: Iterable[ast.stmt], scope: Scope) -> None:
+    def block(self, statements: Iterable[ast.stmt], scope: PyScope) -> None:
         for statement in statements:
             self.statement(statement, scope)
             if isinstance(statement, ast.If) and isinstance(statement.body[-1], _EXITS):
                 scope = scope.under("", self.negation(self.value(statement.test, scope)))
 
-    def statement(self, node: ast.stmt, scope: Scope) -> None:
+    def statement(self, node: ast.stmt, scope: PyScope) -> None:
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 self.define(node, scope)
@@ -104,7 +113,7 @@ class _Reader(Expressions):
                 self.choice(node, scope)
             case ast.For() | ast.AsyncFor() | ast.While():
                 if not isinstance(node, ast.While):
-                    element = Node("element", "", (self.value(node.iter, scope),))
+                    element = PyNode("element", "", (self.value(node.iter, scope),))
                     self.bind(node.target, self.add(element), scope)
                 body = replace(scope, looped=True)
                 self.branches(scope, [(node.body, body), (node.orelse, scope)])
@@ -150,33 +159,33 @@ class _Reader(Expressions):
                 for target in getattr(node, "targets", None) or [getattr(node, "target", None)]:
                     self.bind(target, value, scope)
 
-    def yielded(self, row: ast.expr, scope: Scope) -> None:
+    def yielded(self, row: ast.expr, scope: PyScope) -> None:
         """A generator is read as if it returned a list."""
         if not (function := self.outline.nodes[scope.owner].definition):
             return
         if scope.owner not in self.generators:
-            self.generators[scope.owner] = self.add(Node("list"))
+            self.generators[scope.owner] = self.add(PyNode("list"))
             function.returns.append(self.generators[scope.owner])
-        made = self.add(Node("row", "", (self.value(row, scope),), guards=scope.guards))
+        made = self.add(PyNode("row", "", (self.value(row, scope),), guards=scope.guards))
         self.outline.added.setdefault(self.generators[scope.owner], []).append(made)
 
-    def imports(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+    def imports(self, node: ast.Import | ast.ImportFrom, scope: PyScope) -> None:
         if isinstance(node, ast.Import):
             for alias in node.names:
                 name = alias.name if alias.asname else alias.name.partition(".")[0]
-                scope.names[alias.asname or name] = self.add(Node("module", name))
+                scope.names[alias.asname or name] = self.add(PyNode("module", name))
             return
         start = self.package.rsplit(".", node.level - 1)[0] if node.level else ""
         origin = ".".join(filter(None, (start, node.module)))
-        module = self.add(Node("module", origin))
+        module = self.add(PyNode("module", origin))
         for alias in node.names:
             if alias.name == "*":
                 self.outline.stars.append(origin)
             else:
-                imported = Node("attribute", alias.name, (module,))
+                imported = PyNode("attribute", alias.name, (module,))
                 scope.names[alias.asname or alias.name] = self.add(imported)
 
-    def choice(self, node: ast.If, scope: Scope) -> None:
+    def choice(self, node: ast.If, scope: PyScope) -> None:
         test = syntax.spell(node.test)
         if _NEVER.fullmatch(test):
             ways = [(node.orelse, scope), (node.body, replace(scope, runs=False))]
@@ -193,7 +202,7 @@ class _Reader(Expressions):
             return
         self.branches(scope, ways)
 
-    def branches(self, scope: Scope, ways: list[tuple[list[ast.stmt], Scope]]) -> list[int]:
+    def branches(self, scope: PyScope, ways: list[tuple[list[ast.stmt], PyScope]]) -> list[int]:
         """Where branches bind a name differently, the later ones are taken to be fallbacks.
 
         Returns the imports that were preferred to other imports.
@@ -206,7 +215,7 @@ class _Reader(Expressions):
             found = (names.get(name, scope.names.get(name)) for names in bound)
             options = [option for option in found if option is not None]
             values = [self.outline.plain(option) for option in options]
-            real = [at for at, value in enumerate(values) if value != Node("constant", "None")]
+            real = [at for at, value in enumerate(values) if value != PyNode("constant", "None")]
             literal = any(values[at].kind in ("text", "join", "constant", *TABLES) for at in real)
             if literal and any(value != values[0] for value in values):
                 scope.names[name] = UNKNOWN  # but a name or a device is never guessed
@@ -218,11 +227,11 @@ class _Reader(Expressions):
             names.clear()  # functions defined in a branch see the outcome
         return chosen
 
-    def define(self, node: FunctionNode | ast.ClassDef, scope: Scope) -> None:
+    def define(self, node: FunctionNode | ast.ClassDef, scope: PyScope) -> None:
         path, line = scope.path + node.name, syntax.first_line(node)
         decorators = tuple(self.value(decorator, scope) for decorator in node.decorator_list)
         outer = scope.names if scope.outer is None else scope.outer
-        subject = self.add(Node("unknown"))  # its members refer to it
+        subject = self.add(PyNode("unknown"))  # its members refer to it
         inner = replace(scope, owner=subject)
         if isinstance(node, ast.ClassDef):
             members: dict[str, int] = {}
@@ -247,13 +256,13 @@ class _Reader(Expressions):
                 static="staticmethod" in map(syntax.callee, node.decorator_list),
             )
         definition = replace(definition, owner=scope.owner)
-        self.outline.nodes[subject] = Node("definition", definition=definition)
+        self.outline.nodes[subject] = PyNode("definition", definition=definition)
         scope.names[node.name] = subject
         for decorator, written in zip(decorators, node.decorator_list, strict=True):
             if scope.runs:
-                self.site(Site(decorator, 0, subject), written, scope)
+                self.site(CallSite(decorator, 0, subject), written, scope)
 
-    def function(self, node: FunctionNode, scope: Scope) -> syntax.Function:
+    def function(self, node: FunctionNode, scope: PyScope) -> syntax.PyFunction:
         """A default that names a constant is given by its value, as `inspect` gives it."""
         function = syntax.function_of(node)
         arguments = []
@@ -265,13 +274,13 @@ class _Reader(Expressions):
             arguments.append(replace(argument, default=default) if default else argument)
         return replace(function, arguments=tuple(arguments))
 
-    def calls(self, statement: ast.stmt, root: ast.expr, value: int, scope: Scope) -> None:
+    def calls(self, statement: ast.stmt, root: ast.expr, value: int, scope: PyScope) -> None:
         if isinstance(root, ast.Call):
             returned, discarded = (isinstance(statement, kind) for kind in (ast.Return, ast.Expr))
-            self.site(Site(value, 0, returned=returned, discarded=discarded), root, scope)
+            self.site(CallSite(value, 0, returned=returned, discarded=discarded), root, scope)
             self.change(root, scope)
         is_marked = self.is_marked(statement, statement)
-        pending: list[tuple[ast.AST, Scope]] = [(root, scope)] * is_marked
+        pending: list[tuple[ast.AST, PyScope]] = [(root, scope)] * is_marked
         while pending:
             node, scope = pending.pop()
             if isinstance(node, COMPREHENSIONS):
@@ -281,16 +290,16 @@ class _Reader(Expressions):
                 hidden = {argument.arg: UNKNOWN for argument in node.args.args}
                 scope = replace(scope, names=scope.names.new_child(hidden), looped=True)
             elif isinstance(node, ast.Call) and node is not root:
-                self.site(Site(self.value(node, scope), 0), node, scope)
+                self.site(CallSite(self.value(node, scope), 0), node, scope)
             children = [c for c in ast.iter_child_nodes(node) if not isinstance(c, _LEAVES)]
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Call):
                 del children[0]  # `f(a)(b)` is one site
             pending += [(child, scope) for child in reversed(children)]
 
-    def site(self, site: Site, written: ast.expr, scope: Scope) -> None:
+    def site(self, site: CallSite, written: ast.expr, scope: PyScope) -> None:
         around = scope.path.partition(".<locals>")[0].rstrip(".")
         self.outline.sites.append(
-            Site(
+            CallSite(
                 *(site.node, written.lineno, site.subject, scope.guards, scope.looped),
                 *(site.returned, around, site.discarded, scope.owner),
                 end=(written.end_lineno, written.end_col_offset),

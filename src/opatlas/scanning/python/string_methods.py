@@ -1,7 +1,7 @@
 """The methods of text with which names are commonly made."""
 
-from opatlas.scanning.python.outline import Node
-from opatlas.scanning.python.values import Call, Value
+from opatlas.scanning.python.outline import PyNode
+from opatlas.scanning.python.values import PyCall, Value
 
 TEXT_METHODS = (
     *("endswith", "format", "lower", "lstrip", "partition", "removeprefix", "removesuffix"),
@@ -10,7 +10,7 @@ TEXT_METHODS = (
 _LIMIT = 2_000  # characters
 
 
-def applied(text: str, method: str, call: Call) -> Value | list[Value] | None:
+def applied(text: str, method: str, call: PyCall) -> Value | list[Value] | None:
     """What `text.method(...)` gives; `None` unless its arguments are known."""
     given = [_plain(each) for each in call.arguments]
     named = {word: _plain(each) for word, each in call.keywords.items()}
@@ -22,8 +22,8 @@ def applied(text: str, method: str, call: Call) -> Value | list[Value] | None:
     except (TypeError, ValueError, LookupError, AttributeError):
         return None
     if isinstance(result, list | tuple):
-        return [Value(Node("text", each)) for each in result]
-    return Value(Node("constant" if isinstance(result, bool) else "text", str(result)))
+        return [Value(PyNode("text", each)) for each in result]
+    return Value(PyNode("constant" if isinstance(result, bool) else "text", str(result)))
 
 
 def _plain(value: Value) -> str | int | None:

@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from opatlas.model import Location, replace
+from opatlas.scanning.python.call_graph import CallGraph
 from opatlas.scanning.python.dialect import DeviceName, Registration, UnresolvedError, Use
-from opatlas.scanning.python.outline import Site
-from opatlas.scanning.python.program import Program
+from opatlas.scanning.python.evaluator import Evaluator, ImpossibleError, UndecidedError
+from opatlas.scanning.python.outline import CallSite
 from opatlas.scanning.python.values import Values
-from opatlas.scanning.python.ways import ImpossibleError, UndecidedError, Way
 
-Entry = Registration | DeviceName
-Found = list[tuple[Use, Entry]]
+Answered = Registration | DeviceName
+Found = list[tuple[Use, Answered]]
 Conditions = tuple[str, ...]
 _ATTEMPT_LIMIT = 50_000  # for one statement
 _LONG_TABLE = 16  # rows
 
 
-class Followed(Struct):
+class Expanded(Struct):
     is_read: bool = False  # some way registers something, though perhaps nothing new
     found: Found = []
     failed: dict[Location, UnresolvedError] = {}  # by the row or call that is at fault
@@ -36,43 +36,45 @@ class _Outcome(Struct, frozen=True):
         return repr((self.origin, found, self.conditions, self.passed))
 
 
-class Follower:
-    def __init__(self, program: Program, read: Callable[[Values, str, Site], Found | None]) -> None:
+class Expander:
+    def __init__(
+        self, program: CallGraph, read: Callable[[Values, str, CallSite], Found | None]
+    ) -> None:
         self._program, self._read = program, read
         self._given: set[str] = set()  # several statements may register one row alike
         self._samples: set[str] = set()
         self._attempts = 0
 
-    def follow(self, path: str, written: Site) -> Followed:
+    def expand(self, path: str, written: CallSite) -> Expanded:
         sites = self._program.outline(path).sites
         site = next((s for s in sites if (s.line, s.end) == (written.line, written.end)), None)
-        followed, self._attempts = Followed(), 0
-        entries: dict[str, tuple[Use, Entry, list[Conditions]]] = {}
+        expanded, self._attempts = Expanded(), 0
+        entries: dict[str, tuple[Use, Answered, list[Conditions]]] = {}
         try:
-            for outcome in self._outcomes(Way(self._program, {}), path, site) if site else ():
+            for outcome in self._outcomes(Evaluator(self._program, {}), path, site) if site else ():
                 if isinstance(outcome.result, UnresolvedError):
-                    followed.failed.setdefault(outcome.origin, outcome.result)
+                    expanded.failed.setdefault(outcome.origin, outcome.result)
                     continue
-                followed.is_read = True
+                expanded.is_read = True
                 for use, entry in outcome.result:
                     ways = entries.setdefault(repr(entry), (use, entry, []))[2]
                     ways += [outcome.conditions] * (outcome.conditions not in ways)
         except OverflowError:
             error = UnresolvedError("there are too many ways to reach it")
-            followed.failed[Location(path, written.line)] = error
+            expanded.failed[Location(path, written.line)] = error
         for use, entry, ways in entries.values():
             plain, entry = repr(entry), _under(entry, _either(ways))
             if self._given.isdisjoint((plain, repr(entry))):
                 self._given.add(repr(entry))
-                followed.found.append((use, entry))
-        return followed
+                expanded.found.append((use, entry))
+        return expanded
 
-    def _outcomes(self, way: Way, path: str, site: Site) -> Iterator[_Outcome]:
+    def _outcomes(self, evaluator: Evaluator, path: str, site: CallSite) -> Iterator[_Outcome]:
         self._attempts += 1
         if self._attempts > _ATTEMPT_LIMIT:
             raise OverflowError
         try:
-            outcome = self._attempt(way, path, site)
+            outcome = self._attempt(evaluator, path, site)
         except ImpossibleError:
             return
         except UndecidedError as choice:
@@ -83,7 +85,7 @@ class Follower:
         if len(options) > _LONG_TABLE:
             # A table often has dozens of ways to one statement. Those that treat its first and
             # its last row alike, under the same tests, are taken to treat all rows alike.
-            ends = (way.branch(key, option) for option in (options[0], options[-1]))
+            ends = (evaluator.branch(key, option) for option in (options[0], options[-1]))
             sample = [outcome for end in ends for outcome in self._outcomes(end, path, site)]
             yield from sample
             if sample and repr(sample) in self._samples:
@@ -91,13 +93,13 @@ class Follower:
             self._samples.add(repr(sample))
             options = options[1:-1]
         for option in options:
-            yield from self._outcomes(way.branch(key, option), path, site)
+            yield from self._outcomes(evaluator.branch(key, option), path, site)
 
-    def _attempt(self, way: Way, path: str, site: Site) -> _Outcome | None:
+    def _attempt(self, evaluator: Evaluator, path: str, site: CallSite) -> _Outcome | None:
         result: Found | UnresolvedError | None
         try:
-            result = self._read(way, path, replace(site, guards=()))
-            if result and site.looped and not way.rows_taken:
+            result = self._read(evaluator, path, replace(site, guards=()))
+            if result and site.looped and not evaluator.rows_taken:
                 raise UnresolvedError("it is made in a loop")
         except UnresolvedError as error:
             result = error
@@ -106,8 +108,8 @@ class Follower:
         if result is None:
             return None
         conditions, passed = [], []
-        for file, guard in (*way.guards(), *((path, guard) for guard in site.guards)):
-            holds = way.holds(file, guard) if guard.test else None
+        for file, guard in (*evaluator.guards(), *((path, guard) for guard in site.guards)):
+            holds = evaluator.holds(file, guard) if guard.test else None
             if holds is False:
                 return None
             if holds:
@@ -116,7 +118,7 @@ class Follower:
             elif guard.condition and not (guard.in_function and "." in site.scope):
                 conditions.append(guard.condition)
         here = Location(path, site.line)
-        origin = way.origin or here
+        origin = evaluator.origin or here
         if isinstance(result, list):
             result = [(replace(use, origin=origin), _moved(e, here, origin)) for use, e in result]
         return _Outcome(origin, result, tuple(dict.fromkeys(conditions)), tuple(passed))
@@ -135,7 +137,7 @@ def _either(ways: list[Conditions]) -> str:
     return " or ".join(dict.fromkeys(" and ".join(way) for way in widest))
 
 
-def _moved(entry: Entry, here: Location, origin: Location) -> Entry:
+def _moved(entry: Answered, here: Location, origin: Location) -> Answered:
     if isinstance(entry, DeviceName):
         return entry
     kernels = tuple(replace(k, location=origin) if k.location == here else k for k in entry.kernels)
@@ -144,7 +146,7 @@ def _moved(entry: Entry, here: Location, origin: Location) -> Entry:
     return replace(entry, kernels=kernels)
 
 
-def _under(entry: Entry, condition: str) -> Entry:
+def _under(entry: Answered, condition: str) -> Answered:
     if isinstance(entry, DeviceName) or not condition:
         return entry
     return replace(entry, kernels=tuple(replace(k, condition=condition) for k in entry.kernels))

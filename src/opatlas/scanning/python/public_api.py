@@ -10,8 +10,8 @@ from opatlas.scanning.python.dialect import Registration, Use
 from opatlas.scanning.python.engines import Engines
 from opatlas.scanning.python.interface import Interface, schema_of
 from opatlas.scanning.python.library import Library
-from opatlas.scanning.python.outline import UNKNOWN, Site
-from opatlas.scanning.python.values import Call, Value
+from opatlas.scanning.python.outline import UNKNOWN, CallSite
+from opatlas.scanning.python.values import PyCall, Value
 
 
 class Api(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,8 +27,8 @@ def public(program: Library, engines: Engines, api: Api) -> Iterator[tuple[Use, 
         if not subject.definition or engines.compiling(subject) or (name, id(subject.node)) in seen:
             continue
         seen.add((name, id(subject.node)))
-        site = Site(UNKNOWN, subject.definition.line)
-        use = Use(program, subject.path, site, Call(Value()), subject)
+        site = CallSite(UNKNOWN, subject.definition.line)
+        use = Use(program, subject.path, site, PyCall(Value()), subject)
         body = program.body(subject)
         if not (api.base or body.definition):
             continue  # a class that cannot be called, such as a configuration

@@ -2,30 +2,32 @@
 
 from msgspec import Struct
 
-from opatlas.scanning.python.outline import UNKNOWN, Outline, Site
-from opatlas.scanning.python.program import Program
+from opatlas.scanning.python.call_graph import CallGraph
+from opatlas.scanning.python.outline import UNKNOWN, CallSite, FileOutline
 from opatlas.scanning.python.values import Value
 
 _CONTEXT = {"cls", "ctx", "self"}
 _VIEWS = {"contiguous", "reshape", "squeeze", "to", "type_as", "unsqueeze", "view", "view_as"}
 
 
-class Step(Struct, frozen=True):
+class CallingFunction(Struct, frozen=True):
     """A function from which calls lead to an operator."""
 
     function: Value
     is_thin: bool = False  # each of those calls is the whole purpose of its function
     passed: frozenset[str] = frozenset()  # its parameters that reach the operator as they are
 
-    def after(self, inner: "Step") -> "Step":
-        return Step(self.function, self.is_thin and inner.is_thin, self.passed & inner.passed)
+    def after(self, inner: "CallingFunction") -> "CallingFunction":
+        return CallingFunction(
+            self.function, self.is_thin and inner.is_thin, self.passed & inner.passed
+        )
 
 
-def step(program: Program, path: str, site: Site) -> Step:
+def step(program: CallGraph, path: str, site: CallSite) -> CallingFunction:
     """A thin function gives the call most of its arguments, and gives back what the call makes."""
     function, outline = program.at(path, site.owner), program.outline(path)
     if not (function.definition and function.definition.function):
-        return Step(function)
+        return CallingFunction(function)
     call = outline.nodes[site.node]
     given = [outline.origin(at) for at in (*call.parts[1:], *call.keywords.values())]
     sources = {_source(outline, at, methods=None) for at in given} - {UNKNOWN}
@@ -47,10 +49,10 @@ def step(program: Program, path: str, site: Site) -> Step:
         gives_back = site.node in results
     alternatives = (at for at in results - {site.node} if _is_public_call(program, path, at))
     is_thin = gives_back and 2 * len(fed) >= len(parameters) and len(list(alternatives)) < 2
-    return Step(function, is_thin, passed)
+    return CallingFunction(function, is_thin, passed)
 
 
-def _source(outline: Outline, position: int, methods: set[str] | None = _VIEWS) -> int:
+def _source(outline: FileOutline, position: int, methods: set[str] | None = _VIEWS) -> int:
     """What a node is a part or a view of: `f()` for `f()[0]`, and `x` for `x.view(-1)`."""
     while True:
         node = outline.nodes[position := outline.origin(position)]
@@ -66,11 +68,11 @@ def _source(outline: Outline, position: int, methods: set[str] | None = _VIEWS) 
             return position
 
 
-def _last_line(program: Program, function: Value) -> int:
+def _last_line(program: CallGraph, function: Value) -> int:
     return max((site.line for site in program.sites_in(function) if site.discarded), default=0)
 
 
-def _is_public_call(program: Program, path: str, position: int) -> bool:
+def _is_public_call(program: CallGraph, path: str, position: int) -> bool:
     node = program.outline(path).nodes[position]
     callee = program.at(path, node.parts[0]) if node.kind == "call" else Value()
     return bool(callee.definition and not callee.short_name.startswith("_"))

@@ -11,7 +11,7 @@ from opatlas.scanning.python.wrappers import Wrapper, Wrappers, stem
 LENDER = "Documentation from"
 
 
-def lent(
+def with_wrapper_docs(
     catalog: Catalog, program: Library, dialects: Sequence[Dialect], defined: set[str]
 ) -> tuple[Catalog, bool]:
     """The catalogue with what the wrappers lend, and whether the tree calls any operator at all.

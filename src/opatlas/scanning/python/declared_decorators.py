@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from opatlas.model import replace
 from opatlas.registry import snake_case
-from opatlas.scanning.python.dialect import Answer, Dialect, Place, Registration, Use
+from opatlas.scanning.python.dialect import Answer, ArgumentKey, Dialect, Registration, Use
 from opatlas.scanning.python.values import Value
 
 DottedName = Annotated[str, Meta(pattern=r"^@?\w+(\.\w+)*$")]
@@ -22,7 +22,7 @@ class Decorator(Struct, frozen=True, forbid_unknown_fields=True):
     engine_argument: int | str | None = None
 
 
-class Declared(Dialect):
+class DeclaredDecorator(Dialect):
     def __init__(self, decorator: Decorator) -> None:
         self.decorator = decorator
         self.wrappers = (decorator.name.removeprefix("@"),)
@@ -33,11 +33,11 @@ class Declared(Dialect):
 
     def _registrations(self, use: Use) -> Iterator[Registration]:
         declared = self.decorator
-        given: list[tuple[Place, Value]] = [
+        given: list[tuple[ArgumentKey, Value]] = [
             *enumerate(use.call.arguments),
             *use.call.keywords.items(),
         ]
-        name_at: tuple[Place, ...] = (
+        name_at: tuple[ArgumentKey, ...] = (
             (0, "name") if declared.name_argument is None else (declared.name_argument,)
         )
         defined = (place for place, value in given if value.definition or value.is_external)
