@@ -2,7 +2,7 @@ import jinja2
 import pytest
 
 from opatlas_mkdocs.compat import other_plugins
-from tests.mkdocs.test_bodies import OPERATORS, OVERRIDE
+from tests.mkdocs.test_page_cache import OPERATORS, OVERRIDE
 from tests.sites import build, contents, make_site
 
 ALL_FEATURES = [
