@@ -4,7 +4,7 @@ import re
 import pytest
 
 from opatlas.plumbing.errors import OpatlasError
-from opatlas.results.differences import difference
+from opatlas.results.failure_summary import difference
 from tests.helpers import operators, project, write
 
 HEADER = "operator,device,result,types,version,message\n"

@@ -1,4 +1,4 @@
-"""Which of ONNX Runtime's operators to call, at which opsets and in which types."""
+"""Choosing which of ONNX Runtime's operators to call, at which opsets and in which types."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,13 +12,13 @@ from opatlas_sources.onnx.convert import DEFAULT_DOMAIN
 from opatlas_sources.onnx.rules import ACCEPTED, OnnxRuntimeRules
 
 _SCRIPT = Path(__file__).with_name("calls") / "worker.py"
-_OLDEST_OPSET = 7  # of ai.onnx: the runtime promises nothing for earlier ones
+_OLDEST_OPSET = 7  # the runtime does not support older opsets of ai.onnx
 _USUAL_OPSET = 17
 _COMPILED_MODELS = ("EPContext", "Snpe")
 
 
 def try_claims(request: Request, catalog: Catalog, build: object) -> Catalog:
-    """A kernel may be registered for a type that it refuses, such as LSTM's for float64."""
+    """Call the CPU's kernels, since some refuse a registered type, as LSTM does float64."""
     schemas = ((operator, schema) for operator in catalog.operators for schema in operator.schemas)
     functions = sorted((op.key, _since(schema)) for op, schema in schemas if schema.expansions)
     code = [Path(__file__), *_SCRIPT.parent.glob("*.py")]
@@ -29,7 +29,7 @@ def try_claims(request: Request, catalog: Catalog, build: object) -> Catalog:
 def call_operators(
     catalog: Catalog, measurement: Measurement, *, claims_only: bool = False
 ) -> list[Attempt]:
-    """With `claims_only`, types that the CPU's kernels rule out are not tried."""
+    """Measure the operators. With `claims_only`, try only types that have a CPU kernel."""
     registry = catalog.inspected[0]
     is_listed = measurement.device.casefold() in map(str.casefold, registry.devices)
     newest = {opset.domain: opset.newest for opset in registry.opsets}
@@ -52,7 +52,7 @@ def call_operators(
 
 
 def _versions(operator: Operator, newest: int) -> Iterator[tuple[Schema, list[int]]]:
-    """Each schema, with the opsets from which on the runtime may treat it differently."""
+    """Each schema, with the opsets at which to measure it."""
     schemas = sorted(operator.schemas, key=_since)
     is_standard = operator.domain == DEFAULT_DOMAIN
     for schema, following in zip_longest(schemas, schemas[1:]):
@@ -61,10 +61,10 @@ def _versions(operator: Operator, newest: int) -> Iterator[tuple[Schema, list[in
         if first > last:
             continue
         if is_standard and not schema.borrowed:
-            # What the runtime adds to ai.onnx claims opset 1, but is written for later ones.
+            # The runtime's own additions to ai.onnx declare opset 1, but need a later one.
             yield schema, [max(first, min(last, _USUAL_OPSET))]
         else:
-            # A function's body, and those that it calls, serve only some of a schema's opsets.
+            # A function's body may work at only some of a schema's opsets, so try each.
             yield schema, list(range(first, last + 1)) if schema.expansions else [first]
 
 
@@ -92,7 +92,7 @@ def _task(operator: Operator, schema: Schema) -> dict[str, Any]:
 
 
 def _choices(operator: Operator, schema: Schema) -> Iterator[tuple[str, str]]:
-    """The values other than the default, of each attribute that chooses a mode."""
+    """The non-default values of each string attribute that selects a mode."""
     accepted = ACCEPTED.get(operator.name, {})
     for attribute in (a for a in schema.attributes if a.type == "string"):
         values = accepted.get(attribute.name, ())
@@ -100,7 +100,7 @@ def _choices(operator: Operator, schema: Schema) -> Iterator[tuple[str, str]]:
 
 
 def _kernels(operator: Operator, schema: Schema, device: str) -> list[dict[str, tuple[str, ...]]]:
-    """The types of each kernel that serves a schema."""
+    """The registered types of each of the device's kernels for a schema."""
     serves = OnnxRuntimeRules().serves
     return [
         kernel.types

@@ -1,4 +1,4 @@
-"""Which of TensorFlow's operators to call, and in which types."""
+"""Choosing which of TensorFlow's operators to call, and in which types."""
 
 import os
 import re
@@ -30,17 +30,17 @@ _RANDOM = ("Random", "Multinomial", "TruncatedNormal", "ParameterizedTruncatedNo
 
 
 def try_claims(request: Request, catalog: Catalog, build: object) -> Catalog:
-    """A kernel may be registered for a type that it refuses, such as Where's for float16."""
+    """Call the CPU's kernels, since some refuse a registered type, as Where does float16."""
     code = [Path(__file__), *_SCRIPT.parent.glob("*.py")]
     call = partial(call_operators, catalog, claims_only=True)
-    one_dnn = os.environ.get("TF_ENABLE_ONEDNN_OPTS")  # it chooses other kernels for the CPU
+    one_dnn = os.environ.get("TF_ENABLE_ONEDNN_OPTS")  # this switches the CPU's kernels
     return with_claims_tried(request, catalog, (build, one_dnn), code, call)
 
 
 def call_operators(
     catalog: Catalog, measurement: Measurement, *libraries: str, claims_only: bool = False
 ) -> list[Attempt]:
-    """With `claims_only`, just the types that the CPU's kernels are registered for are tried."""
+    """Measure the operators. With `claims_only`, try only types that have a CPU kernel."""
     operators, tasks = {}, []
     for operator in measurement.wanted(catalog):
         if reason := why_not_called(operator):
@@ -58,9 +58,9 @@ def call_operators(
 
 
 def why_not_called(operator: Operator) -> str:
-    """Only an operator that turns numbers into numbers is called. Empty for one that does.
+    """Why an operator is skipped. Empty if it only computes numbers from numbers.
 
-    The others get a file name, an address or a program through text, a function or a handle.
+    Text, a function or a handle could carry a file name, an address or a program.
     """
     if not operator.schemas or operator.tier == INTERNAL:
         return "only TensorFlow itself uses it"

@@ -13,7 +13,7 @@ from opatlas_sources.torch.side_effects import TOUCHES, has_side_effects
 _WORKER = Path(__file__).with_name("calls") / "worker.py"
 _SHARES = 60
 _SCRIPT_SECONDS = 3600
-# What the names of operators that take much the same arguments differ by.
+# Operators whose names differ only by these affixes take similar arguments, and share samples.
 _AFFIXES = re.compile(
     r"^_*(foreach_|special_|linalg_|native_|sparse_|unsafe_|(?<=__)i)?"
     r"|(_copy|_functional|_backward|_forward|_with_indices|_ex)?_*$"
@@ -48,7 +48,7 @@ class TorchMeasurement:
         for operator in operators:
             if operator.qualified_name in stopped:
                 self._measurement.leave_out(operator, TOUCHES)
-        # A kernel may trust arguments that make no sense, so the crash of a guess proves nothing.
+        # Guessed arguments may be invalid, so their crashes are dropped.
         guessed = {a.call for a in attempts if a.value and a.value.get("is_guess")}
         descriptions = {a.call: a for a in attempts if a.fully_described}
         return [
@@ -64,7 +64,7 @@ class TorchMeasurement:
 
     def _record_scripts(self) -> Iterator[Attempt]:
         for number, script in enumerate(self._measurement.samples):
-            # A run of its own gives each script a fresh process.
+            # Each script gets its own run, and so a fresh process.
             task = {"script": str(script), "file": f"script-{number}"}
             (attempt,) = self._run("script", [task], _SCRIPT_SECONDS)
             failure = attempt.value["failure"] if attempt.value else attempt.message

@@ -2,9 +2,9 @@
 
 from opatlas.collect.links import Checkout, Repository
 from opatlas.collect.measuring.attempts import Attempt
-from opatlas.collect.measuring.claims import with_claims_tried
 from opatlas.collect.measuring.measurement import Measurement
 from opatlas.collect.measuring.source import MeasurableSource
+from opatlas.collect.measuring.verify_cpu_kernels import with_claims_tried
 from opatlas.collect.request import Request, Source
 from opatlas.plumbing.cache import stamp
 from opatlas.plumbing.errors import suggest

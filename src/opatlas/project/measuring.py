@@ -1,4 +1,4 @@
-"""From a project's sources to their facts, with what happened when their operators were called."""
+"""Collecting a project's sources and measuring their operators, for `opatlas measure`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opatlas.catalog.merge import merge
 from opatlas.catalog.names import Names
-from opatlas.collect.measuring.coverage import coverage
+from opatlas.collect.measuring.coverage_report import coverage
 from opatlas.collect.measuring.measurement import Measurement
 from opatlas.collect.measuring.observations import observations
 from opatlas.collect.measuring.source import MeasurableSource
@@ -20,10 +20,10 @@ from opatlas.project.pipeline import Collected, Project
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredCatalog:
     catalog: Catalog
     coverage: list[str]
-    measurements: list[Measurement]  # to `finish` once the catalog is saved
+    measurements: list[Measurement]  # call `finish` on each once the catalog is saved
 
 
 def measure(
@@ -33,8 +33,8 @@ def measure(
     samples: tuple[Path, ...],
     only: tuple[str, ...],
     progress: Callable[[str, int, int], None],
-) -> Measured:
-    """Sources that cannot call their operators add their facts alone."""
+) -> MeasuredCatalog:
+    """Measure every source that can be measured. The other sources are only collected."""
     specs = list(map(parse_source, project.settings.sources))
     if not any(isinstance(Request(spec, project.base).source, MeasurableSource) for spec in specs):
         names = ", ".join(f"`{spec}`" for spec in specs)
@@ -62,7 +62,9 @@ def measure(
         sources[request] = measurement.observed(catalog, found)
         lines += coverage(name, measurement, sources[request])
         measurements.append(measurement)
-    return Measured(project.merged(list(starmap(Collected, sources.items()))), lines, measurements)
+    return MeasuredCatalog(
+        project.merged(list(starmap(Collected, sources.items()))), lines, measurements
+    )
 
 
 def _matching(patterns: tuple[str, ...], catalogs: list[Catalog]) -> frozenset[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""From trials to one observation for each operator, device, version, types and outcome."""
+"""Grouping test results into one observation per operator, device, version, types and outcome."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,11 +6,11 @@ from typing import get_args
 
 from opatlas.collect.measuring.attempts import without_machine
 from opatlas.model import Observation, Operator, type_order, version_key
-from opatlas.results.differences import difference
+from opatlas.results.failure_summary import difference
 from opatlas.results.trials import Outcome, Trial
 
 _MOST_MESSAGES = 3
-_MESSAGE_LIMIT = 1000  # characters; a cell may hold a whole traceback
+_MESSAGE_LIMIT = 1000  # in characters, since a cell may hold a whole traceback
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
@@ -36,7 +36,7 @@ def _observations(trials: list[Trial]) -> Iterator[Observation]:
                 continue
             these = [trial for trial in group if trial.result in counted]
             detail = ""
-            if "partial" in results:  # such a row stands for calls that cannot be counted
+            if "partial" in results:  # a "partial" row does not say how many calls failed
                 partial = (trial for trial in these if trial.result == "partial")
                 detail = _messages(partial) if outcome == "refused" else ""
             elif len(results) > 1:

@@ -12,9 +12,9 @@ import pytest
 
 from opatlas.collect import Request
 from opatlas.collect.measuring.attempts import public_words
-from opatlas.collect.measuring.claims import with_claims_tried
+from opatlas.collect.measuring.verify_cpu_kernels import with_claims_tried
 from opatlas.collect.spec import SourceSpec
-from opatlas.model import Catalog, Operator
+from opatlas.model import Case, Catalog, Condition, Operator
 from tests.helpers import project, run, write
 
 MKDOCS = "site_name: x\nplugins:\n  - opatlas:\n      sources: [{kind: 'toy_source.py:Toy'}]\n"
@@ -83,6 +83,13 @@ def test_calls_that_differ_in_one_type_say_how(measured):
     ]
 
 
+def test_a_script_states_conditions_and_the_stage_that_failed(measured):
+    staged = next(op for op in read(measured[0]).operators if op.name == "Staged")
+    (failed,) = (seen for seen in staged.observations if seen.outcome == "refused")
+    assert (failed.types, failed.sample, failed.stage) == ({"T": "int8"}, "b", "load")
+    assert failed.cases == (Case((Condition("equals", ("mode",), "b"),)),)
+
+
 def test_the_device_and_its_hardware_are_recorded(measured):
     (seen,) = (seen for seen in read(measured[0]).inspected if seen.evidence == "measured")
     assert (seen.framework, seen.version, seen.devices) == ("toy", "1.0", ())
@@ -90,7 +97,7 @@ def test_the_device_and_its_hardware_are_recorded(measured):
 
 
 def test_it_ends_by_saying_what_was_covered(measured):
-    assert "measured 10 of 12 operators on TOY (Toy 1)" in measured[1]
+    assert "measured 11 of 13 operators on TOY (Toy 1)" in measured[1]
     assert "No sample that runs (1): toy:BadSample." in measured[1]
     assert "because it touches files (1): toy:Write." in measured[1]
     assert "KeyError: 'shape'" in measured[1]

@@ -1,1 +1,1 @@
-"""Calling ONNX Runtime's operators. This runs in its interpreter, and does without `onnx`."""
+"""The measuring script for ONNX Runtime. It runs in the runtime's interpreter, without `onnx`."""

@@ -5,17 +5,19 @@ from __future__ import annotations
 import ctypes
 import math
 import struct
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 
-# In the order of their numbers in TensorProto.DataType, which start at 1.
+from opatlas.collect.measuring.script_library import SampleTensor
+
+# The types are in the order of their numbers in TensorProto.DataType, which start at 1.
 _NAMES = """float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64
 complex64 complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4
 float4e2m1 float8e8m0 uint2 int2"""
 NUMBERS = {name: number for number, name in enumerate(_NAMES.split(), 1)}
 
-# For the types of a byte or less: the width in bits, and a byte that is filled with ones.
+# For types of at most 8 bits: the width in bits, and the byte in which every element is 1.
 _NARROW = {
     "float8e4m3fn": (8, 0x38),
     "float8e4m3fnuz": (8, 0x40),
@@ -30,47 +32,36 @@ _NARROW = {
 }
 
 
-class Tensor(NamedTuple):
-    """A value apart from its type."""
-
-    shape: tuple[int, ...]
-    values: tuple[float, ...] = (1,)  # repeated to fill the shape
-    setting: bool = False  # a weight, a shape or the like, which most models hold as a constant
-    type: str = ""  # a type or a type parameter, if not that of its formal parameter
-
-    def elements(self) -> list[float]:
-        return [self.values[n % len(self.values)] for n in range(math.prod(self.shape))]
-
-
 def element_type(kind: str) -> str:
-    """`float32` for `optional(seq(float32))`."""
+    """The type inside any containers: `float32` for `optional(seq(float32))`."""
     return kind.rstrip(")").rpartition("(")[2]
 
 
-def raw_bytes(tensor: Tensor, kind: str) -> bytes:
+def raw_bytes(tensor: SampleTensor, kind: str) -> bytes:
     if kind in _NARROW:
         width, ones = _NARROW[kind]
-        return bytes([ones * any(tensor.values)]) * -(-math.prod(tensor.shape) * width // 8)
+        size = math.ceil(math.prod(tensor.shape) * width / 8)
+        return bytes([ones if any(tensor.values) else 0]) * size
     if kind == "bfloat16":
         return b"".join(struct.pack("<f", number)[2:] for number in tensor.elements())
     return bytes(_array(tensor, kind).tobytes())
 
 
-def _array(tensor: Tensor, kind: str) -> Any:
+def _array(tensor: SampleTensor, kind: str) -> Any:
     if kind == "string":
         return numpy.array([str(n) for n in tensor.elements()], object).reshape(tensor.shape)
     return numpy.array(tensor.elements()).astype(kind).reshape(tensor.shape)
 
 
-def feed(tensor: Tensor, kind: str, runtime: Any) -> Any:
-    """What `InferenceSession.run` takes. It raises for a value that Python cannot hand over."""
+def feed(tensor: SampleTensor, kind: str, runtime: Any) -> Any:
+    """Make an input for `InferenceSession.run`. Raises if Python cannot pass this type."""
     container, _, inner = kind[:-1].partition("(")
     if container == "optional":
         return feed(tensor, inner, runtime)
     if container == "seq":
         return [_array(tensor, inner)] * 2
     if container == "map":
-        key, value = (_array(Tensor(()), part).item() for part in inner.split(","))
+        key, value = (_array(SampleTensor(()), part).item() for part in inner.split(","))
         return {key: value}
     if kind != "bfloat16" and kind not in _NARROW:
         return _array(tensor, kind)

@@ -1,1 +1,1 @@
-"""Calling TensorFlow's operators. This runs in its interpreter."""
+"""The measuring script for TensorFlow. It runs in TensorFlow's interpreter."""

@@ -10,16 +10,22 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
-from .known import Tensor
-from .samples import LIST_LENGTH, Sample, candidates
+from opatlas.collect.measuring.script_library import (
+    MakeAttempt,
+    SampleTensor,
+    adds_one_type,
+    invalid,
+)
+
+from .samples import LIST_LENGTH, TensorFlowSample, candidates
 
 _MOST_COMBINATIONS = 100
-_IN_A_GRAPH = ("AccumulateNV2", "ParallelConcat")  # a graph pass rewrites them
-# What a message says of the node, whose attributes come in the order of a hash table.
+_IN_A_GRAPH = ("AccumulateNV2", "ParallelConcat")  # these work only in a graph, which rewrites them
+# The node's description is dropped from errors, since its attributes come in random order.
 _NODE = re.compile(
     r"\{\{function_node \S+\}\} ?|(?: used by|: |; NodeDef:| ?\[\[)? ?\{\{node.*| ?\[Op:.*", re.S
 )
-_GARBAGE = re.compile(r"-?\b\d{5,}")  # what a kernel read past the end of its input
+_GARBAGE = re.compile(r"-?\b\d{5,}")  # long numbers come from reading past the end of an input
 
 tf: Any = None
 _device = "CPU"
@@ -53,21 +59,21 @@ def start(device: str) -> dict[str, str]:
     tf.config.threading.set_inter_op_parallelism_threads(1)
     tf.config.set_soft_device_placement(False)
     name = tf.config.experimental.get_device_details(found[asked]).get("device_name")
-    return {"device": asked, **({"hardware": name} if name else {})}
+    return {"device": asked, "hardware": name or ""}
 
 
 def healthy() -> bool:
-    """A fault on a GPU makes every later call in the process fail."""
+    """Check that the device still works. After a GPU fault, every later call fails."""
     if _device != "CPU":
         with tf.device(_device):
             (tf.ones([2]) + tf.ones([2])).numpy()
     return True
 
 
-def measure(task: dict[str, Any], attempt: Callable[..., dict[str, Any]]) -> None:
+def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
     """Finds a sample that runs on the CPU in the likeliest types, then tries it in all."""
     attempt = partial(attempt, operator=task["operator"])
-    _tensor.cache_clear()  # InplaceAdd and its kind change their inputs
+    _tensor.cache_clear()  # operators such as InplaceAdd overwrite the cached inputs
     combinations = list(_combinations(task))
     if not combinations:
         return
@@ -104,16 +110,16 @@ def _combinations(task: dict[str, Any]) -> Iterator[dict[str, str]]:
     for kernel in task["cpu_kernels"] if task["claims_only"] else [{}]:
         found.update(dict.fromkeys(itertools.product(*_choices(task, kernel).values())))
     usual = tuple((_usual(task) or {}).values()) or next(iter(found), ())
-    # A kernel with no constraints, such as Cast's, says nothing of the combinations left out.
+    # A kernel without constraints, such as Cast's, lists no types, so every pair must be tried.
     tries_all = len(found) <= _MOST_COMBINATIONS or ({} in task["cpu_kernels"] and len(usual) == 2)
     for kinds in found:
-        # Otherwise each type is tried beside the usual ones, and beside itself.
-        changed = {kind for number, kind in enumerate(kinds) if kind != usual[number]}
-        if tries_all or len(changed) <= 1:
+        if tries_all or adds_one_type(kinds, usual):
             yield {name: kinds[number] for number, name in enumerate(task["allowed"])}
 
 
-def _call(task: dict[str, Any], sample: Sample, types: dict[str, str], device: str) -> Any:
+def _call(
+    task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str], device: str
+) -> Any:
     numbers = {name: task["numbers"][kind] for name, kind in types.items()}
     try:
         inputs = [
@@ -121,7 +127,7 @@ def _call(task: dict[str, Any], sample: Sample, types: dict[str, str], device: s
             for kind, tensor in sample.inputs
         ]
     except Exception as error:
-        return {"outcome": "invalid", "message": str(error)}
+        return invalid(error)
     attributes = tuple(itertools.chain(*{**sample.attributes, **numbers}.items()))
     run = partial(_execute, task, inputs, attributes)
     try:
@@ -129,7 +135,7 @@ def _call(task: dict[str, Any], sample: Sample, types: dict[str, str], device: s
             run()
     except tf.errors.OpError as error:
         if device != "CPU" and _has_no_kernel(error) and _runs_on_the_cpu(run):
-            return {"outcome": "fallback"}  # as TensorFlow places it, unless it is told not to
+            return {"outcome": "fallback"}  # by default TensorFlow would run it on the CPU
         raise RuntimeError(_GARBAGE.sub("…", _NODE.sub("", error.message))) from None
     return None
 
@@ -162,7 +168,7 @@ def _execute(task: dict[str, Any], inputs: list[Any], attributes: tuple[Any, ...
 
 
 @lru_cache(maxsize=4096)
-def _tensor(tensor: Tensor, number: int) -> Any:
+def _tensor(tensor: SampleTensor, number: int) -> Any:
     import numpy
 
     kind = tf.as_dtype(number)

@@ -1,4 +1,4 @@
-"""The device that the calls are made on."""
+"""Finding, naming and waiting for the device on which the calls are made."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _OTHER_NAMES = {"rocm": "cuda", "hip": "cuda", "metal": "mps"}
 
 
 def find_device(asked: str) -> str:
-    """As PyTorch spells it. Ends the process with a message if the machine lacks it."""
+    """PyTorch's name for a device. Exits with a message if the machine lacks the device."""
     kind, colon, index = asked.lower().partition(":")
     vendor = _vendor()
     kind = {**_OTHER_NAMES, "privateuse1": vendor}.get(kind, kind)
@@ -31,7 +31,7 @@ def find_device(asked: str) -> str:
 
 
 def device_name(device: str) -> str:
-    """As a catalog spells it."""
+    """The catalog's name for a PyTorch device, such as "CUDA" for "cuda:0"."""
     kind = device.partition(":")[0]
     return "PrivateUse1" if kind == "privateuseone" else kind.upper()
 
@@ -42,7 +42,7 @@ def dispatch_key(device: str) -> str:
 
 
 def hardware(device: str) -> str:
-    """Empty where the processor's name says it all."""
+    """The device's product name. Empty for the CPU, whose name the host finds itself."""
     describe = getattr(_module(device), "get_device_name", None)
     return str(describe(torch.device(device))) if describe and device != "cpu" else ""
 

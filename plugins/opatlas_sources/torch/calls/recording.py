@@ -1,4 +1,4 @@
-"""Keeping the calls that a program makes, as samples."""
+"""Recording the operator calls that a program makes, to use them as samples."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any, Callable
 import torch
 from torch.overrides import TorchFunctionMode
 
-from .modes import flaw, modes
-from .samples import Overload, Sample, Unusable, Values, frozen, leaves, overload_named
+from .kernel_modes import modes, shortcut_risk
+from .samples import FrozenTensor, Overload, TorchSample, Unusable, frozen, leaves, overload_named
 from .tracing import QuietMode, look_inside
 
 _DEEPEST = 5
@@ -20,10 +20,10 @@ class Recorder(QuietMode):
     """Keeps one call for each overload and combination of modes."""
 
     def __init__(self, opens: Callable[[str], bool]) -> None:
-        """`opens` says of an overload's name whether the calls that it makes are recorded too."""
+        """`opens(name)` says whether to record the calls inside that overload too."""
         super().__init__()
-        self.samples: dict[str, dict[object, Sample]] = {}
-        self.count = 0  # of the calls that were kept
+        self.samples: dict[str, dict[object, TorchSample]] = {}
+        self.count = 0  # how many calls were kept
         self._opens = opens
         self._depth = 0
 
@@ -35,7 +35,7 @@ class Recorder(QuietMode):
             self._depth += 1
             try:
                 result = look_inside(self, overload_named(name), args, kwargs)
-            except Exception:  # some kernels work only when nothing watches them
+            except Exception:  # some kernels fail under a dispatch mode
                 result = func(*args, **kwargs)
             finally:
                 self._depth -= 1
@@ -43,17 +43,17 @@ class Recorder(QuietMode):
             result = func(*args, **kwargs)
         if "empty" in name and self._opens(name):
             with contextlib.suppress(Exception):
-                result.zero_()  # or what the memory last held would reach later samples
+                result.zero_()  # uninitialized memory would make later samples vary
         if noted:
             self.keep(name, noted, result)
         return result
 
-    def note(self, name: str, args: Any, kwargs: dict[str, Any]) -> Sample | None:
-        """The call as a sample, unless an equally good one in the same modes is known."""
+    def note(self, name: str, args: Any, kwargs: dict[str, Any]) -> TorchSample | None:
+        """Make a sample of a call. `None` if one as good, with the same modes, is already kept."""
         try:
             overload = overload_named(name)
             arguments = _bound(overload, args, kwargs)
-            sample = Sample(arguments, flaw(overload, arguments), self._depth)
+            sample = TorchSample(arguments, shortcut_risk(overload, arguments), self._depth)
             kept = self.samples.setdefault(name, {})
             known = kept.get(modes(overload, arguments))
             if (known[1:3] <= sample[1:3]) if known else len(kept) >= _MOST_MODES:
@@ -62,12 +62,12 @@ class Recorder(QuietMode):
         except (Unusable, AttributeError, RuntimeError, TypeError):
             return None
 
-    def keep(self, name: str, sample: Sample, result: Any) -> None:
+    def keep(self, name: str, sample: TorchSample, result: Any) -> None:
         overload = overload_named(name)
         output = next(leaves(result, torch.Tensor), None)
         if output is not None and not output.is_nested:
-            is_idle = _is_trivial(sample, output)
-            sample = sample._replace(result=tuple(output.shape), flaw=max(sample.flaw, 2 * is_idle))
+            risk = 2 if _is_trivial(sample, output) else sample.shortcut_risk
+            sample = sample._replace(result=tuple(output.shape), shortcut_risk=risk)
         kept, key = self.samples[name], modes(overload, sample.arguments)
         if key not in kept or sample[1:3] < kept[key][1:3]:
             kept[key] = sample
@@ -75,7 +75,7 @@ class Recorder(QuietMode):
 
 
 class LibraryCalls(TorchFunctionMode):  # type: ignore[misc]
-    """Sees a library's composite operators, which autograd takes apart before a `Recorder` can."""
+    """Records a library's composite operators, which autograd expands before a `Recorder` runs."""
 
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
@@ -90,7 +90,7 @@ class LibraryCalls(TorchFunctionMode):  # type: ignore[misc]
         names = [op.name() for op in candidates if op.namespace not in ("aten", "prim")]
         if not names:
             return func(*args, **kwargs)
-        # A call that fits only one of the overloads fails its trial as a sample of the others.
+        # Record the call for every overload. Where it does not fit, its later trial rejects it.
         with torch._C._DisableTorchDispatch():
             noted = [(name, self._recorder.note(name, args, kwargs)) for name in names]
         result = func(*args, **kwargs)
@@ -112,13 +112,13 @@ def _bound(overload: Overload, args: Any, kwargs: dict[str, Any]) -> dict[str, A
     return arguments
 
 
-def _is_trivial(sample: Sample, output: Any) -> bool:
+def _is_trivial(sample: TorchSample, output: Any) -> bool:
     """Whether the result may have been made without the kernel.
 
     Padding by nothing gives back the input, dropping everything gives zeros, and a window of
     length one is a constant.
     """
-    first = next(leaves(list(sample.arguments.values()), Values), None)
+    first = next(leaves(list(sample.arguments.values()), FrozenTensor), None)
     if first is None or not output.numel():
         return bool(output.numel() <= 1)
     if first.shape != tuple(output.shape) or first.dtype != output.dtype:

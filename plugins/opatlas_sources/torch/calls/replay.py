@@ -1,4 +1,4 @@
-"""One sample, called in one type."""
+"""Calling a sample again in another element type, or on another device."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from typing import Any, Iterator
 
 import torch
 
-from .casting import Caster, is_integral
+from opatlas.collect.measuring.script_library import Result, invalid
+
+from .cast_arguments import Caster, is_integral
 from .devices import dispatch_key, synchronize
-from .guard import Touched, guarded
-from .outs import OutTensors
-from .samples import Overload, Sample, data_type, leaves, type_name
+from .out_tensors import OutTensors
+from .samples import Overload, TorchSample, data_type, leaves, type_name
+from .side_effect_guard import Touched, guarded
 from .tracing import Tracer
 
 _NO_KERNEL = re.compile(
     r"not implemented for|Could not run|is not currently (implemented|supported)"
 )
-# The sample's values are at fault, and not their type.
+# These errors blame the sample's values, so they say nothing about its type.
 _BAD_VALUES = re.compile(
     r"overflow|out of (bounds|range|memory)|ZeroDivision|singular|positive.definite|converge"
     r"|negative (limits|integer powers)|upper bound and|expects (to return a|'from')"
@@ -31,7 +33,7 @@ _MOST_MIXTURES = 12
 
 
 class Replay:
-    def __init__(self, overload: Overload, sample: Sample) -> None:
+    def __init__(self, overload: Overload, sample: TorchSample) -> None:
         self.base = data_type(overload, sample)
         self._overload = overload
         self._caster = Caster(overload, sample, self.base)
@@ -39,19 +41,19 @@ class Replay:
 
     @property
     def roles(self) -> dict[str, Any]:
-        """The type of each tensor argument; none for those that hold the data."""
+        """The fixed type of each tensor argument, or `None` for data, whose type is varied."""
         return {**dict.fromkeys(self._caster.data), **self._caster.others}
 
     @property
     def parameters(self) -> list[str]:
-        """Those of a normalization, which mixed precision keeps in float32."""
+        """A normalization's weights and statistics, which mixed precision keeps in float32."""
         is_mixable = self.base == torch.float32 and _NORMALIZATION.match(self._overload.name)
         return list(filter(_PARAMETER.search, self._caster.data)) if is_mixable else []
 
     def types(
         self, dtype: Any, roles: dict[str, Any], kept: tuple[str, ...] = ()
     ) -> dict[str, str]:
-        """`roles` covers all samples, so that calls with and without a bias can be compared."""
+        """The call's types. `roles` covers all samples, so an omitted bias has a type too."""
         found = {
             name: role or (self.base if name in kept else dtype) for name, role in roles.items()
         }
@@ -60,36 +62,36 @@ class Replay:
             found[next(a.name for a in arguments if a.name == "dtype" or a.is_out)] = dtype
         return {a.name: type_name(found[a.name]) for a in arguments if found.get(a.name)}
 
-    def run(self, dtype: Any, device: str, roles: dict[str, Any] | None = None) -> dict[str, Any]:
-        """The fields of an attempt; a refusal is raised. Without `roles` it is a mere trial."""
+    def run(self, dtype: Any, device: str, roles: dict[str, Any] | None = None) -> Result:
+        """Make the call, and raise if it is refused. Without `roles`, skip the tracing."""
         try:
-            # A backend's kernels for PyTorch's own operators may compile code, and cache it.
+            # Only library operators are guarded: a backend may compile and cache aten kernels.
             with nullcontext() if self._overload.name.startswith("aten::") else guarded():
                 form = self._form_that_runs(dtype, device)
                 fields = {} if roles is None else self._trace(dtype, device, form)
         except Touched as touched:
-            return {"outcome": "invalid", "value": {"touches": str(touched)}}
+            return invalid(touches=str(touched))
         except Exception as error:
             if not _BAD_VALUES.search(str(error)[:300]):
                 raise
-            synchronize(device)  # this raises if the call has spoiled the device
-            return {"outcome": "invalid"}
+            synchronize(device)  # this raises if the call broke the device
+            return invalid()
         if roles and "kept" in form:
             fields["types"] = self.types(dtype, roles, form["kept"])
         return fields
 
-    def run_mixed(self, dtype: Any, device: str, roles: dict[str, Any]) -> dict[str, Any]:
-        """With float32 parameters. Only a call that runs counts: the type runs without them."""
+    def run_mixed(self, dtype: Any, device: str, roles: dict[str, Any]) -> Result:
+        """Call with float32 weights. A failure is ignored, since the plain call already ran."""
         form = {"kept": tuple(filter(_PARAMETER.search, roles))}
         try:
             self._call(dtype, device, form)
         except Exception:
             synchronize(device)
-            return {"outcome": "invalid"}
+            return invalid()
         return {**self._trace(dtype, device, form), "types": self.types(dtype, roles, form["kept"])}
 
     def _form_that_runs(self, dtype: Any, device: str) -> dict[str, Any]:
-        """Raises the first error if no form of the sample runs."""
+        """Find an adjustment with which the sample runs. Raises the first error if none does."""
         try:
             self._call(dtype, device, {})
         except Exception as error:
@@ -102,13 +104,13 @@ class Replay:
             except Exception as error:
                 first = error if _BAD_VALUES.search(str(first)[:300]) else first
                 continue
-            # If the result has the other type, the call was promoted to it and proves nothing.
+            # A float32 result means that the call was promoted, and did not run in `dtype`.
             if "kept" not in form or all(t.dtype == dtype for t in _first_tensor(result)):
                 return form
         raise first
 
     def _other_forms(self, dtype: Any, device: str, message: str) -> Iterator[dict[str, Any]]:
-        """Ways in which the sample, rather than the type, may have been at fault."""
+        """Adjustments to retry with, in case the sample caused the error and the type did not."""
         if _NO_KERNEL.search(message):
             return
         if device != "cpu" and re.search("cpu|device", message, re.IGNORECASE):
@@ -139,14 +141,14 @@ class Replay:
         try:
             result = self._overload.call(arguments)
         except Exception as error:
-            # Where the type of `out` had to be guessed, a complaint may be about the guess.
+            # If the type of `out` was guessed, the guess may be at fault: prefer the earlier error.
             is_telling = not self._outs.refusal or _NO_KERNEL.search(str(error)[:300])
             raise error if is_telling else self._outs.refusal from None
         synchronize(device)
         return result
 
-    def _trace(self, dtype: Any, device: str, form: dict[str, Any]) -> dict[str, Any]:
-        """Watching can change a call's path, so this second call never decides whether it runs."""
+    def _trace(self, dtype: Any, device: str, form: dict[str, Any]) -> Result:
+        """Repeat a call that ran under a tracer, to find its inner calls and any CPU fallback."""
         is_composite = self._overload.is_composite_on(dispatch_key(device))
         if device == "cpu" and not is_composite:
             return {}
@@ -158,7 +160,7 @@ class Replay:
         except Exception:
             synchronize(device)
             if device != "cpu" and is_composite and not tracer.used_host:
-                return {"outcome": "invalid"}  # what was not seen may have run on the CPU
+                return invalid()  # tracing failed, so a CPU fallback cannot be ruled out
         calls = sorted(tracer.calls) if is_composite else []
         return {"outcome": "fallback" if tracer.used_host else "ran", "calls": calls}
 

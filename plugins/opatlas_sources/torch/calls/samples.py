@@ -19,11 +19,11 @@ _PLAIN = (bool, int, float, complex, str, torch.dtype, torch.layout, torch.memor
 
 
 class Unusable(Exception):
-    """An argument cannot be kept: a stream, a storage, an object of a C++ class."""
+    """An argument cannot be stored in a sample, such as a stream or an object of a C++ class."""
 
 
-class Values(NamedTuple):
-    """A tensor. A sparse or quantized one is kept as its dense values."""
+class FrozenTensor(NamedTuple):
+    """A tensor as plain bytes. A sparse or quantized one is stored as its dense values."""
 
     dtype: Any
     shape: tuple[int, ...]
@@ -31,20 +31,20 @@ class Values(NamedTuple):
     layout: Any = torch.strided
 
 
-class Sample(NamedTuple):
-    arguments: dict[str, Any]  # all but the device and the `out` tensors
-    flaw: int = 0  # 0: none; 1: an axis of length one; 2: it may skip the kernel
-    depth: int = 0  # how many operators stood between the program and this call
+class TorchSample(NamedTuple):
+    arguments: dict[str, Any]  # every argument except the device and the `out` tensors
+    shortcut_risk: int = 0  # that the kernel is skipped: 0 none, 1 low (an axis of 1), 2 high
+    depth: int = 0  # 0 for the program's own call, 1 for a call inside that operator, and so on
     result: tuple[int, ...] = ()  # the shape of the first result
 
 
-class Argument(NamedTuple):
+class SchemaArgument(NamedTuple):
     name: str
-    kind: str  # without `Optional`: `Tensor`, `List[int]`, `number`, `ScalarType`, ...
+    kind: str  # the type without `Optional`, such as `Tensor`, `List[int]` or `number`
     is_optional: bool
     has_default: bool
     default: Any
-    length: int | None  # of a list, where the schema fixes it
+    length: int | None  # the length of a list, if the schema fixes it
     is_keyword: bool
     is_out: bool
 
@@ -52,10 +52,10 @@ class Argument(NamedTuple):
 class Overload(NamedTuple):
     name: str  # namespace::name.overload
     function: Any
-    arguments: tuple[Argument, ...]
+    arguments: tuple[SchemaArgument, ...]
 
     @property
-    def inputs(self) -> list[Argument]:
+    def inputs(self) -> list[SchemaArgument]:
         return [a for a in self.arguments if not a.is_out and a.kind != "Device"]
 
     def has_kernel(self, key: str) -> bool:
@@ -65,7 +65,7 @@ class Overload(NamedTuple):
         return not self.has_kernel(key) and any(map(self.has_kernel, COMPOSITES))
 
     def call(self, values: dict[str, Any], function: Any = None) -> Any:
-        """An argument that `values` lacks gets its default."""
+        """Call the overload. An argument that `values` lacks gets its default."""
         positional = [values.get(a.name, a.default) for a in self.arguments if not a.is_keyword]
         named = {
             a.name: values[a.name] for a in self.arguments if a.is_keyword and a.name in values
@@ -81,7 +81,7 @@ def overload_named(name: str) -> Overload:
     return Overload(name, function, tuple(map(_argument, function._schema.arguments)))
 
 
-def _argument(argument: Any) -> Argument:
+def _argument(argument: Any) -> SchemaArgument:
     written = str(argument.real_type).replace("SymInt", "int")
     kind = re.sub(r"^Optional\[(.*)\]$", r"\1", written)
     is_out = argument.kwarg_only and bool(argument.alias_info and argument.alias_info.is_write)
@@ -90,7 +90,7 @@ def _argument(argument: Any) -> Argument:
         default = {4: torch.int64, 6: torch.float32}.get(default, default)
     has_default = argument.has_default_value()
     place = argument.N, argument.kwarg_only, is_out
-    return Argument(argument.name, kind, kind != written, has_default, default, *place)
+    return SchemaArgument(argument.name, kind, kind != written, has_default, default, *place)
 
 
 def leaves(value: Any, kind: Any) -> Iterator[Any]:
@@ -114,7 +114,7 @@ def frozen(value: Any) -> Any:
     raise Unusable
 
 
-def _values(tensor: Any) -> Values:
+def _values(tensor: Any) -> FrozenTensor:
     if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.is_nested or tensor.is_meta:
         raise Unusable
     if tensor.numel() * tensor.element_size() > MOST_BYTES:
@@ -125,7 +125,7 @@ def _values(tensor: Any) -> Values:
     dense = dense.dequantize() if tensor.is_quantized else dense
     copy = torch.empty(dense.shape, dtype=dense.dtype, device="cpu").copy_(dense)
     data = ctypes.string_at(copy.data_ptr(), copy.numel() * copy.element_size())
-    return Values(tensor.dtype, tuple(tensor.shape), data, tensor.layout)
+    return FrozenTensor(tensor.dtype, tuple(tensor.shape), data, tensor.layout)
 
 
 def is_quantized(dtype: Any) -> bool:
@@ -136,9 +136,9 @@ def type_name(dtype: Any) -> str:
     return str(dtype).partition(".")[2]
 
 
-def data_type(overload: Overload, sample: Sample) -> Any:
+def data_type(overload: Overload, sample: TorchSample) -> Any:
     """The type of the tensors that hold the data, as opposed to indices and masks."""
-    dtypes = [values.dtype for values in leaves(list(sample.arguments.values()), Values)]
+    dtypes = [values.dtype for values in leaves(list(sample.arguments.values()), FrozenTensor)]
     for wanted in (
         lambda dtype: is_quantized(dtype) or dtype.is_floating_point or dtype.is_complex,
         lambda dtype: dtype != torch.bool,

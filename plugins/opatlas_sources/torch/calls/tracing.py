@@ -1,4 +1,4 @@
-"""Watching an operator: which others it calls, and whether it leaves the device."""
+"""Tracing an operator: which other operators it calls, and whether it falls back to the CPU."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _DEEPEST = 8
 class QuietMode(TorchDispatchMode):  # type: ignore[misc]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
-        return False  # the wrapper that hides a mode from the compiler is slow, and imports it
+        return False  # `True` would wrap each call, and import the compiler, which is slow
 
 
 def look_inside(mode: Any, overload: Overload, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -35,7 +35,8 @@ def _kernel_key(overload: Overload, tensors: list[Any]) -> str:
         return ""
     devices = {tensor.device.type for tensor in tensors} - {"cpu"}
     own = dispatch_key(min(devices, default="cpu"))
-    is_factory = not tensors or overload.has_kernel("BackendSelect")  # its options pick the kernel
+    # A factory, such as `zeros`, gets its device from an option and not from a tensor.
+    is_factory = not tensors or overload.has_kernel("BackendSelect")
     if overload.has_kernel(own):
         return "" if is_factory else own
     if composite := next(filter(overload.has_kernel, COMPOSITES), ""):
@@ -51,11 +52,11 @@ def _is_ordinary(tensor: Any) -> bool:
 
 
 class Tracer(QuietMode):
-    """Watches one call."""
+    """Traces the operators that one call runs."""
 
     def __init__(self, dtype: Any, is_deep: bool) -> None:
         super().__init__()
-        self.calls: set[str] = set()  # made by the operator itself, as `domain:name`
+        self.calls: set[str] = set()  # the operators that it calls directly, as `domain:name`
         self.used_host = False
         self._dtype = dtype
         self._limit = _DEEPEST if is_deep else 1
@@ -64,7 +65,7 @@ class Tracer(QuietMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.name()
-        # A number that C++ had wrapped in a tensor arrives bare, and few operators take it back.
+        # PyTorch unwraps scalar tensors to Python numbers here, so wrap them again.
         args = [
             torch.tensor(value)
             if argument.kind == "Tensor" and isinstance(value, Number)
@@ -73,14 +74,14 @@ class Tracer(QuietMode):
         ]
         if self._depth == 1:
             self.calls.add(name.partition(".")[0].replace("::", ":"))
-        if name == "aten::_to_cpu" and self._depth:  # what PyTorch's `cpu_fallback` starts with
+        if name == "aten::_to_cpu" and self._depth:  # PyTorch's `cpu_fallback` calls this first
             self.used_host = True
         if self._depth >= self._limit:
             return func(*args, **kwargs)
         self._depth += 1
         try:
             result = look_inside(self, overload_named(name), args, kwargs)
-        except Exception:  # some kernels work only when nothing watches them
+        except Exception:  # some kernels fail under a dispatch mode
             result = func(*args, **kwargs)
         finally:
             self._depth -= 1
@@ -89,9 +90,9 @@ class Tracer(QuietMode):
         return result
 
     def _notice(self, inputs: list[Any], results: list[Any]) -> None:
-        """Work was done on the CPU if the data went there, and a result came back.
+        """Detect a CPU fallback: the data is copied to the CPU, and a result is copied back.
 
-        Kernels also fetch lengths and flags, and send small tables; neither alone is a fallback.
+        A copy in one direction is not enough, since kernels also copy lengths and small tables.
         """
         if any(t.is_cpu and t.dtype == self._dtype and t.numel() > 1 for t in results):
             self._fetched |= not all(tensor.is_cpu for tensor in inputs)

@@ -14,11 +14,13 @@ from typing import Any
 
 import torch
 
-from . import devices, shipped
-from .choosing import Attempt, Measurer
+from opatlas.collect.measuring.script_library import MakeAttempt, Result, invalid
+
+from . import devices, opinfo_samples
+from .measure_overload import Measurer
 from .recording import Recorder
-from .samples import Sample, overload_named
-from .scripts import run_script
+from .samples import TorchSample, overload_named
+from .user_scripts import run_script
 
 _state: dict[str, Any] = {}
 
@@ -29,19 +31,18 @@ def load(stage: str, folder: str, targets: str) -> None:
 
 
 def start(asked: str) -> dict[str, str]:
-    """Libraries and PyTorch's tests look at the GPU when imported, which no fork may follow."""
+    """Import libraries here, after the fork, since importing them may initialize the GPU."""
     torch.set_num_threads(1)
-    gc.disable()  # imports take half as long
+    gc.disable()  # this halves the time of the imports
     probe = runpy.run_path(os.path.join(os.path.dirname(os.path.dirname(__file__)), "probe.py"))
     for target in _state["targets"]:
         probe["load_target"](*target)
     device = _state["device"] = devices.find_device(asked)
     if _state["stage"] == "shipped":
-        _state["programs"], _state["missing"] = shipped.programs()
+        _state["programs"], _state["missing"] = opinfo_samples.programs()
     gc.freeze()
     gc.enable()
-    hardware = devices.hardware(device)
-    return {"device": devices.device_name(device), **({"hardware": hardware} if hardware else {})}
+    return {"device": devices.device_name(device), "hardware": devices.hardware(device)}
 
 
 def healthy() -> bool:
@@ -52,7 +53,7 @@ def healthy() -> bool:
     return True
 
 
-def measure(task: dict[str, Any], attempt: Attempt) -> None:
+def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
     if "script" in task:
         attempt(functools.partial(_record_script, task["script"], task["file"]))
     elif "share" in task:
@@ -69,10 +70,10 @@ def measure(task: dict[str, Any], attempt: Attempt) -> None:
             Measurer(overload_named(name), _state["device"], attempt).measure(recorded, donors)
 
 
-def _record_share(share: int, shares: int, words: set[str], attempt: Attempt) -> None:
-    """With `words`, only of the programs whose name has a word that starts like one of them."""
+def _record_share(share: int, shares: int, words: set[str], attempt: MakeAttempt) -> None:
+    """Record one share of the samples. With `words`, only those whose names match one."""
     if not share:
-        attempt(lambda: {"outcome": "invalid", "value": {"missing": _state["missing"]}})
+        attempt(lambda: invalid(missing=_state["missing"]))
     for number, (name, program) in list(enumerate(_state["programs"].items()))[share::shares]:
         if not words or words & {word[:4] for word in re.findall("[a-z]+", name.lower())}:
             for device in dict.fromkeys(("cpu", _state["device"])):
@@ -80,27 +81,27 @@ def _record_share(share: int, shares: int, words: set[str], attempt: Attempt) ->
                 attempt(functools.partial(_record_program, program, device, file))
 
 
-def _record_program(program: shipped.Program, device: str, file: str) -> dict[str, Any]:
+def _record_program(program: opinfo_samples.SampleRunner, device: str, file: str) -> Result:
     recorder = Recorder(lambda name: True)
     program(recorder, device)
     devices.synchronize(device)
     return _saved(recorder, file)
 
 
-def _record_script(script: str, file: str) -> dict[str, Any]:
+def _record_script(script: str, file: str) -> Result:
     recorder = Recorder(lambda name: not name.startswith("aten::"))
     failure = run_script(script, recorder)
     return _saved(recorder, file, failure=failure)
 
 
-def _saved(recorder: Recorder, file: str, **more: str) -> dict[str, Any]:
+def _saved(recorder: Recorder, file: str, **more: str) -> Result:
     samples = {name: list(kept.values()) for name, kept in recorder.samples.items() if kept}
     with open(os.path.join(_state["folder"], file), "wb") as stream:
         pickle.dump(samples, stream)
-    return {"outcome": "invalid", "value": {"file": file, "overloads": list(samples), **more}}
+    return invalid(file=file, overloads=list(samples), **more)
 
 
-def _samples(files: list[str], name: str) -> list[Sample]:
+def _samples(files: list[str], name: str) -> list[TorchSample]:
     return [sample for file in files for sample in _read(file)[name]]
 
 

@@ -1,1 +1,1 @@
-"""Finding out whether operators run by calling them. It knows no framework."""
+"""Measuring: calling operators to find out whether they run. This package knows no framework."""

@@ -1,4 +1,4 @@
-"""The calls that were made, and what they prove."""
+"""The record of one measured call, and the cleaning of its error message for publication."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}")
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True, gc=False):
-    """One call. Calls that differ only in their types, device or version have the same `sample`."""
+    """One measured call. Calls that differ only in types, device or version share a `sample`."""
 
     operator: str = ""  # as `domain:name`
     outcome: Literal["ran", "fallback", "refused", "crashed", "invalid"] = "invalid"
@@ -26,16 +26,16 @@ class Attempt(Struct, frozen=True, omit_defaults=True, gc=False):
     sample: str | int = ""
     overload: str = ""
     version: Version | None = None
-    device: str = ""  # named only by a control: a call on another device, which proves the sample
+    device: str = ""  # set only for a call on another device, which shows that the sample is valid
     message: str = ""
-    detail: str = ""  # free words on what sets the call apart, only for a reader
+    detail: str = ""  # free text that describes the call to a reader; no rule reads it
     calls: tuple[str, ...] = ()
-    value: Any = None  # for the source's own use
-    cut_short: bool = False  # by a time limit or a kill, as a busy machine may cause
-    conditions: tuple[Condition, ...] = ()  # what may set the call apart from the others
+    value: Any = None  # any data that the script passes back to its source
+    cut_short: bool = False  # the call timed out or was killed, which a busy machine may cause
+    conditions: tuple[Condition, ...] = ()  # properties that may explain its outcome
     defaults: tuple[Condition, ...] = ()  # the conditions that hold if a caller sets nothing
     unusual: bool = False  # the call is an edge case
-    fully_described: bool = False  # `conditions` covers all arguments, so some may be needless
+    fully_described: bool = False  # `conditions` lists every argument, relevant or not
     stage: Stage = ""
     comparison: Comparison | None = None
 
@@ -45,16 +45,16 @@ class Attempt(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def public_words(message: str) -> str:
-    """A message's first line, as it may be published."""
+    """The first line of a message, shortened, and without local paths or memory addresses."""
     line = without_machine(message.strip().partition("\n")[0]).strip()
     return line if len(line) <= _MESSAGE_LIMIT else f"{line[: _MESSAGE_LIMIT - 1]}…"
 
 
 def without_machine(text: str) -> str:
-    """Without the folders and addresses that belong to one machine, this one or another."""
+    """Remove folder paths, user names and memory addresses from a text."""
     if not ("/" in text or "\\" in text or "0x" in text):
         return text
-    text = _HOME.sub("/home", text)  # a user's name may have a space
+    text = _HOME.sub("/home", text)  # done first, since a user's name may contain a space
     if len(home := os.path.expanduser("~")) > 1:
         text = text.replace(home, "/home")
     return _ADDRESS.sub("0x…", _FOLDERS.sub("", text))

@@ -12,7 +12,7 @@ _OF_AN_ARGUMENT = ("equals", "above", "given", "omitted")
 
 
 def cases_by_outcome(attempts: Sequence[Attempt]) -> dict[str, tuple[Case, ...]]:
-    """For each outcome, the cases that led to it and to no other outcome."""
+    """For each outcome, the cases that had this outcome and no other."""
     if len({attempt.outcome for attempt in attempts}) < 2:
         return {}
     needless = _needless_subjects(attempts)
@@ -20,12 +20,12 @@ def cases_by_outcome(attempts: Sequence[Attempt]) -> dict[str, tuple[Case, ...]]
 
 
 def unique_to_outcome(marks: Sequence[tuple[str, M | None]]) -> dict[str, tuple[M, ...]]:
-    """Given each call's outcome and its mark, if any: the marks that only one outcome has."""
+    """Given an outcome and a description of each call, keep those unique to each outcome."""
     found: dict[str, tuple[M, ...]] = {}
     for outcome in {outcome for outcome, _ in marks}:
         own = [mark for of, mark in marks if of == outcome]
         others = [mark for of, mark in marks if of != outcome]
-        # If a call without a mark failed too, the marks of the other failures are not the cause.
+        # If a plain call failed too, the special properties of the others are not the cause.
         if others and (outcome == "ran" or all(own)):
             found[outcome] = tuple(m for m in dict.fromkeys(own) if m and m not in others)
     return found
@@ -46,7 +46,10 @@ def _subject(condition: Condition) -> object:
 
 
 def _needless_subjects(attempts: Sequence[Attempt]) -> set[object]:
-    """All but the one or two that decide the outcome, or else those that never vary."""
+    """The subjects to leave out: all but the one or two that decide the outcome.
+
+    If no one or two decide it, only those that are the same in every call are left out.
+    """
     if not all(attempt.fully_described for attempt in attempts):
         return set()
     calls = [{_subject(each): each for each in attempt.conditions} for attempt in attempts]

@@ -29,7 +29,8 @@ class _Host:
     def __init__(self, seconds: int) -> None:
         self.seconds = seconds
         self.script: Any = None
-        # Whatever a framework prints or reads must not mix with the events and tasks.
+        self.library: Any = None
+        # Redirect stdin and stdout, so that the framework's own I/O cannot corrupt our messages.
         self.tasks, self.events = os.dup(0), os.dup(1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
@@ -41,7 +42,7 @@ class _Host:
             data = data[os.write(self.events, data) :]
 
     def prepare(self, step: Callable[[], Any]) -> Any:
-        """Run a step without which no call can be made."""
+        """Run a setup step. If it fails, send the reason to the parent and exit."""
         _end_after(_START_SECONDS)
         try:
             return step()
@@ -59,9 +60,9 @@ class _Host:
         # This interpreter may lack opatlas, so the library is registered under its full name.
         file = os.path.join(os.path.dirname(__file__), "script_library.py")
         spec: Any = importlib.util.spec_from_file_location(_LIBRARY, file)
-        library = sys.modules[_LIBRARY] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(library)
-        # As a module of a package, the script can import its neighbours, which shadow nothing.
+        self.library = sys.modules[_LIBRARY] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(self.library)
+        # Import the script inside a package, so that its neighbours cannot shadow other modules.
         package = sys.modules["opatlas_worker"] = type(sys)("opatlas_worker")
         package.__path__ = [os.path.dirname(path)]
         self.script = importlib.import_module(f"opatlas_worker.{os.path.basename(path)[:-3]}")
@@ -71,12 +72,13 @@ class _Host:
     def serve(self, device: str, is_first: bool) -> None:
         about = self.prepare(lambda: self.script.start(device))
         if is_first:
-            about = {"hardware": processor(), "code": _loaded_code(), **about}
+            hardware = about.get("hardware") or processor()
+            about = {"code": _loaded_code(), **about, "hardware": hardware}
         self.send(event="ready", pid=os.getpid(), **about)
         for line in os.fdopen(self.tasks, "rb"):
             address, _, text = line.partition(b" ")
             if address != b"%d" % os.getpid():
-                continue  # it was for a process that ended before it had read it all
+                continue  # this is the rest of a task for an earlier process, which crashed
             order = json.loads(text)
             problem = ""
             _end_after(self.seconds)
@@ -89,7 +91,7 @@ class _Host:
         os._exit(_NO_MORE_TASKS)
 
     def attempter(self, known: list[dict[str, Any]]) -> Callable[..., dict[str, Any]]:
-        """`known` has the results of the calls that an earlier process made for this task."""
+        """Make a task's `attempt` function. It skips the calls in `known`, made before a crash."""
         earlier = iter(known)
 
         def attempt(function: Callable[[], Any], **call: Any) -> dict[str, Any]:
@@ -111,7 +113,8 @@ class _Host:
             if not self.is_healthy():
                 self.send(event="spoiled", message=message)
                 os._exit(1)
-            return {"outcome": "refused", "message": message}
+            stage = error.stage if isinstance(error, self.library.Refusal) else None
+            return {"outcome": "refused", "message": message, "stage": stage}
         return {"outcome": "ran", **(returned if isinstance(returned, dict) else {})}
 
     def is_healthy(self) -> bool:
@@ -122,7 +125,7 @@ class _Host:
 
 
 def _plain(fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields of an attempt as JSON needs them, which would write a named tuple as a list."""
+    """Prepare an attempt's fields for JSON: drop `None`, and turn conditions into dicts."""
     plain = {name: value for name, value in fields.items() if value is not None}
     for name in plain.keys() & {"conditions", "defaults"}:
         plain[name] = [each._asdict() for each in plain[name]]
@@ -130,7 +133,7 @@ def _plain(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _end_after(seconds: int) -> None:
-    """Both ways end a process that hangs in native code. Zero cancels."""
+    """Kill this process after some seconds, even inside native code. Zero cancels the timer."""
     if sys.platform != "win32":
         signal.alarm(seconds)
     elif seconds:
@@ -152,8 +155,8 @@ def processor() -> str:
 
 
 def _loaded_code() -> str:
-    """Changes with any module or library that is loaded, so that no run resumes another build's."""
-    # Lazy modules act on attribute access, so look into their dictionaries.
+    """A hash of all loaded modules and libraries, so that a run resumes only on the same build."""
+    # Reading an attribute can make a lazy module import something, so read `__dict__` instead.
     modules = [module for module in list(sys.modules.values()) if isinstance(module, type(sys))]
     files = {object.__getattribute__(module, "__dict__").get("__file__") for module in modules}
     with contextlib.suppress(OSError), open("/proc/self/maps", errors="replace") as maps:

@@ -1,4 +1,4 @@
-"""What a source is handed to call its operators with."""
+"""The object through which a source runs its measuring script on a device."""
 
 import contextlib
 import shutil
@@ -26,12 +26,12 @@ class Measurement:
         sources: Sequence[Request] = (),
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
-        self.device = device  # as it was typed; after `run`, as the framework spells it
+        self.device = device  # the user's spelling, until `run` sets the framework's
         self.samples = samples  # the user's scripts, whose calls are to be replayed
-        self.sources = tuple(sources) or (request,)  # all that this run measures
+        self.sources = tuple(sources) or (request,)  # every source that this run measures
         self.hardware = ""
         self.left_out: dict[str, str] = {}  # by operator: why it is not called
-        self.problems: list[str] = []  # of the tasks that ended early
+        self.problems: list[str] = []  # the errors of the tasks that ended early
         self._request = request
         self._asked = device
         self._only = only  # the keys of the operators to call, if not all
@@ -39,7 +39,7 @@ class Measurement:
 
     @cached_property
     def folder(self) -> Path:
-        """For work files. An interrupted run finds it again, and a finished one removes it."""
+        """The folder for work files, which an interrupted run reuses and `finish` removes."""
         request = self._request
         only = self._only and sorted(self._only)
         name = digest(ascii((request.spec, request.base, self._asked, self.samples, only)))
@@ -51,11 +51,11 @@ class Measurement:
         return Path(tempfile.mkdtemp(prefix="opatlas-"))
 
     def wanted(self, catalog: Catalog) -> list[Operator]:
-        """The operators that `--only` leaves."""
+        """The operators to measure: all, or those that `--only` selects."""
         return [op for op in catalog.operators if self._only is None or op.key in self._only]
 
     def leave_out(self, operator: Operator, reason: str) -> None:
-        """Say that an operator is not called on purpose. `reason` is a clause."""
+        """Record that an operator is skipped on purpose. `reason` follows the word "because"."""
         self.left_out[operator.qualified_name] = reason
 
     def run(
@@ -70,14 +70,16 @@ class Measurement:
 
         A call that takes more than `seconds` counts as hung.
         """
-        # Reading a snapshot need not import these.
+        # These imports are late so that commands which do not measure start faster.
         from opatlas.collect.measuring.pool import Journal, Pool
-        from opatlas.collect.measuring.worker import Program
+        from opatlas.collect.measuring.worker import WorkerCommand
         from opatlas.collect.probe import interpreter
 
         spec, base = self._request.spec, self._request.base
         python = interpreter(spec, base)
-        program = Program(python, script, self._asked, arguments, seconds, base, str(spec), package)
+        program = WorkerCommand(
+            python, script, self._asked, arguments, seconds, base, str(spec), package
+        )
         with contextlib.closing(Pool(program, len(tasks))) as pool:
             ready = pool.start()
             self.device, self.hardware = ready.device or self._asked, ready.hardware
@@ -113,5 +115,5 @@ class Measurement:
         return replace(catalog, operators=operators, inspected=(*others, inspection))
 
     def finish(self) -> None:
-        """Forget the progress, once the results are safe. The next run then starts afresh."""
+        """Delete the work files, so that the next run starts afresh. Save the results first."""
         shutil.rmtree(self.folder, ignore_errors=True)

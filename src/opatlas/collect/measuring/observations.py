@@ -4,18 +4,22 @@ from collections.abc import Iterable
 
 from opatlas.collect.measuring.attempts import Attempt, public_words
 from opatlas.collect.measuring.differences import cases_by_outcome, unique_to_outcome
-from opatlas.model import Observation, type_order, version_key
+from opatlas.model import Observation, replace, type_order, version_key
 
 
 def observations(attempts: list[Attempt], device: str) -> dict[str, tuple[Observation, ...]]:
-    """By operator. A failure counts only if the same call ran in another type or on another device.
+    """Group the attempts into observations, by operator.
 
-    Without that proof the sample may be at fault, and not the type.
+    A failure counts only if the same sample ran in another type or on another device. Otherwise
+    the sample itself may be invalid.
     """
     proven = {attempt.call for attempt in attempts if attempt.outcome in ("ran", "fallback")}
     alike: dict[tuple[object, ...], list[Attempt]] = {}
+    first_samples: dict[object, object] = {}
     for a in attempts:
         if a.call in proven and a.outcome != "invalid" and a.device in ("", device):
+            if first_samples.setdefault((a.operator, a.overload, a.version), a.sample) == a.sample:
+                a = replace(a, sample="")  # most calls use this sample, so its name is not stored
             alike.setdefault((a.operator, a.overload, a.version, *a.types.items()), []).append(a)
     found: dict[str, list[Observation]] = {}
     for group in alike.values():
@@ -39,14 +43,14 @@ def _by_outcome(group: list[Attempt], device: str) -> Iterable[Observation]:
                 detail="; ".join(details.get(outcome, ())),
                 calls=tuple(sorted({name for attempt in same for name in attempt.calls})),
                 cases=cases.get(outcome, ()),
-                sample=str(shown.sample or ""),
+                sample=str(shown.sample),
                 stage=shown.stage,
                 comparison=shown.comparison,
             )
 
 
 def _severity(attempt: Attempt) -> tuple[bool, ...]:
-    """Of calls with one outcome, the observation shows the first with the worst comparison."""
+    """Sort key that puts the call with the worst comparison last."""
     if not (comparison := attempt.comparison):
         return ()
     return comparison.result == "differs", not comparison.only_extreme_inputs

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import msgspec
 
-from opatlas.collect.measuring.worker import Event, Program, TaskResult, Worker
+from opatlas.collect.measuring.worker import Event, TaskResult, Worker, WorkerCommand
 from opatlas.plumbing.cache import digest
 
-_MOST_WORKERS_ON_A_DEVICE = 8  # each takes some of the device's memory
+_MOST_WORKERS_ON_A_DEVICE = 8  # each worker takes some of the device's memory
 
 
 class Journal:
-    """The finished tasks of one build, so that an interrupted run resumes."""
+    """A file with the results of finished tasks, from which an interrupted run resumes."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -25,7 +25,7 @@ class Journal:
         done: dict[str, TaskResult] = {}
         with contextlib.suppress(OSError):
             for line in self.file.read_bytes().split(b"\n"):
-                with contextlib.suppress(msgspec.DecodeError):  # cut short by the interruption
+                with contextlib.suppress(msgspec.DecodeError):  # the last line may be incomplete
                     done.update(msgspec.json.decode(line, type=dict[str, TaskResult]))
         return done
 
@@ -35,7 +35,7 @@ class Journal:
 
 
 class Pool:
-    def __init__(self, program: Program, task_count: int) -> None:
+    def __init__(self, program: WorkerCommand, task_count: int) -> None:
         count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         if program.device.casefold() != "cpu":
             count = min(count or 1, _MOST_WORKERS_ON_A_DEVICE)
@@ -43,13 +43,13 @@ class Pool:
         self._threads = ThreadPoolExecutor(len(self._workers))
 
     def start(self) -> Event:
-        """What the workers say of the device and the build."""
+        """Start all workers, and return the first one's report on the device and the build."""
         return list(self._threads.map(Worker.ready, self._workers))[0]  # noqa: RUF015 - all start
 
     def run(
         self, tasks: Sequence[object], journal: Journal, progress: Callable[[int, int], None]
     ) -> list[TaskResult]:
-        """The results in the order of the tasks."""
+        """Run the tasks that the journal lacks, and return all results in the tasks' order."""
         idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
         for worker in self._workers:
             idle.put(worker)

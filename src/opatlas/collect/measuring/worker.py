@@ -1,4 +1,4 @@
-"""One process that makes calls, which is replaced whenever a call takes it down."""
+"""A child process that makes the calls, and is restarted whenever a call crashes it."""
 
 import contextlib
 import os
@@ -17,13 +17,13 @@ from opatlas.collect.measuring.attempts import Attempt
 from opatlas.plumbing.errors import OpatlasError
 
 _HOST = Path(__file__).with_name("host.py")
-# There is a worker for each core, and the order of a set must not reach a snapshot.
+# Each worker uses one core. A fixed hash seed keeps snapshots the same from run to run.
 _VARIABLES = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
 
 
 class Event(msgspec.Struct):
     event: str
-    fields: dict[str, Any] = {}  # of an `Attempt`
+    fields: dict[str, Any] = {}  # some fields of an `Attempt`
     message: str = ""
     status: int = 0
     pid: int = 0
@@ -37,8 +37,8 @@ class TaskResult(msgspec.Struct):
     problem: str = ""  # why the task ended early
 
 
-class Program(msgspec.Struct, frozen=True):
-    """What a worker runs."""
+class WorkerCommand(msgspec.Struct, frozen=True):
+    """The interpreter, script and arguments with which a worker is started."""
 
     python: str
     script: Path
@@ -46,12 +46,12 @@ class Program(msgspec.Struct, frozen=True):
     arguments: tuple[str, ...]
     seconds: int  # the longest that one call may take
     folder: Path
-    source: str  # for messages
+    source: str  # the source's name, for error messages
     package: str
 
 
 class Worker:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: WorkerCommand) -> None:
         self._program = program
         self._process: Any = None
         self._noise = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it
@@ -61,7 +61,7 @@ class Worker:
         self._starting = threading.Lock()
 
     def ready(self) -> Event:
-        """Wait for a process that can take tasks, and return what it says of itself."""
+        """Start a process if there is none, and return its report on the device and the build."""
         if self._ready:
             return self._ready
         self._start()
@@ -91,7 +91,7 @@ class Worker:
             limit = self._program.seconds
             hung = event.status == -_ALARM or time.monotonic() - heard > limit
             if not self._fresh and not hung:
-                continue  # an earlier call may have done the damage, so this one gets a second try
+                continue  # an earlier call may have caused the crash, so retry in a new process
             ending = f"It gave no answer in {limit} s." if hung else _ending(event.status)
             if call is None:
                 return TaskResult(attempts, ending)
@@ -100,7 +100,7 @@ class Worker:
             attempts.append(msgspec.convert(crash, Attempt))
 
     def stop(self) -> None:
-        """Any thread may call this. The worker's own thread then gets an error."""
+        """Kill the process, from any thread. The thread that uses the worker then gets an error."""
         with self._starting:
             self._stopped = True
             if self._process and self._process.returncode is None:
@@ -127,14 +127,14 @@ class Worker:
             )
 
     def _send(self, pid: int, order: object) -> None:
-        with contextlib.suppress(OSError):  # a process that is gone shows in the next event
+        with contextlib.suppress(OSError):  # if the process has died, the next event says so
             self._process.stdin.write(b"%d %b\n" % (pid, msgspec.json.encode(order)))
             self._process.stdin.flush()
 
     def _next(self) -> Event:
         for line in self._process.stdout:
             if line != b"\n":
-                with contextlib.suppress(msgspec.DecodeError):  # cut short by a crash
+                with contextlib.suppress(msgspec.DecodeError):  # a crash may cut a line short
                     return _decode(line)
         return Event("ended", status=self._reap())
 
@@ -144,7 +144,7 @@ class Worker:
         if not process:
             return 0
         with contextlib.suppress(OSError), process:
-            pass  # leaving closes the pipes and waits
+            pass  # the `with` block closes the pipes and waits for the process
         return int(process.wait())
 
     def _explain(self, event: Event) -> str:

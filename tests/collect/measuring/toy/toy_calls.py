@@ -4,6 +4,8 @@ import sys
 import time
 from functools import partial
 
+from opatlas.collect.measuring.script_library import Refusal, equals
+
 state = {"spoiled": False, "damaged": False}
 
 
@@ -35,6 +37,12 @@ def call(name, kind, rank=2):
             raise TypeError(f"{os.getcwd()}/half.cc:7: no half at {id(state):#x}\nand a trace")
 
 
+def load_model(mode, kind):
+    assert "opatlas" not in sys.modules  # the framework's interpreter may lack it
+    if (mode, kind) == ("b", "int8"):
+        raise Refusal("no such mode", "load")
+
+
 def write_then_die(descriptor, data, write=os.write):
     written = write(descriptor, data)
     return os._exit(1) if b'"done"' in data else written
@@ -44,6 +52,11 @@ def measure(name, attempt):
     if name == "Late":  # the process dies between two tasks
         os.write = write_then_die
     attempt = partial(attempt, operator=f"toy:{name}")
+    if name == "Staged":
+        for mode, kind in (("a", "float32"), ("b", "float32"), ("a", "int8"), ("b", "int8")):
+            function = partial(load_model, mode, kind)
+            attempt(function, types={"T": kind}, sample=mode, conditions=[equals("mode", mode)])
+        return
     if name == "Control":
         attempt(lambda: None, types={"T": "int8"}, device="Other")
         attempt(lambda: 1 / 0, types={"T": "int8"})

@@ -6,7 +6,7 @@ from opatlas.collect import MeasurableSource
 from opatlas.model import Catalog, Inspection, Operator
 
 NAMES = ("Fine", "NoHalf", "BadSample", "Crash", "Hang", "Spoil", "Damage", "Mixed", "Control")
-NAMES += ("Broken", "Late", "Wait", "Write")
+NAMES += ("Broken", "Late", "Staged", "Wait", "Write")
 
 
 class Toy(MeasurableSource):

@@ -1,4 +1,4 @@
-"""The one-node models of a schema: one for each combination of types."""
+"""Building the one-node models that test a schema, one for each combination of types."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from opatlas.collect.measuring.script_library import Condition, equals
+from opatlas.collect.measuring.script_library import Condition, SampleTensor, adds_one_type, equals
 
-from . import classical, contrib, standard, wire
-from .sample import MATRIX, Changes, Entry, Sample, Types
-from .tensors import NUMBERS, Tensor, element_type
+from . import contrib_samples, ml_samples, standard_samples, wire_format
+from .sample import MATRIX, Changes, Entry, OnnxSample, Types
+from .tensors import NUMBERS, element_type
 
 _TABLES = {
-    "": [standard.SAMPLES],
-    "ai.onnx.ml": [classical.SAMPLES],
-    "com.microsoft": [contrib.SAMPLES, standard.SAMPLES],
+    "": [standard_samples.SAMPLES],
+    "ai.onnx.ml": [ml_samples.SAMPLES],
+    "com.microsoft": [contrib_samples.SAMPLES, standard_samples.SAMPLES],
 }
 MOST_COMBINATIONS = 200
 _INDEX_TYPES = (["int64"], ["int32", "int64"])
@@ -23,36 +23,36 @@ _NEIGHBOURS = 3  # OpenVINO's provider counts a graph of up to three nodes as a 
 _RESULT_TYPE = ("to", "dtype", "output_dtype", "output_datatype")
 
 
-class Call(NamedTuple):
-    task: dict[str, Any]  # see `measuring.py`
-    sample: Sample
+class NodeCall(NamedTuple):
+    task: dict[str, Any]  # the schema and its kernels, as `measuring.py` sends them
+    sample: OnnxSample
     types: Types
     opset: int
     computes_shapes: bool = False
-    has_neighbours: bool = False  # the first input passes through other nodes
-    has_schema_names: bool = False  # its shapes and axes are named as in the schema
+    has_neighbours: bool = False  # the first input passes through Identity nodes first
+    has_schema_names: bool = False  # shape and axis inputs have their schema names
 
-    def inputs(self) -> dict[str, tuple[Tensor, str]]:
-        """By name, each with its type."""
+    def inputs(self) -> dict[str, tuple[SampleTensor, str]]:
+        """The tensor and the type of each input, by the input's name."""
         return {
             name: (tensor, self.types.get(kind, kind))
             for name, tensor, kind in _inputs(self.task, self.sample)
         }
 
-    def fed(self) -> dict[str, tuple[Tensor, str]]:
+    def fed(self) -> dict[str, tuple[SampleTensor, str]]:
         """The inputs that the model does not hold as constants."""
         computed = self.shapes() if self.computes_shapes else ()
-        return {n: x for n, x in self.inputs().items() if not x[0].setting or n in computed}
+        return {n: x for n, x in self.inputs().items() if not x[0].is_constant or n in computed}
 
     def has_kernel(self) -> bool:
         return any(_fits(self.types, kernel) for kernel in self.task["kernels"] or ())
 
-    def changed(self, changes: Changes) -> Call:
+    def changed(self, changes: Changes) -> NodeCall:
         old = self.sample
         settings = {**old.attributes, "outputs": old.outputs, "captured": old.captured, **changes}
-        return self._replace(sample=Sample(*settings.pop("inputs", old.inputs), **settings))
+        return self._replace(sample=OnnxSample(*settings.pop("inputs", old.inputs), **settings))
 
-    def variants(self) -> dict[tuple[Condition, ...], Call]:
+    def variants(self) -> dict[tuple[Condition, ...], NodeCall]:
         """The sample's variants by their conditions, without those that this version cannot set."""
         found = {}
         for changes in self.sample.variants:
@@ -70,7 +70,7 @@ class Call(NamedTuple):
         return found
 
     def defaults(self) -> list[Condition]:
-        """The sample's own settings of whatever its variants change."""
+        """The sample's own values for the attributes and inputs that its variants change."""
         variants = self.sample.variants
         varied = {name for changes in variants for name in changes} & {*self.task["attributes"]}
         settings = [equals(k, v) for k, v in self.sample.attributes.items() if k in varied]
@@ -85,15 +85,15 @@ class Call(NamedTuple):
         return tuple(self.shapes().values())
 
     def label(self, name: str) -> str:
-        """What the model calls an input."""
+        """The name that an input has in the model."""
         return self.shapes().get(name, name) if self.has_schema_names else name
 
     def shapes(self) -> dict[str, str]:
-        """The settings that are shapes or axes, each with its name in the schema."""
+        """The constant inputs that hold a shape or axes, each with its name in the schema."""
         return {
             name: self.task["input_names"][int(name[1:])]
             for name, tensor, kind in _inputs(self.task, self.sample)
-            if tensor.setting and self.task["constraints"].get(kind, [kind]) in _INDEX_TYPES
+            if tensor.is_constant and self.task["constraints"].get(kind, [kind]) in _INDEX_TYPES
         }
 
     def model(self) -> bytes:
@@ -106,24 +106,28 @@ class Call(NamedTuple):
         arguments = [self.label(f"x{n}") if f"x{n}" in inputs else "" for n in range(count)]
         outputs = [f"y{n}" for n in range(len(results))]
         nodes = []
-        for number in range(_NEIGHBOURS * self.has_neighbours):
-            nodes.append(wire.node("Identity", "", arguments[:1], [f"copy{number}"], {}))
+        for number in range(_NEIGHBOURS if self.has_neighbours else 0):
+            nodes.append(wire_format.node("Identity", "", arguments[:1], [f"copy{number}"], {}))
             arguments[0] = f"copy{number}"
-        graph = wire.graph(
-            [*nodes, wire.node(task["name"], task["domain"], arguments, outputs, attributes)],
-            [wire.value_info(n, k, x.shape) for n, (x, k) in fed.items()],
+        graph = wire_format.graph(
             [
-                wire.value_info(name, "" if kind in task["constraints"] else kind)
+                *nodes,
+                wire_format.node(task["name"], task["domain"], arguments, outputs, attributes),
+            ],
+            [wire_format.value_info(n, k, x.shape) for n, (x, k) in fed.items()],
+            [
+                wire_format.value_info(name, "" if kind in task["constraints"] else kind)
                 for name, kind in zip(outputs, results)
             ],
-            [wire.tensor_proto(*inputs[n], self.label(n)) for n in inputs if n not in fed],
+            [wire_format.tensor_proto(*inputs[n], self.label(n)) for n in inputs if n not in fed],
         )
-        opsets = {"": task["usual_opset"], task["domain"]: self.opset}  # a body may need ai.onnx
-        return wire.model(graph, opsets, task["ir_version"])
+        # The model always imports ai.onnx, which a function's body may need.
+        opsets = {"": task["usual_opset"], task["domain"]: self.opset}
+        return wire_format.model(graph, opsets, task["ir_version"])
 
 
-def calls(task: dict[str, Any], opset: int) -> list[Call]:
-    found = [Call(task, sample, types, opset) for sample, types in _combinations(task)]
+def calls(task: dict[str, Any], opset: int) -> list[NodeCall]:
+    found = [NodeCall(task, sample, types, opset) for sample, types in _combinations(task)]
     if task["claims_only"]:
         # The CPU runs float16 through a float32 kernel.
         claims = [
@@ -136,20 +140,16 @@ def calls(task: dict[str, Any], opset: int) -> list[Call]:
         found = [call for call in found if any(_fits(call.types, claim) for claim in claims)]
     if task["kernels"] is None or len(found) <= MOST_COMBINATIONS:
         return found
-    # The kernels answer for the rest: keep each type beside the first of the others, and itself.
+    # There are too many combinations, so try a subset. The kernel registry covers the rest.
     first = found[0].types
-    return [
-        call
-        for call in found
-        if len({kind for name, kind in call.types.items() if kind != first[name]}) <= 1
-    ]
+    return [c for c in found if adds_one_type(c.types.values(), map(first.__getitem__, c.types))]
 
 
 def _fits(types: Types, claim: dict[str, list[str]]) -> bool:
     return all(kind in claim.get(name, (kind,)) for name, kind in types.items())
 
 
-def _combinations(task: dict[str, Any]) -> Iterator[tuple[Sample, Types]]:
+def _combinations(task: dict[str, Any]) -> Iterator[tuple[OnnxSample, Types]]:
     entry, constraints = _entry(task), task["constraints"]
     seen = set()
     names = list(constraints) if callable(entry) else _chosen(task, entry)
@@ -171,11 +171,11 @@ def _entry(task: dict[str, Any]) -> Entry:
                 return samples[key]
     required = sum(not optional for _, optional, _ in task["outputs"])
     inputs = (None if optional else MATRIX for _, optional, _ in task["inputs"])
-    return Sample(*inputs, outputs=max(required, 1))
+    return OnnxSample(*inputs, outputs=max(required, 1))
 
 
-def _chosen(task: dict[str, Any], sample: Sample) -> list[str]:
-    """The type parameters that a model can choose. The runtime infers those of other results."""
+def _chosen(task: dict[str, Any], sample: OnnxSample) -> list[str]:
+    """The type parameters that a model sets itself. The runtime infers the others."""
     names = {kind for _, _, kind in _inputs(task, sample)}
     for position, kind in enumerate(_outputs(task, sample)):
         if len(task["constraints"].get(kind, ())) == 1 or (position == 0 and _selector(task)):
@@ -184,13 +184,13 @@ def _chosen(task: dict[str, Any], sample: Sample) -> list[str]:
 
 
 def _selector(task: dict[str, Any]) -> str:
-    """The attribute that sets the type of the first result, unless an input's type does."""
+    """The attribute that sets the first result's type, such as Cast's `to`. Empty if none does."""
     if any(kind == task["outputs"][0][0] for kind, _, _ in task["inputs"]):
         return ""
     return next((name for name in _RESULT_TYPE if name in task["attributes"]), "")
 
 
-def _inputs(task: dict[str, Any], sample: Sample) -> Iterator[tuple[str, Tensor, str]]:
+def _inputs(task: dict[str, Any], sample: OnnxSample) -> Iterator[tuple[str, SampleTensor, str]]:
     kinds = _formal_types(task["inputs"], len(sample.inputs))
     for number, (tensor, kind) in enumerate(zip(sample.inputs, kinds)):
         if tensor:
@@ -199,16 +199,17 @@ def _inputs(task: dict[str, Any], sample: Sample) -> Iterator[tuple[str, Tensor,
         yield "outer", sample.captured, sample.captured.type
 
 
-def _outputs(task: dict[str, Any], sample: Sample) -> list[str]:
+def _outputs(task: dict[str, Any], sample: OnnxSample) -> list[str]:
     return _formal_types(task["outputs"], sample.outputs)
 
 
 def _formal_types(formals: list[Any], count: int) -> list[str]:
-    is_variadic = bool(formals) and formals[-1][2]
     kinds = [kind for kind, _, _ in formals]
-    return (kinds + kinds[-1:] * count * is_variadic)[:count]
+    if formals and formals[-1][2]:  # the last parameter is variadic
+        kinds += kinds[-1:] * count
+    return kinds[:count]
 
 
 def _is_known(kind: str) -> bool:
-    """Sparse tensors, and the types of a later ONNX, cannot be written."""
+    """Whether we can write a tensor of this type. We cannot for sparse or newer types."""
     return "sparse" not in kind and all(part in NUMBERS for part in element_type(kind).split(","))

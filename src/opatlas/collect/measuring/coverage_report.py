@@ -1,4 +1,4 @@
-"""Saying how much a measurement covered."""
+"""The summary that `opatlas measure` prints: what was measured, and what was skipped."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ _OUTCOMES = {
 
 
 def coverage(source: str, measurement: Measurement, catalog: Catalog) -> list[str]:
-    """A few sentences about a catalog that `measurement.observed` gave."""
+    """The lines of the summary, for a catalog that `measurement.observed` returned."""
     device, wanted = measurement.device, measurement.wanted(catalog)
     counts = Counter[str](s.outcome for op in wanted for s in op.observations if s.device == device)
     missed: dict[str, list[str]] = {}
@@ -34,7 +34,7 @@ def coverage(source: str, measurement: Measurement, catalog: Catalog) -> list[st
         lines.append(f"Combinations of types: {', '.join(outcomes)}.")
     for heading, names in sorted(missed.items()):
         most = _MOST_NAMES if heading == _NO_SAMPLE else _EXAMPLES
-        more = f", and {len(names) - most:,} more" * (len(names) > most)
+        more = f", and {len(names) - most:,} more" if len(names) > most else ""
         lines.append(f"{heading} ({len(names):,}): {', '.join(sorted(names)[:most])}{more}.")
     if problems := measurement.problems:
         lines.append(f"Samples that could not be made ({len(problems):,}), such as: {problems[0]}")

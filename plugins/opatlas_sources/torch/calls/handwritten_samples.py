@@ -96,7 +96,7 @@ def _amp() -> None:
 
 
 def recipes() -> dict[str, Callable[[], Any]]:
-    """`--only` picks them by the words in their names."""
+    """The handwritten calls. `--only` selects them by the words in their keys."""
     return {
         "rnn gru lstm": _recurrent,
         "pack pad sequence": lambda: pad_packed_sequence(_packed()),

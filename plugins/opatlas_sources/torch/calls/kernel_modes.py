@@ -1,4 +1,4 @@
-"""What in a call's arguments may choose its kernel, or take it past the kernel."""
+"""Finding a call's modes: the argument values that may select a kernel, or skip it."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import torch
 
 from opatlas.collect.measuring.script_library import Condition, equals
 
-from .samples import Argument, Overload, Values, leaves
+from .samples import FrozenTensor, Overload, SchemaArgument, leaves
 
-# Numbers that choose between kernels, rather than being worked on.
+# Numeric arguments with these names select a kernel, and are not data.
 _CHOICE = re.compile(r"reduction|mode$|normalization|^(p|ord|n|exponent)$")
 _REDUCTIONS = {0: "none", 1: "mean", 2: "sum"}
 _PLAIN_KINDS = ("Tensor", "int", "float", "number", "List[int]")
@@ -22,7 +22,7 @@ def modes(overload: Overload, arguments: dict[str, Any]) -> tuple[Condition, ...
     found = filter(None, (_mode(a, arguments.get(a.name)) for a in overload.inputs))
     conditions = tuple(condition for _, condition in sorted(found, key=lambda mode: mode[0]))
     for name, value in arguments.items():
-        if isinstance(value, (torch.Tensor, Values)):
+        if isinstance(value, (torch.Tensor, FrozenTensor)):
             return (*conditions, Condition("rank", (name,), str(len(value.shape))))
     return conditions
 
@@ -33,8 +33,8 @@ def default_modes(overload: Overload) -> list[Condition]:
     return [mode[1] for mode in found if mode]
 
 
-def _mode(argument: Argument, value: Any) -> tuple[int, Condition] | None:
-    """An argument's condition, after a rank that is lower the likelier it is to matter."""
+def _mode(argument: SchemaArgument, value: Any) -> tuple[int, Condition] | None:
+    """An argument's priority (0 is likeliest to matter) and condition; `None` if it is no mode."""
     name, kind = argument.name, argument.kind
     if kind == "str":
         return 0, equals(name, value)
@@ -55,9 +55,11 @@ def _mode(argument: Argument, value: Any) -> tuple[int, Condition] | None:
     return (3, Condition("given", (name,))) if argument.is_optional else None
 
 
-def flaw(overload: Overload, arguments: dict[str, Any]) -> int:
-    """How likely the arguments are to take a shortcut past the kernel; see `Sample.flaw`."""
-    shapes = [value.shape for value in leaves(list(arguments.values()), (torch.Tensor, Values))]
+def shortcut_risk(overload: Overload, arguments: dict[str, Any]) -> int:
+    """How likely the arguments are to let the operator skip its kernel, from 0 to 2."""
+    shapes = [
+        value.shape for value in leaves(list(arguments.values()), (torch.Tensor, FrozenTensor))
+    ]
     if any(0 in shape for shape in shapes) or (shapes and all(size == 1 for size in shapes[0])):
         return 2
     for argument in overload.inputs:

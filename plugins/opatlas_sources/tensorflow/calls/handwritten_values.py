@@ -1,32 +1,21 @@
-"""What the names of an operator's inputs do not tell: values for them and for its attributes."""
+"""Handwritten inputs and attributes, for operators whose values cannot be guessed from names."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from opatlas.collect.measuring.script_library import data, table
 
-class Tensor(NamedTuple):
-    shape: tuple[int, ...]
-    values: tuple[float, ...] = (1,)  # repeated to fill the shape
-
-
-def of(values: Any, *shape: int) -> Tensor:
-    """A number, a list, or either of them repeated to fill a shape."""
-    if isinstance(values, list):
-        return Tensor(shape or (len(values),), tuple(values))
-    return Tensor(shape, (values,))
-
-
-_IDENTITY = of([1, 0, 0, 1], 2, 2)
-_CHANNELS = of(1, 2)
-_ORIGIN = of(0, 1, 2)
+_IDENTITY = data([1, 0, 0, 1], 2, 2)
+_CHANNELS = data(1, 2)
+_ORIGIN = data(0, 1, 2)
 _IMAGE = {"rank": 4}
 _SEEDED = {"seed": [1, 2], "key": [1], "counter": [1, 2], "alg": 1}
 _VOLUME = {"rank": 5}
 
 
 def _convolution(rank: int, channels: int = 2) -> dict[str, Any]:
-    return {"rank": rank, "out_backprop": of(1, 2, *[1] * (rank - 2), channels)}
+    return {"rank": rank, "out_backprop": data(1, 2, *[1] * (rank - 2), channels)}
 
 
 _ENTRIES: dict[str, dict[str, Any]] = {
@@ -41,11 +30,11 @@ _ENTRIES: dict[str, dict[str, Any]] = {
     "ExtractVolumePatches": _VOLUME,
     "Dilation2D Dilation2DBackpropInput Dilation2DBackpropFilter": {
         **_IMAGE,
-        "filter": of(1, 1, 1, 2),
+        "filter": data(1, 1, 1, 2),
     },
     "AvgPool MaxPool MaxPoolV2 AvgPoolGrad MaxPoolGrad MaxPoolGradV2 MaxPoolGradGrad "
     "MaxPoolGradGradV2 MaxPoolWithArgmax ExtractImagePatches SpaceToDepth LRN LRNGrad": _IMAGE,
-    "DepthToSpace": {**_IMAGE, "input": of(1, 1, 1, 1, 4)},
+    "DepthToSpace": {**_IMAGE, "input": data(1, 1, 1, 1, 4)},
     "BiasAdd BiasAddV1": {"bias": _CHANNELS},
     "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 FusedBatchNormGrad FusedBatchNormGradV2 "
     "FusedBatchNormGradV3": {
@@ -58,19 +47,19 @@ _ENTRIES: dict[str, dict[str, Any]] = {
     "ScaleAndTranslate": {**_IMAGE, "size": [3, 3], "scale": [1, 1], "translation": [0, 0]},
     "CropAndResize": {
         **_IMAGE,
-        "boxes": of([0, 0, 1, 1], 1, 4),
+        "boxes": data([0, 0, 1, 1], 1, 4),
         "box_ind": [0],
         "crop_size": [2, 2],
     },
     "AdjustContrastv2": {**_IMAGE, "contrast_factor": 2},
     "AdjustHue AdjustSaturation HSVToRGB RGBToHSV": {
-        "images": of(1, 2, 2, 3),
+        "images": data(1, 2, 2, 3),
         "delta": 0.5,
         "scale": 2,
     },
     "NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5": {
         "rank": 0,
-        "boxes": of([0, 0, 1, 1], 2, 4),
+        "boxes": data([0, 0, 1, 1], 2, 4),
         "scores": _CHANNELS,
         "max_output_size": 1,
     },
@@ -81,33 +70,33 @@ _ENTRIES: dict[str, dict[str, Any]] = {
         "crops": _ORIGIN,
     },
     "SpaceToBatch BatchToSpace": {
-        "input": of(1, 4, 2, 2, 1),
-        "paddings": of(0, 2, 2),
-        "crops": of(0, 2, 2),
+        "input": data(1, 4, 2, 2, 1),
+        "paddings": data(0, 2, 2),
+        "crops": data(0, 2, 2),
     },
     "MirrorPad": {"mode": "REFLECT"},
-    "MirrorPadGrad": {"input": of(1, 4, 4), "mode": "REFLECT"},
-    "ArgMax ArgMin": {"dimension": -2},  # unlike 0, it fails whenever a kernel misreads its type
+    "MirrorPadGrad": {"input": data(1, 4, 4), "mode": "REFLECT"},
+    "ArgMax ArgMin": {"dimension": -2},  # unlike 0, -2 fails if it is read as another type
     "Fill": {"value": 1},
-    "BroadcastTo": {"rank": 2, "input": of(1, 1, 2)},
+    "BroadcastTo": {"rank": 2, "input": data(1, 1, 2)},
     "Reverse": {"dims": [1, 1]},
     "ReverseV2": {"axis": [0]},
     "ReverseSequence": {"seq_lengths": [2, 2], "seq_dim": 1},
     "Roll": {"shift": 1},
-    "Slice StridedSlice": {"rank": 2, "input": of(1, 3, 3)},
-    "StridedSliceGrad": {"rank": 2, "dy": of(1, 1, 1)},
-    "TensorStridedSliceUpdate": {"rank": 2, "value": of(1, 1, 1)},
+    "Slice StridedSlice": {"rank": 2, "input": data(1, 3, 3)},
+    "StridedSliceGrad": {"rank": 2, "dy": data(1, 1, 1)},
+    "TensorStridedSliceUpdate": {"rank": 2, "value": data(1, 1, 1)},
     "Split": {"split_dim": 1},
     "SplitV": {"size_splits": [1, 1], "split_dim": 1},
     "Range": {"start": 1, "limit": 4, "delta": 1},
     "LinSpace": {"start": 1, "stop": 4},
     "OneHot": {"indices": [0, 1], "axis": -1},
     "GatherNd ScatterNd ScatterNdNonAliasingAdd TensorScatterAdd TensorScatterSub "
-    "TensorScatterMax TensorScatterMin TensorScatterUpdate": {"indices": of([0, 1], 2, 1)},
+    "TensorScatterMax TensorScatterMin TensorScatterUpdate": {"indices": data([0, 1], 2, 1)},
     "MatrixBandPart": {"num_lower": 0, "num_upper": 0},
     "MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3 MatrixDiagV2 MatrixDiagV3 MatrixDiagPartV2 "
     "MatrixDiagPartV3": {"diagonal": _CHANNELS, "k": 0, "num_rows": -1, "num_cols": -1},
-    "Cross": {"a": of(1, 3), "b": of(1, 3)},
+    "Cross": {"a": data(1, 3), "b": data(1, 3)},
     "Einsum": {"equation": "ij,jk->ik"},
     "NthElement": {"n": 1},
     "Bincount DenseBincount": {"rank": 1, "size": 2},
@@ -119,8 +108,8 @@ _ENTRIES: dict[str, dict[str, Any]] = {
     "RFFT IRFFT": {"fft_length": [2]},
     "RFFT2D IRFFT2D": {"fft_length": [2, 2]},
     "RFFT3D IRFFT3D": {"fft_length": [2, 2, 2]},
-    "TridiagonalSolve": {"diagonals": of([0, 0, 1, 1, 0, 0], 3, 2)},
-    "ParallelConcat": {"values": of(1, 1, 2), "rank": 2},
+    "TridiagonalSolve": {"diagonals": data([0, 0, 1, 1, 0, 0], 3, 2)},
+    "ParallelConcat": {"values": data(1, 1, 2), "rank": 2},
     "StatelessRandomUniform StatelessRandomNormal StatelessTruncatedNormal StatelessMultinomial "
     "StatelessRandomUniformFullInt StatelessRandomPoisson StatelessRandomGammaV2": _SEEDED,
     "StatelessRandomUniformV2 StatelessRandomNormalV2 StatelessTruncatedNormalV2 StatelessShuffle "
@@ -133,7 +122,7 @@ _ENTRIES: dict[str, dict[str, Any]] = {
         "start": [0, 0],
     },
     "SparseSegmentSumGrad SparseSegmentMeanGrad SparseSegmentSqrtNGrad": {"output_dim0": 2},
-    # These end the process for most other shapes.
+    # These operators crash the process with most other shapes.
     "QuantizedMatMulWithBiasAndRequantize QuantizedMatMulWithBiasAndReluAndRequantize "
     "QuantizedMatMulWithBiasAndDequantize LSTMBlockCell": {"rank": 2},
     "QuantizedAvgPool QuantizedMaxPool": _IMAGE,
@@ -144,4 +133,4 @@ _ENTRIES: dict[str, dict[str, Any]] = {
         "maxval": 2,
     },
 }
-KNOWN = {name: entry for names, entry in _ENTRIES.items() for name in names.split()}
+KNOWN = table(_ENTRIES)

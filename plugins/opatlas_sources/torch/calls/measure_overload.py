@@ -7,12 +7,12 @@ from typing import Any, Callable, Iterable
 
 import torch
 
-from opatlas.collect.measuring.script_library import Condition
+from opatlas.collect.measuring.script_library import Condition, MakeAttempt, invalid
 
-from .guessing import borrowed, guesses, ordinary_calls, with_flags_on
-from .modes import default_modes, modes
+from .guessed_samples import adapted_from, guesses, ordinary_calls, with_flags_on
+from .kernel_modes import default_modes, modes
 from .replay import Replay
-from .samples import Overload, Sample, Values, data_type, is_quantized, leaves
+from .samples import FrozenTensor, Overload, TorchSample, data_type, is_quantized, leaves
 
 _TYPES = (
     "float32 float16 bfloat16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool "
@@ -21,30 +21,29 @@ _TYPES = (
 _MOST_SAMPLES = 12
 _MOST_FAILURES = 12
 _MOST_CRASHES = 3
-Attempt = Callable[..., "dict[str, Any]"]
 
 
 class Measurer:
-    def __init__(self, overload: Overload, device: str, attempt: Attempt) -> None:
+    def __init__(self, overload: Overload, device: str, attempt: MakeAttempt) -> None:
         operator, _, variant = overload.name.partition(".")
         self._overload = overload
         self._device = device
         self._attempt = functools.partial(
             attempt, operator=operator.replace("::", ":"), overload=variant
         )
-        self._accepted: list[tuple[Sample, Replay]] = []
-        self._covered: set[Condition] = set()  # the modes that have been measured
+        self._accepted: list[tuple[TorchSample, Replay]] = []
+        self._covered: set[Condition] = set()  # the modes of the accepted samples
         self._roles: dict[str, Any] = {}
-        self._crashes = 0  # of trials; each costs a new process, or the wait for a hang
+        self._crashes = 0  # counted because each crash costs a new process, or a timeout
         self._is_guessing = False
-        self._is_stopped = False  # it was about to touch a file or the like
+        self._is_stopped = False  # the operator tried a side effect, such as opening a file
 
-    def measure(self, recorded: list[Sample], donors: list[Sample]) -> None:
-        lent = [sample for donor in donors for sample in borrowed(self._overload, donor)]
-        own = [*recorded, *lent] if self._is_form() or not recorded else recorded
+    def measure(self, recorded: list[TorchSample], donors: list[TorchSample]) -> None:
+        adapted = [sample for donor in donors for sample in adapted_from(self._overload, donor)]
+        own = [*recorded, *adapted] if self._writes_to_an_argument() or not recorded else recorded
         self._accept_some([*own, *ordinary_calls(self._overload)])
         if not self._accepted and own is recorded:
-            self._accept_some(lent)
+            self._accept_some(adapted)
         for sample, _ in self._accepted[:1]:
             self._accept_some(with_flags_on(self._overload, sample))
         if not self._accepted:
@@ -55,13 +54,13 @@ class Measurer:
         for number, (sample, replay) in enumerate(self._accepted):
             self._call_in_each_type(number, sample, replay)
 
-    def _is_form(self) -> bool:
-        """Programs seldom call an in-place or `out` form, so its own samples lack most modes."""
+    def _writes_to_an_argument(self) -> bool:
+        """In-place and `out` overloads have few recorded samples, so they also adapt others'."""
         name = self._overload.name.partition(".")[0]
         return name.endswith("_") or any(argument.is_out for argument in self._overload.arguments)
 
-    def _accept_some(self, samples: Iterable[Sample]) -> None:
-        """The plainest sample, then those that add a mode."""
+    def _accept_some(self, samples: Iterable[TorchSample]) -> None:
+        """Accept the simplest sample that runs, and then each that adds a new mode."""
         failures = 0
         plain = [self._plain(sample) for sample in samples]
         for sample in sorted([*plain, *self._without_strings(plain)], key=self._rank):
@@ -78,29 +77,29 @@ class Measurer:
             if len(self._accepted) >= _MOST_SAMPLES or failures >= _MOST_FAILURES:
                 return
 
-    def _plain(self, sample: Sample) -> Sample:
-        """Given a `dtype`, `sum` converts its input first, which then says nothing of its type."""
-        if not next(leaves(list(sample.arguments.values()), Values), None):
+    def _plain(self, sample: TorchSample) -> TorchSample:
+        """Clear an optional `dtype`: with one, `sum` casts its input, and any type would pass."""
+        if not next(leaves(list(sample.arguments.values()), FrozenTensor), None):
             return sample
         if not any(a.name == "dtype" and a.is_optional for a in self._overload.inputs):
             return sample
-        is_factory = "layout" in sample.arguments  # its `dtype` is that of the data
+        is_factory = "layout" in sample.arguments  # a factory's `dtype` is the type being measured
         dtype = data_type(self._overload, sample) if is_factory else None
         return sample._replace(arguments={**sample.arguments, "dtype": dtype})
 
-    def _without_strings(self, samples: list[Sample]) -> list[Sample]:
-        """`rounding_mode=None` is a mode too, though programs reach it by another overload."""
+    def _without_strings(self, samples: list[TorchSample]) -> list[TorchSample]:
+        """Copies with optional strings unset: programs rarely pass `rounding_mode=None`."""
         unset = {a.name: None for a in self._overload.inputs if a.kind == "str" and a.is_optional}
         return [s._replace(arguments={**s.arguments, **unset}) for s in samples if unset]
 
-    def _tier(self, sample: Sample) -> tuple[int, int]:
-        """Samples of a later tier are used only if none of an earlier one runs."""
-        tensors = list(leaves(list(sample.arguments.values()), Values))
+    def _tier(self, sample: TorchSample) -> tuple[int, int]:
+        """Rank sparse, quantized and trivial samples last. They are used only if no other runs."""
+        tensors = list(leaves(list(sample.arguments.values()), FrozenTensor))
         is_special = any(t.layout != torch.strided or is_quantized(t.dtype) for t in tensors)
-        return is_special, sample.flaw == 2
+        return is_special, sample.shortcut_risk == 2
 
-    def _rank(self, sample: Sample) -> tuple[object, ...]:
-        tensors = list(leaves(list(sample.arguments.values()), Values))
+    def _rank(self, sample: TorchSample) -> tuple[object, ...]:
+        tensors = list(leaves(list(sample.arguments.values()), FrozenTensor))
         inputs = self._overload.inputs
         unusual = sum(a.has_default and sample.arguments[a.name] != a.default for a in inputs)
         dtypes = {tensor.dtype for tensor in tensors}
@@ -110,27 +109,28 @@ class Measurer:
             dtypes == {torch.bool},
             len(dtypes - {torch.int64, torch.bool}) > 1,
         )
-        return self._tier(sample), kinds, is_large, sample.depth > 0, unusual, sample.flaw
+        return self._tier(sample), kinds, is_large, sample.depth > 0, unusual, sample.shortcut_risk
 
-    def _accept(self, sample: Sample) -> bool:
+    def _accept(self, sample: TorchSample) -> bool:
         """Keep a sample if it runs in its own type, on the CPU or else on the device."""
         if self._is_stopped or self._crashes >= _MOST_CRASHES:
             return False
         replay = Replay(self._overload, sample)
-        # An argument that is an index here and data there would read as a second data type.
-        # Only a loss's target really is either: class numbers or probabilities.
+        # Reject a sample that uses an argument as an index where another used it as data.
+        # The exception is a loss's target, which may be class numbers or probabilities.
         roles = (pair for pair in replay.roles.items() if pair[0] != "target")
         if any(self._roles.get(name, role) != role for name, role in roles):
             return False
-        # The CPU goes first, since a bad index there is an error and on a GPU ends the process.
+        # Try the CPU first: a bad index raises there, but crashes the process on a GPU.
         for device in dict.fromkeys(("cpu", self._device)):
-            # A trial is reported as a control, which proves its sample and is not itself recorded.
+            # With `device="trial"`, the call validates the sample and makes no observation.
             trial = functools.partial(replay.run, replay.base, device)
             outcome = self._outcome(trial, sample=len(self._accepted), device="trial")
             if outcome == "ran":
                 self._accepted.append((sample, replay))
                 self._roles.update(replay.roles)
-            self._crashes += outcome == "crashed"
+            elif outcome == "crashed":
+                self._crashes += 1
             if outcome != "refused":
                 break
         return outcome == "ran"
@@ -142,10 +142,10 @@ class Measurer:
         self._is_stopped = "touches" in (result["value"] or ())
         return str(result["outcome"])
 
-    def _call_in_each_type(self, number: int, sample: Sample, replay: Replay) -> None:
+    def _call_in_each_type(self, number: int, sample: TorchSample, replay: Replay) -> None:
         # The conditions are sent once for the sample, and not with the call in each type.
         self._attempt(
-            lambda: {"outcome": "invalid", "value": {"is_guess": self._is_guessing}},
+            lambda: invalid(is_guess=self._is_guessing),
             sample=number,
             conditions=modes(self._overload, sample.arguments),
             defaults=default_modes(self._overload),

@@ -15,7 +15,7 @@ _EVENTS = (
     *("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.link", "os.symlink", "os.truncate"),
     *("os.chmod", "os.chown", "os.utime", "_winapi.CreateProcess"),
 )
-# Importing a module, showing a warning and compiling a kernel are no part of what an operator does.
+# These modules may use files, since imports, warnings and compiling are not the operator's work.
 _TOOLS = (
     "importlib",
     "_frozen_importlib",
@@ -30,7 +30,7 @@ _is_installed = False
 
 
 class Touched(BaseException):
-    """A kernel's own `except Exception` must not swallow it."""
+    """A kernel tried a side effect. As a BaseException, this escapes its `except Exception`."""
 
 
 @contextlib.contextmanager

@@ -12,8 +12,8 @@ from typing import Any, Iterator, NamedTuple
 
 import torch
 
-from .modes import flaw
-from .samples import Argument, Overload, Sample, Unusable, Values, frozen, leaves
+from .kernel_modes import shortcut_risk
+from .samples import FrozenTensor, Overload, SchemaArgument, TorchSample, Unusable, frozen, leaves
 
 _SIZE = 4
 _PUBLIC = re.compile(r"aten::(?!_|.*backward).*")
@@ -32,20 +32,20 @@ _SHAPE = re.compile(r"^(sizes?|shape|input_sizes?|self_sizes?|normalized_shape)$
 
 
 class _Style(NamedTuple):
-    """The choices that one guess makes."""
+    """The type, shape and other choices from which one guessed sample is built."""
 
     dtype: Any
     shape: tuple[int, ...]
-    number: int = 2  # 1 is tried last: it often skips the kernel
-    by_name: bool = True  # `indices` are integers, `bias` is a vector
-    layout: Any = torch.strided  # of the first tensor, or of all
-    is_uniform: bool = False  # all tensors have the layout
+    number: int = 2  # the value of integer arguments; 1 comes last, as it often skips the kernel
+    by_name: bool = True  # names choose types and shapes: `indices` are integers, `bias` a vector
+    layout: Any = torch.strided  # the first tensor's layout
+    is_uniform: bool = False  # every tensor has that layout, not only the first
     fills_options: bool = False
 
 
-def borrowed(overload: Overload, donor: Sample) -> Iterator[Sample]:
-    """`add_`, `add.out`, `add.Scalar` and `_foreach_add` can do with the arguments of `add`."""
-    first = next(leaves(list(donor.arguments.values()), Values), None)
+def adapted_from(overload: Overload, donor: TorchSample) -> Iterator[TorchSample]:
+    """Adapt a related operator's sample, such as that of `add` for `add_` or `_foreach_add`."""
+    first = next(leaves(list(donor.arguments.values()), FrozenTensor), None)
     style = _Style(first.dtype, first.shape) if first else _Style(torch.float32, (_SIZE,))
     arguments = {}
     try:
@@ -60,11 +60,16 @@ def borrowed(overload: Overload, donor: Sample) -> Iterator[Sample]:
             arguments[argument.name] = fitting[0] if fitting else _value(argument, own, False)
     except Unusable:
         return
-    yield Sample(arguments, max(donor.flaw, flaw(overload, arguments)), donor.depth, donor.result)
+    yield TorchSample(
+        arguments,
+        max(donor.shortcut_risk, shortcut_risk(overload, arguments)),
+        donor.depth,
+        donor.result,
+    )
 
 
-def _fitted(argument: Argument, value: Any, style: _Style) -> list[Any]:
-    """The value as this argument takes it, if it can."""
+def _fitted(argument: SchemaArgument, value: Any, style: _Style) -> list[Any]:
+    """A list with the value converted for this argument, or an empty list if it does not fit."""
     if value is None:
         return [None] if argument.is_optional else []
     if argument.kind.startswith("List["):
@@ -72,36 +77,36 @@ def _fitted(argument: Argument, value: Any, style: _Style) -> list[Any]:
         items = value if isinstance(value, list) else [value] * (argument.length or 1)
         fitted = [[None] if each is None else _fitted(item, each, style) for each in items]
         return [[each[0] for each in fitted]] if all(fitted) else []
-    kinds: dict[str, Any] = {"Tensor": Values, "int": int, "bool": bool, "str": str}
+    kinds: dict[str, Any] = {"Tensor": FrozenTensor, "int": int, "bool": bool, "str": str}
     kinds.update(number=(int, float, complex), float=(int, float), ScalarType=torch.dtype)
     return [value] if isinstance(value, kinds.get(argument.kind, ())) else []
 
 
-def ordinary_calls(overload: Overload) -> Iterator[Sample]:
-    """A public operator on a matrix and on a vector, with every setting left at its default."""
+def ordinary_calls(overload: Overload) -> Iterator[TorchSample]:
+    """Samples of a public operator on a matrix and on a vector, with default settings."""
     required = [argument for argument in overload.inputs if not argument.has_default]
     if _PUBLIC.fullmatch(overload.name) and {argument.kind for argument in required} == {"Tensor"}:
         for shape in ((_SIZE, _SIZE), (_SIZE,)):
             yield _guess(overload, _Style(torch.float32, shape))
 
 
-def with_flags_on(overload: Overload, sample: Sample) -> Iterator[Sample]:
-    """A flag that is on, such as `training`, tends to reach more kernels."""
+def with_flags_on(overload: Overload, sample: TorchSample) -> Iterator[TorchSample]:
+    """Copies of a sample with one flag such as `training` turned on, to reach more kernels."""
     for name, value in sample.arguments.items():
         if value is False and name != "pin_memory" and _PUBLIC.fullmatch(overload.name):
             yield sample._replace(arguments={**sample.arguments, name: True})
 
 
-def _guess(overload: Overload, style: _Style) -> Sample:
+def _guess(overload: Overload, style: _Style) -> TorchSample:
     first = next((a.name for a in overload.inputs if "Tensor" in a.kind), "")
     arguments = {a.name: _value(a, style, a.name == first) for a in overload.inputs}
     lists = [a for a in overload.inputs if a.kind.startswith("List[") and a.kind != "List[int]"]
     if [argument.kind for argument in lists] == ["List[Tensor]"] and arguments[lists[0].name]:
         arguments[lists[0].name] *= 2  # the product of a single matrix needs no kernel
-    return Sample(arguments, flaw(overload, arguments))
+    return TorchSample(arguments, shortcut_risk(overload, arguments))
 
 
-def guesses(overload: Overload, is_accelerator: bool) -> Iterator[Sample]:
+def guesses(overload: Overload, is_accelerator: bool) -> Iterator[TorchSample]:
     seen = []
     with contextlib.suppress(Unusable):
         for style in _styles(overload, is_accelerator):
@@ -114,7 +119,9 @@ def _styles(overload: Overload, is_accelerator: bool) -> Iterator[_Style]:
     axes = re.search(r"([123])d", overload.name)
     ranks = (int(axes[1]) + 2, int(axes[1]) + 1) if axes else (2, 1, 4, 3, 0)
     shapes = [(_SIZE,) * rank for rank in ranks]
-    dtypes = [torch.float32, *[torch.float16] * is_accelerator, torch.int64, torch.uint8]
+    dtypes = [torch.float32, torch.int64, torch.uint8]
+    if is_accelerator:
+        dtypes.insert(1, torch.float16)
     if "quant" in overload.name or overload.has_kernel("QuantizedCPU"):
         dtypes.insert(1, torch.quint8)
     for dtype, fills, by_name, number, shape in itertools.product(
@@ -137,7 +144,7 @@ def _styles(overload: Overload, is_accelerator: bool) -> Iterator[_Style]:
                 yield _Style(torch.float32, shapes[0], 2, True, layout, is_uniform)
 
 
-def _value(argument: Argument, style: _Style, is_first: bool) -> Any:
+def _value(argument: SchemaArgument, style: _Style, is_first: bool) -> Any:
     name, kind = argument.name, argument.kind
     is_filled = style.fills_options and kind in ("Tensor", "number", "List[int]")
     if argument.has_default and not (is_filled and argument.default is None):
@@ -160,7 +167,7 @@ def _value(argument: Argument, style: _Style, is_first: bool) -> Any:
     return plain[kind]
 
 
-def _integers(argument: Argument, style: _Style) -> list[int]:
+def _integers(argument: SchemaArgument, style: _Style) -> list[int]:
     name = argument.name
     if _SHAPE.match(name):
         return list(style.shape)
@@ -171,7 +178,7 @@ def _integers(argument: Argument, style: _Style) -> list[int]:
     return [1 if is_step else _SIZE] * length
 
 
-def _tensor(name: str, style: _Style, is_first: bool) -> Values:
+def _tensor(name: str, style: _Style, is_first: bool) -> FrozenTensor:
     dtype, shape = style.dtype, style.shape
     if style.by_name and not is_first:
         dtype = torch.int64 if _INDEX.search(name) else torch.bool if _MASK.search(name) else dtype
@@ -180,10 +187,10 @@ def _tensor(name: str, style: _Style, is_first: bool) -> Values:
     if dtype in (torch.int64, torch.bool) and dtype != style.dtype:
         dense = torch.full(shape, dtype == torch.bool, dtype=dtype)
     elif dtype == torch.quint8 or dtype.is_floating_point or dtype.is_complex:
-        # Fractions suit probabilities, and this order makes a matrix that can be inverted.
+        # These values are valid probabilities, and form an invertible matrix.
         dense = (torch.arange(count) ** 3 % 17 + 1).div(20).reshape(shape)
     else:
         dense = torch.ones(shape)
-    values: Values = frozen(dense if str(dtype).startswith("torch.q") else dense.to(dtype))
+    values: FrozenTensor = frozen(dense if str(dtype).startswith("torch.q") else dense.to(dtype))
     layout = style.layout if is_first or style.is_uniform else torch.strided
     return values._replace(dtype=dtype, layout=layout)

@@ -1,4 +1,4 @@
-"""Trying a live registry's claims about the CPU, once for each build."""
+"""Calling an installed framework's CPU kernels to verify its registry, once for each build."""
 
 import contextlib
 import os
@@ -31,12 +31,12 @@ def with_claims_tried(
     code: Iterable[Path],
     call: Callable[[Measurement], list[Attempt]],
 ) -> Catalog:
-    """The catalog with what `call` finds on the CPU. If no call can be made, a note says so.
+    """Add the results of `call` on the CPU to a catalog, or report a note if no call can be made.
 
-    The result is kept for all of the user's projects, until `build` (plain data that tells this
-    build from others), the processor or one of the files `code`, which make the calls, changes.
+    The results are cached for all of the user's projects. The cache key is `build` (plain data
+    that identifies the framework's build), the processor, and the measuring files in `code`.
     """
-    from opatlas.collect.measuring.host import processor  # reading a snapshot need not import it
+    from opatlas.collect.measuring.host import processor  # imported late, to keep startup fast
 
     measurement = Measurement(request, "CPU")
     files = [*sorted(code), *sorted(Path(__file__).parent.glob("*.py"))]
@@ -46,7 +46,7 @@ def with_claims_tried(
         tried = msgspec.msgpack.decode(file.read_bytes(), type=_Tried)
     except (OSError, msgspec.DecodeError):
         try:
-            # A moment without time or memory must not become this build's lasting answer.
+            # A timeout or a kill may be due to a busy machine, so such a result is not cached.
             attempts = [attempt for attempt in call(measurement) if not attempt.cut_short]
         except OpatlasError as error:
             request.report.note(f"{error} Its answers rest on its registrations alone.")

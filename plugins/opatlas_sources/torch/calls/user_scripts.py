@@ -17,7 +17,7 @@ _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 
 
 def run_script(path: str, recorder: Recorder) -> str:
-    """What went wrong, if anything."""
+    """Run a script or tests under the recorder. Returns the failure, or empty text."""
     torch.manual_seed(0)
     sys.argv = [path]
     try:
@@ -37,8 +37,8 @@ def run_script(path: str, recorder: Recorder) -> str:
 
 def _run_tests(path: str) -> str:
     pytest = importlib.import_module("pytest")
-    # Calls in other processes would not be seen.
+    # Turn pytest-xdist off, since calls in its worker processes would not be recorded.
     in_process = ["-n0"] if importlib.util.find_spec("xdist") else []
-    sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
+    sys.path.insert(0, os.getcwd())  # `python -m pytest` would do this too
     status = pytest.main([path, "-q", "-p", "no:cacheprovider", *in_process])
     return f"pytest ended with {getattr(status, 'name', status)}" if status else ""

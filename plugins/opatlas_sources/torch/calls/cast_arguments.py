@@ -1,4 +1,4 @@
-"""A sample's arguments in another element type."""
+"""Casting a sample's arguments to another element type."""
 
 from __future__ import annotations
 
@@ -7,20 +7,20 @@ from typing import Any, Collection
 
 import torch
 
-from .samples import Overload, Sample, Values, is_quantized, leaves
+from .samples import FrozenTensor, Overload, TorchSample, is_quantized, leaves
 
-_LARGEST = 100  # every type can hold it
+_LARGEST = 100  # a number that fits every element type
 
 
 class Caster:
     """Makes the arguments of one sample."""
 
-    def __init__(self, overload: Overload, sample: Sample, base: Any) -> None:
-        """`base` is the sample's own data type."""
+    def __init__(self, overload: Overload, sample: TorchSample, base: Any) -> None:
+        """`base` is the element type of the sample's data."""
         self._overload = overload
         self._sample = sample
         self._base = base
-        tensors = {k: list(leaves(v, Values)) for k, v in sample.arguments.items()}
+        tensors = {k: list(leaves(v, FrozenTensor)) for k, v in sample.arguments.items()}
         self.data = [name for name, held in tensors.items() if held and held[0].dtype == base]
         self.others = {
             k: held[0].dtype for k, held in tensors.items() if held and k not in self.data
@@ -35,7 +35,7 @@ class Caster:
         on_host: Collection[str] = (),
         numbers: str = "",
     ) -> dict[str, Any]:
-        """`kept` names the data that stays in its own type; see `_number` for `numbers`."""
+        """Make the arguments in `dtype`, except those in `kept`. `_number` explains `numbers`."""
         made: dict[str, Any] = {}
         for argument in self._overload.arguments:
             name, value = argument.name, self._sample.arguments.get(argument.name)
@@ -45,7 +45,7 @@ class Caster:
                 continue
             elif name in self.data or name in self.others:
                 wanted = dtype if name in self.data and name not in kept else None
-                is_on_host = name in on_host or name == "batch_sizes"  # RNNs read it unchecked
+                is_on_host = name in on_host or name == "batch_sizes"  # RNNs expect it on the CPU
                 made[name] = self._tensors(value, wanted, "cpu" if is_on_host else device)
             elif argument.kind == "ScalarType":
                 follows = value == self._base or (name == "dtype" and not self.data)
@@ -57,14 +57,14 @@ class Caster:
         return made
 
     def _tensors(self, value: Any, dtype: Any, device: str) -> Any:
-        if not isinstance(value, Values):
+        if not isinstance(value, FrozenTensor):
             return value and [self._tensors(item, dtype, device) for item in value]
         dtype = dtype if dtype and value.dtype == self._base else value.dtype
         is_whole = dtype != value.dtype and is_integral(dtype)
         key = id(value), is_whole
         if key not in self._cache:
             dense = _dense(value)
-            # A cast alone would turn fractions into zeros to divide by, and wrap negative numbers.
+            # Use integers from 1 to 9: a plain cast would give zero divisors and wrap negatives.
             self._cache[key] = (
                 (dense.abs() if dense.is_complex() else dense.float().abs())
                 .nan_to_num()
@@ -88,7 +88,7 @@ def is_integral(dtype: Any) -> bool:
     return not (is_quantized(dtype) or dtype.is_floating_point or dtype.is_complex)
 
 
-def _dense(values: Values) -> Any:
+def _dense(values: FrozenTensor) -> Any:
     dtype = torch.float32 if is_quantized(values.dtype) else values.dtype
     if not values.data:
         return torch.empty(values.shape, dtype=dtype)
@@ -96,7 +96,7 @@ def _dense(values: Values) -> Any:
 
 
 def _number(value: Any, dtype: Any, form: str) -> Any:
-    """A scalar that suits the type. `form` is empty, "small" (and positive) or "bool"."""
+    """Adapt a scalar to a type. `form` may force it to be "small" (0 to 100) or a "bool"."""
     if isinstance(value, list):
         return [_number(item, dtype, form) for item in value]
     if isinstance(value, complex) and not dtype.is_complex:
@@ -109,5 +109,5 @@ def _number(value: Any, dtype: Any, form: str) -> Any:
         return bool(value)
     if not is_integral(dtype) or value == int(value):
         return int(value) if is_integral(dtype) else value
-    # A fraction would promote the call to floating point; 0 and 1 often skip the kernel.
+    # Round away from 0 and 1, which often skip the kernel. A fraction would promote to float.
     return int(math.copysign(math.ceil(abs(value)) + 1, value))

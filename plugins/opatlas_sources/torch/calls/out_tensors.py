@@ -1,4 +1,4 @@
-"""The tensors that an `out` overload writes to, which need not have the type of its data."""
+"""Making the `out` tensors of a call, whose type may differ from that of the inputs."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ import torch
 
 from .samples import Overload, is_quantized, overload_named
 
-_OPTIONS = ("dtype", "layout", "pin_memory")  # an `out` tensor takes their place
+_OPTIONS = ("dtype", "layout", "pin_memory")  # an `out` overload lacks these arguments
 
 
 class OutTensors:
-    """Makes them like the results of the overload that allocates its own."""
+    """Copies the shapes and types of the results of the matching overload without `out`."""
 
     def __init__(self, overload: Overload, base: Any, has_data: bool) -> None:
-        self.refusal: Any = None  # the error of that overload, for the latest tensors
+        self.refusal: Any = None  # that overload's error in the last call of `tensors`
         self._names = [argument.name for argument in overload.arguments if argument.is_out]
         self._twin = _functional_twin(overload) if self._names else None
         self._base = base
@@ -24,7 +24,7 @@ class OutTensors:
     def tensors(
         self, inputs: Callable[[Any, str], dict[str, Any]], dtype: Any, device: str
     ) -> dict[str, Any]:
-        """`inputs` makes the other arguments, in a type and on a device."""
+        """Make the `out` tensors. `inputs` makes the other arguments for a type and a device."""
         self.refusal = None
         for tried, place in ((dtype, device), (self._base, "cpu")):
             if not self._twin:
@@ -53,7 +53,7 @@ def _like(result: Any, old: Any, new: Any, device: str) -> Any:
 
 
 def _functional_twin(overload: Overload) -> Overload | None:
-    """The overload with the same inputs and no `out`, of this or the in-place operator."""
+    """Find the overload with the same inputs and no `out`, also in the in-place operator."""
     namespace, _, operator = overload.name.partition(".")[0].partition("::")
     wanted = [(argument.name, argument.kind) for argument in overload.inputs]
     for name in (operator, f"{operator}_"):

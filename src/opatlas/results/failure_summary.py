@@ -1,4 +1,4 @@
-"""Saying what sets some calls apart from the others, truly and in few words."""
+"""Summarizing for a reader which rows of a results table failed, by their parameters."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,10 +7,10 @@ from math import isfinite
 from msgspec import Struct
 
 Calls = Sequence[Mapping[str, str]]
-"""The parameters of each call."""
+"""The parameters of each call, by name."""
 
 _MOST_CLAUSES = 3
-_MOST_VALUES = 4  # in one clause; all clauses together name one more
+_MOST_VALUES = 4  # the limit for one clause; the limit for all clauses is one higher
 
 
 class _Clause(Struct, frozen=True):
@@ -23,7 +23,7 @@ class _Clause(Struct, frozen=True):
 
 
 def difference(these: Calls, others: Calls) -> str:
-    """Such as "8 of 20 calls: those with v=1". Just the counts, if no parameter explains them."""
+    """Describe `these` calls: "8 of 20 calls: those with v=1", or only the counts."""
     counts = f"{len(these):,} of {len(these) + len(others):,} calls"
     names = dict.fromkeys(name for call in (*these, *others) for name in call)
     elsewhere = {name: {call.get(name, "") for call in others} for name in names}
@@ -41,7 +41,7 @@ def difference(these: Calls, others: Calls) -> str:
 
 
 def _explain(calls: Calls, elsewhere: dict[str, set[str]]) -> tuple[list[str], Calls]:
-    """The clauses that cover the most calls, and the calls that they leave."""
+    """Choose the clauses that match the most calls. Also return the calls that none matches."""
     texts: list[str] = []
     room = _MOST_VALUES + 1
     while calls and len(texts) < _MOST_CLAUSES:
@@ -50,7 +50,7 @@ def _explain(calls: Calls, elsewhere: dict[str, set[str]]) -> tuple[list[str], C
             ours = Counter(call.get(name, "") for call in calls)
             for clause in _clauses(name, ours, theirs):
                 covered = sum(ours[value] for value in clause.values)
-                # Of two that fit, a parameter with few values is less likely to fit by chance.
+                # On a tie, prefer a parameter with few values, which rarely matches by chance.
                 ranked.append(((-covered, len(theirs | set(ours)), clause.length), clause))
         if not ranked:
             break
@@ -80,7 +80,7 @@ def _clauses(name: str, ours: Counter[str], theirs: set[str]) -> Iterator[_Claus
 
 
 def _shared(these: Calls, others: Calls, elsewhere: dict[str, set[str]]) -> tuple[list[str], bool]:
-    """Values that all these calls have, and whether no other call has them together."""
+    """The values that all `these` calls share, and whether every other call lacks one of them."""
     common = {
         name: value
         for name in elsewhere

@@ -18,20 +18,20 @@ from unittest.mock import MagicMock
 
 import torch
 
-from .recipes import recipes
+from .handwritten_samples import recipes
 from .recording import Recorder
 from .samples import leaves
 
 _MOST_SAMPLES = 150
 _MOST_MODULE_SAMPLES = 6
-# The first of these that an operator takes is the type to record it in.
+# An operator's samples are recorded in the first of these types that it supports.
 _TYPES = (torch.float32, torch.complex64, torch.int32, torch.int64, torch.float64, torch.bfloat16)
-Program = Callable[[Recorder, str], None]  # makes calls on a device
+SampleRunner = Callable[[Recorder, str], None]  # runs samples on a device, under a recorder
 
 
-def programs() -> tuple[dict[str, Program], str]:
-    """By name; and why PyTorch's samples are missing from them, if they are."""
-    found: dict[str, Program] = {
+def programs() -> tuple[dict[str, SampleRunner], str]:
+    """The sample runners by name, and the error if PyTorch's own samples cannot be imported."""
+    found: dict[str, SampleRunner] = {
         name: functools.partial(_run_recipe, recipe) for name, recipe in recipes().items()
     }
     try:
@@ -42,7 +42,7 @@ def programs() -> tuple[dict[str, Program], str]:
     except Exception as error:
         return found, f"{type(error).__name__}: {error}"
     for info in operators:
-        if not info.name.startswith("jiterator"):  # these compile code, and call no operator
+        if not info.name.startswith("jiterator"):  # jiterator samples call no operator
             name = f"{info.name} {info.variant_test_name} {info.aten_name}"
             found[name] = functools.partial(_run_operator, info)
     for info in modules:
@@ -59,8 +59,8 @@ class _AnyAttribute(type):
 
 @contextlib.contextmanager
 def _stand_ins() -> Iterator[None]:
-    """The tests import packages that torch does not depend on, and that samples hardly use."""
-    importlib.import_module("torch._dynamo")  # it must find out that NumPy is missing
+    """Mock NumPy and expecttest if missing: PyTorch's tests import them, but hardly use them."""
+    importlib.import_module("torch._dynamo")  # it must not see the mocked NumPy
     added: dict[str, Any] = {}
     if not importlib.util.find_spec("expecttest"):
         added["expecttest"] = ModuleType("expecttest")
@@ -89,7 +89,7 @@ def _seed() -> None:
 
 
 def _each(make: Callable[[], Any], most: int) -> list[Any]:
-    """Samples, up to the first that cannot be made."""
+    """Take at most `most` samples, and stop at the first that raises."""
     made: list[Any] = []
     _seed()
     with contextlib.suppress(Exception):
@@ -100,7 +100,7 @@ def _each(make: Callable[[], Any], most: int) -> list[Any]:
 def _types(supported: Any, device: str) -> list[Any]:
     first = [dtype for dtype in _TYPES if dtype in supported][:1] or sorted(supported, key=str)[:1]
     # An accelerator has kernels that only half precision reaches, such as flash attention.
-    return first + [torch.float16] * (device != "cpu" and torch.float16 in supported)
+    return [*first, torch.float16] if device != "cpu" and torch.float16 in supported else first
 
 
 def _run_operator(info: Any, recorder: Recorder, device: str) -> None:
@@ -131,7 +131,7 @@ def _run_recipe(recipe: Callable[[], Any], recorder: Recorder, device: str) -> N
 
 
 def _record(recorder: Recorder, call: Callable[[], Any], inputs: list[Any]) -> None:
-    """Below autograd a mode sees `conv2d` itself, and not only the `convolution` that it calls."""
+    """Record a call and its backward pass. Autograd is bypassed, as it would expand `conv2d`."""
     before = recorder.count
     with contextlib.suppress(Exception):
         with torch._C._AutoDispatchBelowAutograd(), torch.no_grad(), recorder:

@@ -6,7 +6,9 @@ import struct
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .tensors import NUMBERS, Tensor, raw_bytes
+from opatlas.collect.measuring.script_library import SampleTensor
+
+from .tensors import NUMBERS, raw_bytes
 
 
 class TensorProto(bytes):
@@ -17,7 +19,7 @@ class GraphProto(bytes):
     pass
 
 
-# By the Python type of a value: its field and AttributeType, alone and in a list.
+# For each Python type: the field number and AttributeType of one value, and of a list.
 _ATTRIBUTES: dict[type, tuple[tuple[int, int], tuple[int, int]]] = {
     float: ((2, 1), (7, 6)),
     int: ((3, 2), (8, 7)),
@@ -47,7 +49,7 @@ def _fields(number: int, values: Iterable[Any]) -> bytes:
     return b"".join(_field(number, value) for value in values)
 
 
-def tensor_proto(tensor: Tensor, kind: str, name: str = "") -> TensorProto:
+def tensor_proto(tensor: SampleTensor, kind: str, name: str = "") -> TensorProto:
     head = _fields(1, tensor.shape) + _field(2, NUMBERS[kind]) + _field(8, name)
     if kind == "string":
         return TensorProto(head + _fields(6, map(str, tensor.elements())))
@@ -66,7 +68,7 @@ def _type(kind: str, shape: Sequence[int] | None) -> bytes:
 
 
 def value_info(name: str, kind: str = "", shape: Sequence[int] | None = None) -> bytes:
-    """Without a type, the runtime infers one."""
+    """Encode a ValueInfoProto. If `kind` is empty, the runtime infers the type."""
     return _field(1, name) + (_field(2, _type(kind, shape)) if kind else b"")
 
 
