@@ -35,7 +35,7 @@ class GeneratedFiles:
         )
         self.not_in_nav = Patterns(self.folder, config.not_in_nav)
         self.pages: dict[str, GeneratedPage] = {}  # the listed ones, and those in the nav
-        self.files: dict[str, File] = {}  # those, and the ones that were looked for
+        self.files: dict[str, File] = {}  # of those pages, and of any that `find` made
         self._links: dict[str, Page | Link] = {}
         self._attachments = dict(self.reference.notes.attached_files())
 
@@ -93,7 +93,7 @@ class GeneratedFiles:
         return GeneratedPage.adopt(page, body, source, self.reference.by_key[key] if key else None)
 
     def link(self, path: str) -> Page | Link:
-        """What stands for an operator's page in another page's nav."""
+        """The nav item that leads to an operator's page."""
         if path not in self._links:
             title, url = escape(self.outline.keys[path][1]), self.url + self.outline.urls[path]
             self._links[path] = self.pages.get(path) or Link(title, url)

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from markdown import Extension, Markdown
 from markdown.preprocessors import Preprocessor
 from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.utils import get_relative_url
 
 from opatlas.catalog.reference import Reference
 from opatlas.formatters.html import HtmlWriter
@@ -15,7 +16,6 @@ from opatlas.pages.mentions import expand_mentions
 from opatlas_mkdocs.compat.internals import file_being_converted
 from opatlas_mkdocs.generated_files import GeneratedFiles
 from opatlas_mkdocs.page import GeneratedPage
-from opatlas_mkdocs.urls import relative_url
 
 
 class MentionsExtension(Extension):
@@ -59,7 +59,9 @@ class _Mentions(Preprocessor):
         def embed(reference: Reference, blocks: list[Block]) -> str:
             start, urls = catalogues[reference].url, catalogues[reference].outline.urls
             writer = HtmlWriter(
-                lambda path: relative_url(start + urls[path], file.url) if path in urls else None,
+                lambda path: (
+                    get_relative_url(start + urls[path], file.url) if path in urls else None
+                ),
                 reference,
             )
             return self.md.htmlStash.store(f"<div>{writer.blocks(blocks)}</div>")

@@ -42,11 +42,11 @@ class Bodies:
         cache_folder: Path | None,
         earlier: "Bodies | None",
     ) -> None:
-        """`earlier` are those of the last build, if the set of pages is still the same."""
+        """`earlier` holds the bodies of the last build, if the set of pages is still the same."""
         self.reference = reference
         self._style = style_of(config)
         self._hidden = options_key(config), len(reference.site.left_out)  # `serve` shows drafts
-        self._is_pure = not reference.settings.own_sections  # those may read anything
+        self._is_pure = not reference.settings.own_sections  # a user's section may read anything
         code = [str(Path(__file__).parent), *installed_code("runtime")] if cache_folder else []
         self._cache = Cache(cache_folder if self._is_pure else None, code)
         self._general: dict[str, Body] = {}
@@ -167,10 +167,10 @@ class Bodies:
 
 
 def _batches(entries: Sequence[Entry]) -> dict[int, list[Entry]]:
-    """A process holds the pages of one at a time. An edit seldom moves a page to another.
+    """Split the operators by a hash, so that an edit seldom moves a page to another batch.
 
-    The main process takes the last ones. So those whose verdicts take long come last: it has worked
-    them out for the general pages. Lower tiers stand together too, and so share their stencils.
+    Batches with slow verdicts come last. The main process takes those, and already has their
+    verdicts from the general pages. Lower tiers are grouped too, so that they share stencils.
     """
     count = 32 if len(entries) > _LARGE else 12
     batches: dict[int, list[Entry]] = {}

@@ -21,7 +21,7 @@ from opatlas_mkdocs.generated_files import GeneratedFiles
 from opatlas_mkdocs.page import GeneratedPage
 
 _SECTION = re.compile(r"^#+ (.*)", re.MULTILINE)  # the search has an entry for each
-_OPERATORS = 6  # against the manual's pages, whose titles may hold a name too
+_OPERATORS = 6  # the boost over the owner's pages, whose titles may hold a name too
 _STEP = 1.3  # less than a second word of a query gains, or "conv transpose" would find Conv
 _OTHER_PAGES = 0.8  # so that "Exp" finds the operator before the tier "Experimental"
 # The search drops English filler words, even from titles. These are the ones that name operators.
@@ -81,7 +81,7 @@ def operator_entries(
         name = entry.operator.name
         # The search favours rare words, so rarity is divided out of each name.
         evening = _rarity(1, size) / _rarity(frequency[name.lower()], size)
-        # Namesakes all but tie, so that a domain in the query decides between them.
+        # Operators of one name get nearly equal boosts, so that a domain in the query decides.
         yield url, name, text, round(evening * weights[name.lower()] * (1 - entry.rank / 2e4), 5)
 
 

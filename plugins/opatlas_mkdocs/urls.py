@@ -1,7 +1,5 @@
 """The addresses of a catalogue's pages, relative to each other."""
 
-from functools import lru_cache
-
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.utils import get_relative_url
 from pathspec import GitIgnoreSpec
@@ -34,22 +32,6 @@ def destination_of(url: str) -> str:
     return url.removeprefix("./") + ("index.html" if url.endswith("/") else "")
 
 
-def relative_url(url: str, origin: str) -> str:
-    """What `get_relative_url` gives, with one call of it for a whole folder."""
-    start = url.rfind("/", 0, -1) + 1
-    if origin.startswith(url) or url == "./":
-        return get_relative_url(url, origin)
-    folder = url[:start]
-    if origin.startswith(folder) and origin != "./":
-        return "../" * origin.count("/", start) + url[start:]
-    return _way_to(folder, origin) + url[start:]
-
-
-@lru_cache(maxsize=64)
-def _way_to(folder: str, origin: str) -> str:
-    return get_relative_url(f"{folder}page", origin).removesuffix("page")
-
-
 def href_from(origin: str, urls: dict[str, str]) -> Href:
     """`origin` is an address, relative to the same folder as `urls`."""
-    return lambda page: relative_url(urls[page], origin) if page in urls else None
+    return lambda page: get_relative_url(urls[page], origin) if page in urls else None

@@ -7,7 +7,7 @@ from pathlib import Path
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import get_plugin_logger
 
-# These take each page by itself, and make nothing of all pages that ours would add to.
+# These plugins handle each page by itself, so they need not see all of our pages.
 _PAGE_BY_PAGE = (
     "opatlas_mkdocs.",
     *(f"material.plugins.{name}." for name in ("blog", "search", "tags")),
@@ -16,7 +16,7 @@ _PAGE_BY_PAGE = (
     "mkdocs_minify_plugin.",
     "mkdocs_section_index.",
 )
-# These neither read a page's Markdown, nor theme one page unlike another but by its `meta`.
+# These plugins do not read a page's Markdown, and only its `meta` changes how they theme it.
 _KNOWN = (
     *_PAGE_BY_PAGE,
     "mkdocs.contrib.search",

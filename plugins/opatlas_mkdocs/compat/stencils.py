@@ -15,10 +15,10 @@ from typing import Any
 from jinja2 import Environment, Template
 from mkdocs.structure.nav import Link, Section
 from mkdocs.structure.toc import AnchorLink
+from mkdocs.utils import get_relative_url
 
 from opatlas_mkdocs.compat.internals import table_of_contents
 from opatlas_mkdocs.compat.other_plugins import say_why_slower
-from opatlas_mkdocs.urls import relative_url
 
 _BLANK = re.compile(r"(?://)?opatlasblank(\d+)x")
 _PLAIN = re.compile(r"[\w.-]+", re.ASCII)  # no filter of the theme changes such a title
@@ -79,7 +79,7 @@ class Stencils(Template):
         folder, _, stem = url[len(self.url) : -1 if url.endswith("/") else -5].rpartition("/")
         values = [title, description, content.removeprefix("<h1"), canonical_url, folder, stem]
         for name, link in zip(titles, links, strict=True):
-            values += name, relative_url(link.url, url) if link.url != url else ""
+            values += name, get_relative_url(link.url, url) if link.url != url else ""
         return [*values, *chain.from_iterable(sections)]
 
     def fill(self, rank: int, values: list[str] | None) -> bytes | None:

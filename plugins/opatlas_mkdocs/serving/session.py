@@ -15,7 +15,8 @@ from html import escape
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from mkdocs.exceptions import MkDocsException
 from mkdocs.livereload import LiveReloadServer
@@ -29,9 +30,6 @@ from opatlas_mkdocs.compat.server import request_rebuild, take_over_watching, wi
 from opatlas_mkdocs.direct_pages import DirectPages
 from opatlas_mkdocs.serving.kept_catalogue import KeptCatalogue
 from opatlas_mkdocs.site_build import SiteBuild
-
-if TYPE_CHECKING:
-    from wsgiref.types import StartResponse, WSGIEnvironment
 
 log = get_plugin_logger("opatlas")
 _BANNER = (
@@ -136,7 +134,7 @@ class Session:
             # Later, so that it does not slow the answer to the browser, which reloads now.
             threading.Timer(0.5, shutil.rmtree, (aside, True)).start()
 
-    def _answer(self, environ: "WSGIEnvironment", respond: "StartResponse") -> Iterable[bytes]:
+    def _answer(self, environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
         assert self.server
         head: list[Any] = []
         while True:

@@ -36,7 +36,7 @@ def _expansion(body: dict[str, Any]) -> Expansion:
 
 
 def _joined(expansions: list[Expansion]) -> tuple[Expansion, ...]:
-    """Those with the same calls, whose types differ in one parameter, as one."""
+    """Join expansions that make the same calls and differ in only one type parameter."""
     for name in expansions[0].types:
         groups: dict[object, Expansion] = {}
         for expansion in expansions:

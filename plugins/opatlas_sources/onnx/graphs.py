@@ -204,7 +204,7 @@ class OnnxWalker:
     def _subgraphs(
         self, node: onnx.NodeProto, name: str, call: Call, scope: GraphScope
     ) -> tuple[list[str], str]:
-        """Walks them. Gives the types of their node's outputs, and any that do not agree."""
+        """Walk a node's subgraphs. Return its output types, and any conflict between them."""
         graphs = [attribute for attribute in node.attribute if attribute.type == GRAPH]
         passed, results = passed_types(call, graphs[0].g), []
         for attribute in graphs:

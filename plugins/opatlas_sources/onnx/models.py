@@ -8,7 +8,7 @@ from opatlas import OpatlasError
 from opatlas.catalog.support import Model, ModelReader, Support
 from opatlas.collect import MEGABYTE, read_bytes, shown
 
-SIZE_LIMIT = 2048 * MEGABYTE  # that of the format
+SIZE_LIMIT = 2048 * MEGABYTE  # protobuf's own limit
 
 
 class OnnxModelReader(ModelReader):

@@ -47,7 +47,7 @@ class Wiring:
     def __init__(
         self, nodes: Sequence[onnx.NodeProto], visible: Container[str], taken: Container[str]
     ) -> None:
-        """So far, the `visible` values can be read, and those that are `taken` have a source."""
+        """A node may read the `visible` values, and may not define a `taken` one again."""
         self._nodes, self._visible, self._taken = nodes, visible, taken
         self._computed: set[str] = set()
         self._outputs: set[str] | None = None
@@ -69,7 +69,7 @@ class Wiring:
 
 
 def graph_problems(graph: onnx.GraphProto, is_main: bool) -> Iterator[str]:
-    """Those that are no one node's fault."""
+    """Find the faults of a graph as a whole, such as a repeated name."""
     inputs = [value.name for value in graph.input]
     stored = {tensor.name: element_name(tensor.data_type) for tensor in weights(graph)}
     names = [node.name for node in graph.node if node.name and node.op_type != "Constant"]

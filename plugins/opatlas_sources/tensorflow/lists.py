@@ -61,7 +61,7 @@ def _text_kind(text: str) -> str:
 
 
 def _binary(data: bytes, path: Path) -> Any:
-    """The three have no mark of their own: take the one that leaves least unexplained."""
+    """A binary list does not name its type, so choose the one with the fewest unknown fields."""
     readings = []
     for kind in ("KernelList", "OpList", "ApiDefs"):
         try:

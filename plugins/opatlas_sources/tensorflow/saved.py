@@ -13,7 +13,7 @@ from opatlas import OpatlasError
 from opatlas.collect import MEGABYTE, read_bytes, shown
 from opatlas_sources.tensorflow.messages import TextError, message_class, parse_text, standard_text
 
-SIZE_LIMIT = 2048 * MEGABYTE  # that of the format
+SIZE_LIMIT = 2048 * MEGABYTE  # protobuf's own limit
 TEXT_LIMIT = 32 * MEGABYTE  # without the weights
 # Reading text is slow, and a frozen graph is nearly all weights.
 _WEIGHTS = re.compile(
@@ -27,7 +27,7 @@ _SAVER_FUNCTIONS = ("__inference__traced_save_", "__inference__traced_restore_")
 class SavedGraph(NamedTuple):
     graph: Any
     outputs: list[str]  # the tensors and nodes that a caller asks for
-    functions: list[str]  # those that a caller calls itself
+    functions: list[str]  # the functions that a caller calls directly
 
 
 def read_programs(path: Path) -> list[SavedGraph]:
@@ -39,7 +39,7 @@ def read_programs(path: Path) -> list[SavedGraph]:
 
 
 def _program(meta: Any) -> SavedGraph:
-    """Its signatures; without any, the functions that Python can call."""
+    """Start from the signatures or, without any, from the functions that Python can call."""
     graph, signatures = meta.graph_def, meta.signature_def
     results = (result for signature in signatures.values() for result in signature.outputs.values())
     outputs = sorted(name for result in results for name in _tensors(result))
@@ -77,7 +77,7 @@ def _graph_file(folder: Path) -> Path:
 
 
 def _parse(path: Path) -> Any:
-    """Either kind, in either form: `tf.io.write_graph` writes text, whatever the file's name."""
+    """Parse a SavedModel or a GraphDef, binary or text. A file's name does not tell which."""
     content = read_bytes(path, SIZE_LIMIT)
     kind = "SavedModel" if content.startswith(b"\x08") else "GraphDef"
     with suppress(DecodeError):

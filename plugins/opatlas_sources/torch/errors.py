@@ -48,7 +48,7 @@ _ABSENT_ON_MPS = (
 )
 _LAST_OPERATOR = r"(\w+)(?:::|\.)(?P<last>\w+)"
 _NO_SHAPES = "it has no Meta kernel, which gives shapes without data; the sources record none"
-# What is missing here is no kernel for a device, so no catalogue can say who has it.
+# These errors are not about a device's kernel, so a catalogue cannot answer them.
 _BEYOND_KERNELS = {
     # In quotes, a single word is usually an argument: "the derivative for 'target'".
     r"derivative for (?:(\w+)::|\x27(?=\w+_))?(\w+?)' is not implemented": (
@@ -92,7 +92,7 @@ def _device_of_class(module: str) -> str:
 
 
 def _kernels(text: ErrorText) -> Iterator[Complaint]:
-    old = r"(?=(torch\.(?:cuda\.)?(?:sparse\.)?)[A-Z]|[A-Z])"  # its classes told the device
+    old = r"(?=(torch\.(?:cuda\.)?(?:sparse\.)?)[A-Z]|[A-Z])"  # old tensor classes name the device
     wording = rf"not implemented for (?:type )?'{old}{_TYPE}(?![a-z0-9_])"
     for found in text.find(wording):
         kernel = found.before(rf"{_KERNEL}(?:\x27 |\s|(?<=_))is ") or found.before(f"{_KERNEL}' ")
@@ -191,7 +191,7 @@ def _backends(text: ErrorText) -> Iterator[Complaint]:
 
 
 def _checks(text: ErrorText) -> Iterator[Complaint]:
-    """Those that an operator makes of its arguments before it reaches a kernel."""
+    """Find the errors of argument checks, which run before any kernel."""
     for found in (found for wording in _CHECKS for found in text.find(f"{wording} {_TYPE}")):
         if function := found.before(r"(?<![\w.])([\w.]+)(?:\(\))?: "):
             name = function.removeprefix("torch.").replace(".", "_")

@@ -82,7 +82,7 @@ def _probe_arguments(request: Request) -> tuple[str, ...]:
 
 
 def _own_part(overload: Overload, builtin: BuiltinPlaces) -> Overload:
-    """Without what PyTorch's own modules registered when the target imported them."""
+    """Drop what PyTorch's own modules registered when the target imported them."""
     place = None if overload.place and builtin.holds(overload.place) else overload.place
     kernels = {key: where for key, where in overload.kernels.items() if not builtin.holds(where)}
     return replace(overload, place=place, kernels=kernels)

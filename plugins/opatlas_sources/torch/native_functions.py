@@ -172,8 +172,8 @@ class _Reader:
                 f"{AUTOGEN_LIMIT} `autogen` names. Remove those that PyTorch does not use."
             )
         for key in item if isinstance(item, dict) else ():
-            # PyTorch adds keys now and then; only a slip in one of ours would change the result.
-            if _is_slip(key):
+            # PyTorch adds keys now and then; only a typo in a key that we read changes the result.
+            if _is_typo(key):
                 self._report.warn(
                     f"{self._where(position, key)}: the key `{key}` is not known."
                     f"{suggest(key, YamlEntry.__struct_fields__)}"
@@ -269,6 +269,6 @@ class _Reader:
 
 
 @lru_cache(maxsize=256)
-def _is_slip(key: str) -> bool:
+def _is_typo(key: str) -> bool:
     known = YamlEntry.__struct_fields__
     return key not in known and bool(get_close_matches(key[:100].lower(), known, cutoff=0.85))

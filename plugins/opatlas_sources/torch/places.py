@@ -1,4 +1,4 @@
-"""From where the dispatcher saw a registration to a place that a repository has."""
+"""Turning the file and line that the dispatcher recorded into a location in a repository."""
 
 import math
 import os

@@ -25,7 +25,7 @@ _FALLBACK = re.compile(
     r"^(\w+): [^\n]*(?:MPS|XPU)Fallback\.\w+:\d+ :: .*\[ boxed \]$", re.MULTILINE
 )
 _RENAMED = {"log_sigmoid": "logsigmoid"}
-_SCHEMA = "schema"  # stands beside the dispatch keys
+_SCHEMA = "schema"  # a key for the schema, next to the dispatch keys
 
 
 def probe(target: str = "", folder: str = "") -> dict[str, Any]:
@@ -190,7 +190,7 @@ def _caller() -> dict[str, Any]:
 
 
 def _function_place(function: Any) -> dict[str, Any] | None:
-    """Of the author's own function, inside whatever wraps it."""
+    """Locate the author's own function, inside any wrappers."""
     while isinstance(function, functools.partial):
         function = function.func
     function = inspect.unwrap(getattr(function, "__func__", function))
@@ -262,7 +262,7 @@ def _api_docs(torch: Any, names: list[str]) -> dict[str, Any]:
 
 
 def _aten_api(torch: Any, name: str) -> list[tuple[str, Any]]:
-    """The functions that stand for an operator, best first. A shared name alone is not enough."""
+    """Find an operator's Python functions, best first. A shared name alone is not enough."""
     native, functional = torch._C, torch.nn.functional
     module, _, rest = name.partition("_")
     bindings = [

@@ -14,7 +14,6 @@ _SEPARATOR = re.compile(r"::|[:.]")
 # A name may come with a version, as in `Conv(11)` and `Conv-11`, or with its arguments.
 _CALLED = re.compile(r"([^(]+?) ?(?:\((\d{1,9})\)|- ?(\d{1,9})|\(.*\).*)")
 _WORD = re.compile(r"\w+")
-_AS_GAPS = {code: code if _WORD.match(chr(code)) else " " for code in range(128)}
 _MOST_PARTS = 12  # the work grows with the square of the number of parts
 
 
@@ -52,8 +51,7 @@ class Names:
 
     def mentioned_in(self, text: str) -> set[Key]:
         """Find every operator that a text may name. The result can include others too."""
-        text = text.casefold()
-        words = text.translate(_AS_GAPS).split() if text.isascii() else _WORD.findall(text)
+        words = _WORD.findall(text.casefold())
         return set().union(*filter(None, map(self._by_word.get, ("", *words))))
 
     @cached_property

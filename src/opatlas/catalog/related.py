@@ -68,10 +68,9 @@ def partners(keys: Sequence[Key]) -> dict[int, dict[str, list[int]]]:
 
 
 def _originals(name: str) -> Iterator[tuple[str, str, str]]:
-    # Looking for a few letters first is far quicker than the patterns.
-    if ("rad" in name or "ack" in name) and (match := _GRADIENT.fullmatch(name)):
+    if match := _GRADIENT.fullmatch(name):
         yield match[1] + match[2], "Gradient", "Gradient of"  # MaxPoolGradV2 of MaxPoolV2
         yield match[1], "Gradient", "Gradient of"
-    if (name.endswith("_") or "lace" in name) and (match := _IN_PLACE.fullmatch(name)):
+    if match := _IN_PLACE.fullmatch(name):
         original = f"__{match[1]}" if match[1] else match[2] or match[3] or match[4]
         yield original, "In place", "In-place form of"

@@ -1,12 +1,26 @@
-"""Every operator's text, for the formats that have pages."""
+"""Rendering all pages on several cores, for the formats that have pages."""
 
 from collections.abc import Callable
 
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
+from opatlas.formatters.links import Href, relative_href
 from opatlas.pages.blocks import Page
+from opatlas.pages.catalogue import catalogue_plan
 from opatlas.pages.operator.page import GROUP, operator_page, operator_pages
 from opatlas.plumbing.parallel import parallel_map
+
+
+def rendered_site(reference: Reference, render: Callable[[Page, Href], str]) -> dict[str, str]:
+    """The text of every page by its path, with relative links between the files."""
+    plan = catalogue_plan(reference)
+    paths = {page.path for page in plan} | reference.by_page.keys()
+
+    def text(page: Page) -> str:
+        href = relative_href(page.path)
+        return render(page, lambda to: href(to) if to in paths else None)
+
+    return {page.path: text(page.make()) for page in plan} | rendered_operators(reference, text)
 
 
 def rendered_operators(reference: Reference, render: Callable[[Page], str]) -> dict[str, str]:

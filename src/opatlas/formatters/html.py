@@ -201,7 +201,7 @@ _BLOCKS: dict[type, Callable[[HtmlWriter, Any], str]] = {
 
 @lru_cache(maxsize=16384)
 def _fixed(content: b.Inline) -> str | None:
-    """What reads the same on every page, as most does. `None` where a link may stand in it."""
+    """Render content that is the same on every page. `None` if it may hold a link."""
     if isinstance(content, str):
         return escape(content)
     if isinstance(content, tuple):

@@ -9,12 +9,11 @@ from opatlas.catalog.notes import demoted
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
 from opatlas.formatters import markdown_escaping as escaping
-from opatlas.formatters.batch import rendered_operators
-from opatlas.formatters.links import Href, Links, is_embedded_image, link_label, relative_href
+from opatlas.formatters.batch import rendered_site
+from opatlas.formatters.links import Href, Links, is_embedded_image, link_label
 from opatlas.pages import blocks as b
-from opatlas.pages.catalogue import catalogue_plan
 from opatlas.pages.mentions import expand_mentions
-from opatlas.prose import Prose, is_plain, parse
+from opatlas.prose import Prose, parse
 from opatlas.prose.tree import LINES, LISTS, VERBATIM, ProseNode, elements, label, numbered, text_of
 
 _QUOTES = ("blockquote", "note")
@@ -25,18 +24,10 @@ class MarkdownFormatter(Formatter):
     """A file per page."""
 
     def format(self, reference: Reference) -> Iterator[tuple[str, str | bytes]]:
-        plan = catalogue_plan(reference)
-        paths = {page.path for page in plan} | {entry.page for entry in reference.entries}
-
-        def render(page: b.Page) -> str:
-            href = relative_href(page.path)
-            writer = MarkdownWriter(
-                lambda to: href(to) if to in paths else None, reference, page.path
-            )
-            return writer.blocks(page.blocks)
-
-        yield from ((page.path, render(page.make())) for page in plan)
-        yield from rendered_operators(reference, render).items()
+        yield from rendered_site(
+            reference,
+            lambda page, href: MarkdownWriter(href, reference, page.path).blocks(page.blocks),
+        ).items()
         yield from reference.notes.attached_files()
 
 
@@ -126,8 +117,6 @@ class MarkdownWriter:
             case b.Link():
                 text = _code(content.text) if content.code else _text(content.text)
                 return _link(text, self.links.address(content))
-        if is_plain(content.text):
-            return _plain_cell(content.text)
         self._prose = content
         return self._cell(parse(content))
 
@@ -273,12 +262,6 @@ def _text(text: str) -> str:
     """Text that is safe in a cell, in a link's label, and next to any other span."""
     line = escaping.escaped(re.sub(r"\s+", " ", text), escaping.paired_signs(text * 2))
     return line.replace("|", "&#124;").replace("]", "\\]")
-
-
-@lru_cache(maxsize=4096)
-def _plain_cell(text: str) -> str:
-    """Most descriptions are one plain line, and recur on many pages."""
-    return escaping.escaped(text, escaping.paired_signs(text))
 
 
 @lru_cache(maxsize=4096)

@@ -14,12 +14,11 @@ from opatlas.catalog.paths import FRONT_PAGE, SUPPORT_PAGE, TIERS_FOLDER
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
 from opatlas.formatters.assets import SCRIPT, STYLESHEET, asset_files
-from opatlas.formatters.batch import rendered_operators
+from opatlas.formatters.batch import rendered_site
 from opatlas.formatters.html import HtmlWriter
 from opatlas.formatters.inventory import INVENTORY, inventory
-from opatlas.formatters.links import Href, page_url, relative_href
+from opatlas.formatters.links import Href, page_url
 from opatlas.pages.blocks import Block, Heading, OwnerMarkdown, Page, Paragraph
-from opatlas.pages.catalogue import catalogue_plan
 from opatlas.pages.mentions import expand_mentions
 from opatlas.pages.search_text import search_text
 
@@ -37,21 +36,14 @@ _SYNTAX_IN_YAML = re.compile(r"[\[\]<`\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 class ZensicalFormatter(Formatter):
     def format(self, reference: Reference) -> Iterator[tuple[str, str | bytes]]:
-        plan = catalogue_plan(reference)
-        paths = {page.path for page in plan} | {entry.page for entry in reference.entries}
-
-        def render(page: Page) -> str:
-            href = relative_href(page.path)
-            return _PageWriter(page, lambda to: href(to) if to in paths else None, reference).text()
-
-        yield from ((page.path, render(page.make())) for page in plan)
-        yield from rendered_operators(reference, render).items()
+        pages = rendered_site(reference, lambda page, to: _PageWriter(page, to, reference).text())
+        yield from pages.items()
         yield from reference.notes.attached_files()
         for path, content in asset_files():
             # Instant navigation runs a page's scripts again, and ours must start only once.
             once = b'if (typeof opatlas === "undefined") {\n%s\n}\n'
             yield path, once % content if path == SCRIPT else content
-        urls = {path: page_url(path, reference.site.use_directory_urls) for path in paths}
+        urls = {path: page_url(path, reference.site.use_directory_urls) for path in pages}
         yield INVENTORY, inventory(reference, urls)
         if reference.site.lists_every_page:
             patterns = json.dumps(not_in_nav(reference.settings.path))
@@ -90,7 +82,7 @@ class _PageWriter:
         front = "".join(f"{key}: {_yaml(value)}\n" for key, value in fields.items() if value != "")
         parts = list(map(self._block, page.blocks))
         root = "../" * page.path.count("/")
-        # A title's style depends on the paragraph after it, so nothing may stand between them.
+        # A title's style depends on the paragraph after it, so nothing may come between them.
         lead = sum(isinstance(block, Paragraph) for block in page.blocks[1:2])
         parts.insert(1 + lead, self._search_entry(root))
         parts.append(f'<script src="{root}{SCRIPT}"></script>')

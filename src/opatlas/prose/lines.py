@@ -12,11 +12,7 @@ _LANGUAGE = re.compile(r"(?:\{?\.?([\w+#-]++)\}?(?: +\w+=\S.*)?)?")
 
 def cleaned(text: str) -> str:
     """Remove the characters that a terminal acts on, and use one kind of line end."""
-    if text.isascii() and text.replace("\n", "").isprintable():
-        return text
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _CONTROL.sub("", text)
+    return _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def split_lines(text: str) -> list[str]:
@@ -46,10 +42,8 @@ def indent(line: str) -> int:
 
 
 def dedent(lines: list[str]) -> list[str]:
-    if not lines or lines[0][:1] not in ("", " "):
-        return lines
-    margin = min([len(line) - len(line.lstrip(" ")) for line in lines if line], default=0)
-    return [line[margin:] for line in lines] if margin else lines
+    margin = min((indent(line) for line in lines if line), default=0)
+    return [line[margin:] for line in lines]
 
 
 def unindented(lines: list[str], margin: int | None = None) -> list[str]:

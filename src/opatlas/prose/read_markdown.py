@@ -42,10 +42,9 @@ def read_markdown(text: str) -> ProseNode:
     hidden = reader.shield.hide(with_markdown_sections(unindented(_lines(text))))
     if cut := _CUT_SUMMARY.match(hidden):
         hidden = f"{cut[1]}\n{hidden[cut.end() :]}"
-    if "@compatibility" in hidden:
-        hidden = _COMPATIBILITY.sub(
-            lambda match: f"\n{match[1]}**{match[2]} compatibility**\n" if match[2] else "", hidden
-        )
+    hidden = _COMPATIBILITY.sub(
+        lambda match: f"\n{match[1]}**{match[2]} compatibility**\n" if match[2] else "", hidden
+    )
     reader.read(hidden, 0)
     return reader.out.finish()
 

@@ -36,7 +36,7 @@ class FolderUploader(Uploader):
         if blocker := self._blocker(path):
             yield blocker
         elif _is_folder(place):
-            # Whatever is not a folder with something in it, which would go with its last file.
+            # Skip folders that hold something: each is removed with its last file.
             for entry in (place, *place.rglob("*")):
                 if not (_is_folder(entry) and any(entry.iterdir())):
                     yield entry.relative_to(self.root).as_posix()

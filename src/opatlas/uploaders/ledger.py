@@ -64,7 +64,7 @@ class Ledger:
                 )
 
     def _record(self, files: Written) -> Record:
-        """Our files, and the claims of the uploads that this one or an earlier one overtook."""
+        """Record our files, and the files that unfinished uploads may still write."""
         earlier, now = self._earlier, int(time.time())
         kept = earlier.overtaken if now - earlier.overtaken_at < LONGEST_UPLOAD else {}
         claims = earlier.files if earlier.under_way not in ("", self._token) else {}

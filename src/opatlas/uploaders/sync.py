@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from opatlas.plumbing.errors import OpatlasError, Report, some
@@ -29,7 +30,7 @@ class Changes(NamedTuple):
 
 class _Found(NamedTuple):
     digest: str
-    ours: bool  # as opatlas left it
+    ours: bool  # opatlas wrote it, and nobody has edited it
 
 
 def sync(
@@ -78,25 +79,18 @@ def _is_site(paths: Collection[str]) -> bool:
     return any(path.rpartition("/")[2] == "sitemap.xml" for path in paths)
 
 
+@dataclass
 class _Upload:
-    def __init__(
-        self,
-        files: Mapping[str, bytes],
-        uploader: Uploader,
-        owner: str,
-        ledger: Ledger,
-        origin: "Origin | None",
-        overwrite: bool,
-        progress: Progress,
-    ) -> None:
-        self.files = files
-        self.uploader = uploader
-        self.owner = owner
-        self.overwrite = overwrite
-        self.progress = progress
-        self.origin = origin
-        self.ledger = ledger
-        self.wanted = {path: record.digest(files[path]) for path in sorted(files)}
+    files: Mapping[str, bytes]
+    uploader: Uploader
+    owner: str
+    ledger: Ledger
+    origin: "Origin | None"
+    overwrite: bool
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        self.wanted = {path: record.digest(self.files[path]) for path in sorted(self.files)}
 
     def run(self, report: Report, dry_run: bool) -> Changes:
         """Start again if another upload came between, so that the site is left whole."""
