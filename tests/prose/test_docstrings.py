@@ -2,7 +2,7 @@ import pytest
 
 from opatlas.prose import Prose, summary
 from opatlas.prose.docstrings import DocEntry, parse_docstring
-from opatlas.prose.repeats import added_types
+from opatlas.prose.repeated_sections import added_types
 from tests.prose.comparison import Seen
 from tests.prose.writing import to_html, to_text
 

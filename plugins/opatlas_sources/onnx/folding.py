@@ -10,8 +10,8 @@ from msgspec import Struct
 from opatlas.catalog.support import Node, Support, Use, schema_at
 from opatlas.model import Condition, replace
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN
+from opatlas_sources.onnx.graph_checks import reads
 from opatlas_sources.onnx.shapes import Shapes
-from opatlas_sources.onnx.wiring import reads
 
 # Random results must not be fixed, and a DequantizeLinear is kept for a device to fuse.
 _NEVER_FOLDED = (

@@ -22,6 +22,7 @@ from opatlas_sources.onnx.contrib import contrib_types
 from opatlas_sources.onnx.control_flow import passed_types, returned_types
 from opatlas_sources.onnx.convert import domain_name
 from opatlas_sources.onnx.folding import Folder, Layer
+from opatlas_sources.onnx.graph_checks import Wiring, graph_problems, in_order, weights
 from opatlas_sources.onnx.inference import (
     declared_type,
     element_name,
@@ -32,7 +33,6 @@ from opatlas_sources.onnx.inference import (
     type_proto,
 )
 from opatlas_sources.onnx.shapes import infer_shapes
-from opatlas_sources.onnx.wiring import Wiring, graph_problems, in_order, weights
 
 DEPTH_LIMIT = 100
 EXPANSION_LIMIT = 100_000

@@ -8,8 +8,8 @@ from opatlas import OpatlasError
 from opatlas.collect import Request, Source, shown, stamp
 from opatlas.model import Catalog, Inspection, Operator
 from opatlas_sources.tensorflow.convert import ALL_TIERS, api_operator, op_operator
+from opatlas_sources.tensorflow.def_files import Record, read_records
 from opatlas_sources.tensorflow.kernels import kernel_operators
-from opatlas_sources.tensorflow.lists import Record, read_records
 from opatlas_sources.tensorflow.validate import validate
 
 _SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".textproto", ".txtpb", ".pb", ".binpb")

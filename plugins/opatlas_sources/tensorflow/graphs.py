@@ -12,7 +12,7 @@ from opatlas.model import UNKNOWN_TYPE, Call, replace
 from opatlas_sources.tensorflow.convert import DOMAIN, op_operator
 from opatlas_sources.tensorflow.data_types import type_name
 from opatlas_sources.tensorflow.nodes import Interface, Typed
-from opatlas_sources.tensorflow.saved import SavedGraph, read_programs
+from opatlas_sources.tensorflow.saved_model import SavedGraph, read_programs
 
 EXPANSION_LIMIT = 100_000
 _ASKED, _COMPILED = "{}", "XLA_{}_JIT"

@@ -8,11 +8,11 @@ import msgspec
 
 from opatlas import Report
 from opatlas.model import ON_HOST, RAISES, Implementation, Location, Operator, Schema, replace
-from opatlas_sources.torch.builds import with_conditions
-from opatlas_sources.torch.describe import documented
+from opatlas_sources.torch.build_options import with_conditions
+from opatlas_sources.torch.code_locations import BuiltinPlaces, CodePlace, ProjectPlaces
 from opatlas_sources.torch.dispatch import implementations, with_trait
-from opatlas_sources.torch.places import BuiltinPlaces, CodePlace, ProjectPlaces
 from opatlas_sources.torch.schema import parse_schema
+from opatlas_sources.torch.schema_docs import documented
 
 # Of the keys that are no device, these tell a caller something. The rest are plumbing.
 _NOTABLE_KEY = re.compile(r"Meta|Autograd|Autocast\w+|FuncTorchBatched")

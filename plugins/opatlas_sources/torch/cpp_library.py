@@ -31,9 +31,9 @@ from opatlas.scanning.cpp import (
     texts,
     unresolved,
 )
-from opatlas_sources.torch.describe import documented
 from opatlas_sources.torch.dispatch import implementations
 from opatlas_sources.torch.schema import parse_schema
+from opatlas_sources.torch.schema_docs import documented
 
 _NAME = re.compile(r"\s*(?:(\w+)::)?(\w+)(?:\.(\w+))?\s*")
 _KEY = re.compile(r"(?:\w*::)*?(?:(?:DispatchKey|DeviceType)::(\w+)|k([A-Z]\w+))")

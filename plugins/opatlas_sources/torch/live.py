@@ -7,10 +7,10 @@ import msgspec
 
 from opatlas.collect import Attempt, MeasurableSource, Measurement, Repository, Request
 from opatlas.model import INTERNAL, TIERS, Catalog, Inspection, Operator, replace
+from opatlas_sources.torch.code_locations import BuiltinPlaces, ProjectPlaces
 from opatlas_sources.torch.convert import Converter, Dump, Overload
 from opatlas_sources.torch.dispatch import implementations
 from opatlas_sources.torch.operators import builtin_tier, custom_tier, join_overloads
-from opatlas_sources.torch.places import BuiltinPlaces, ProjectPlaces
 from opatlas_sources.torch.release import release_of, upstream
 
 _FILE_SUFFIXES = (".py", ".so", ".dylib", ".dll", ".pyd")

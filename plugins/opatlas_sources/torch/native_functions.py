@@ -34,7 +34,7 @@ from opatlas.model import (
 from opatlas.plumbing.documents.yaml import KeyPath, read_yaml
 from opatlas_sources.torch import syntax
 from opatlas_sources.torch.autogen import derived_schema
-from opatlas_sources.torch.builds import with_conditions
+from opatlas_sources.torch.build_options import with_conditions
 from opatlas_sources.torch.dispatch import (
     EXPLICIT,
     IMPLICIT,

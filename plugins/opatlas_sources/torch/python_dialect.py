@@ -16,10 +16,10 @@ from opatlas.scanning.python import (
     Use,
     Value,
 )
-from opatlas_sources.torch.describe import documented
 from opatlas_sources.torch.dispatch import EXPLICIT, implementations
 from opatlas_sources.torch.inferred_schema import infer_schema
 from opatlas_sources.torch.schema import parse_schema
+from opatlas_sources.torch.schema_docs import documented
 
 _MAKERS = ("torch.library.custom_op", "torch.library.triton_op")
 _LIBRARIES = ("torch.library.Library", "torch.library._scoped_library")

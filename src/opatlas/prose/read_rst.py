@@ -12,7 +12,7 @@ from opatlas.prose.lines import (
     skip_blank,
     unindented,
 )
-from opatlas.prose.repeats import Repeats
+from opatlas.prose.repeated_sections import Repeats
 from opatlas.prose.rst_inline import read_inline, target_key
 from opatlas.prose.rst_tables import Rows, table_at
 from opatlas.prose.tree import NESTING_LIMIT, Builder, ProseNode, label

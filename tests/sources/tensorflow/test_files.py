@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from opatlas.model import ANY_DEVICE
 from opatlas.plumbing.errors import OpatlasError, Report
-from opatlas_sources.tensorflow.lists import SIZE_LIMIT
+from opatlas_sources.tensorflow.def_files import SIZE_LIMIT
 from opatlas_sources.tensorflow.messages import parse_text, standard_text
 from tests.helpers import operators, project, write
 

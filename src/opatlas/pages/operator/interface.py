@@ -24,7 +24,7 @@ from opatlas.pages.blocks import (
     table,
 )
 from opatlas.prose import DocEntry, Prose, is_documented
-from opatlas.prose.repeats import added_types
+from opatlas.prose.repeated_sections import added_types
 
 T = TypeVar("T")
 Row = tuple[Inline, ...]

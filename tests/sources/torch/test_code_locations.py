@@ -3,7 +3,7 @@ import pytest
 from opatlas.collect import Repository, Request
 from opatlas.collect.spec import parse_source
 from opatlas.model import Location
-from opatlas_sources.torch.places import BuiltinPlaces, CodePlace, ProjectPlaces
+from opatlas_sources.torch.code_locations import BuiltinPlaces, CodePlace, ProjectPlaces
 from tests.helpers import git, write
 
 CPP = """\

@@ -1,5 +1,5 @@
-from opatlas_sources.torch.describe import documented
 from opatlas_sources.torch.schema import parse_schema
+from opatlas_sources.torch.schema_docs import documented
 
 DOC = """
 pick(mask, input) -> Tensor
