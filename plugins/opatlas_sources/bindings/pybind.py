@@ -9,19 +9,19 @@ from pathlib import Path
 
 from opatlas.model import Implementation, Operator, Schema, replace
 from opatlas.scanning.cpp import (
-    Argument,
     Binding,
     Branch,
-    Call,
+    CppArgument,
+    CppCall,
+    DeclarationTable,
     Dialect,
     Finding,
     Findings,
-    Outline,
     Registration,
-    Scope,
     Token,
     Tokens,
     Unresolved,
+    ValueScope,
     bound,
     call_chain,
     documentation,
@@ -154,7 +154,7 @@ def _with_module_names(functions: list[tuple[Finding, Operator]], root: Path) ->
 
 
 def _block(
-    branch: Branch, tokens: Tokens, modules: dict[str, str], outer: Scope | None
+    branch: Branch, tokens: Tokens, modules: dict[str, str], outer: ValueScope | None
 ) -> Findings:
     """`modules` are the domains of the variables that hold one."""
     words, modules = [*texts(tokens), "", ""], dict(modules)
@@ -182,7 +182,7 @@ def _block(
         elif _may_bind(branch, token.text):
             hits.append(at)
     yield from branch.scan(
-        tokens, hits, partial(_statement, modules, Scope(outer, Outline(tokens)))
+        tokens, hits, partial(_statement, modules, ValueScope(outer, DeclarationTable(tokens)))
     )
 
 
@@ -193,7 +193,7 @@ def _may_bind(branch: Branch, macro: str, depth: int = 0) -> bool:
 
 
 def _statement(
-    modules: dict[str, str], scope: Scope, branch: Branch, _: Token, nodes: Tokens
+    modules: dict[str, str], scope: ValueScope, branch: Branch, _: Token, nodes: Tokens
 ) -> Findings:
     for at, node in enumerate(nodes):
         if node.text == "{":
@@ -221,7 +221,7 @@ def function(at: Token, domain: str, name: str, binding: Binding, comment: str) 
     yield bound(at, Operator(name, domain, schemas=(schema,), implementations=(kernel,)), binding)
 
 
-def _binding(call: Call) -> Binding:
+def _binding(call: CppCall) -> Binding:
     binding = call.argument(1).function()
     names: list[str] = []
     defaults = {}
@@ -248,7 +248,7 @@ def _binding(call: Call) -> Binding:
     )
 
 
-def _named(extra: Argument) -> tuple[str, Tokens] | None:
+def _named(extra: CppArgument) -> tuple[str, Tokens] | None:
     """The name and the default of `arg("x") = 1`, `"x"_a = 1` or `arg_v("x", 1)`."""
     nodes, words = extra.nodes, texts(extra.nodes)
     default = nodes[words.index("=") + 1 :] if "=" in words else ()
@@ -261,7 +261,7 @@ def _named(extra: Argument) -> tuple[str, Tokens] | None:
     return given[0].text() if given else "", given[1].nodes if given[1:] else default
 
 
-def _default(value: Argument) -> str:
+def _default(value: CppArgument) -> str:
     code = spell(value.nodes)
     if constant := next((name for name, of in _CONSTANTS.items() if re.fullmatch(of, code)), ""):
         return constant

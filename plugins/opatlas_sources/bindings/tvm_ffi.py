@@ -8,7 +8,7 @@ from pathlib import Path
 from opatlas.model import replace
 from opatlas.scanning.cpp import (
     Binding,
-    Call,
+    CppCall,
     Dialect,
     Finding,
     Findings,
@@ -61,7 +61,7 @@ class TvmFfi(Dialect):
         return [found[1] for word in words if (found := _TYPE.fullmatch(word))]
 
 
-def _global(call: Call) -> Findings:
+def _global(call: CppCall) -> Findings:
     domain, _, name = call.argument(0).text().rpartition(".")
     # A packed function takes its arguments as one list, so its signature tells nothing.
     is_packed = call.name.text in ("def_packed", "set_body")

@@ -8,7 +8,7 @@ from typing import ClassVar
 from opatlas.model import CORE, EXTENDED, Operator, replace
 from opatlas.scanning.cpp import (
     Budget,
-    Call,
+    CppCall,
     Dialect,
     Finding,
     Findings,
@@ -90,7 +90,7 @@ class Caffe2(Dialect):
             yield replace(finding, operator=part)
 
 
-def _kernels(call: Call) -> Iterator[Operator]:
+def _kernels(call: CppCall) -> Iterator[Operator]:
     word, first, rest = call.name.text, call.argument(0), call.arguments[1:]
     if word in _EXPORTS:
         name = call.argument(1).name()
@@ -111,13 +111,13 @@ class _Chain:
         self.schema = OpSchema()
         self.errors: list[Unresolved] = []
 
-    def hear(self, call: Call) -> None:
+    def hear(self, call: CppCall) -> None:
         try:
             self._apply(call)
         except Unresolved as error:
             self.errors.append(error)
 
-    def _apply(self, call: Call) -> None:
+    def _apply(self, call: CppCall) -> None:
         schema = self.schema
         match call.name.text:
             case "SetDoc":
@@ -138,7 +138,7 @@ class _Chain:
             case "FillUsing":
                 call.argument(0).build(self.hear)
 
-    def _text(self, call: Call, position: int) -> str:
+    def _text(self, call: CppCall, position: int) -> str:
         """A description, without which its parameter is still worth showing."""
         try:
             return call.argument(position).text()
@@ -146,14 +146,14 @@ class _Chain:
             self.errors.append(error)
             return ""
 
-    def _describe(self, parameters: list[tuple[str, str]], call: Call) -> None:
+    def _describe(self, parameters: list[tuple[str, str]], call: CppCall) -> None:
         if not 0 <= (position := call.argument(0).integer()) < _POSITIONS:
             raise Unresolved(f"the position {position} is not between 0 and {_POSITIONS}")
         parameters += [("", "")] * (position + 1 - len(parameters))
         parameters[position] = self._text(call, 1), self._text(call, 2)
 
 
-def _count(call: Call) -> tuple[int, int] | None:
+def _count(call: CppCall) -> tuple[int, int] | None:
     """A set or a predicate states no range. A bound from outside the tree is left unknown."""
     try:
         ends = [argument.integer() for argument in call.arguments]

@@ -14,8 +14,8 @@ from opatlas.model import (
 )
 from opatlas.scanning.cpp import (
     DEFINE_IT,
-    Argument,
-    Call,
+    CppArgument,
+    CppCall,
     Dialect,
     Findings,
     Registration,
@@ -70,7 +70,7 @@ class Paddle(Dialect):
         return _kernels(registration.call)
 
 
-def _kernels(call: Call) -> Findings:
+def _kernels(call: CppCall) -> Findings:
     word, name = call.name.text, call.argument(0).name()
     at = 1 if word in _BACKENDS else 2
     backends = _BACKENDS.get(word) or (call.argument(1).name(),)
@@ -116,8 +116,8 @@ def _custom_operator(registration: Registration) -> Findings:
     yield found(call.name, Operator(name, CUSTOM_DOMAIN, "", (schema,), tuple(kernels)))
 
 
-def _described(schema: Schema, methods: dict[str, Call]) -> Schema:
-    def listed(method: str) -> list[Argument]:
+def _described(schema: Schema, methods: dict[str, CppCall]) -> Schema:
+    def listed(method: str) -> list[CppArgument]:
         return _items(methods[method].argument(0)) if method in methods else []
 
     written = {_parameter(key).name for pair in listed("SetInplaceMap") for key in _items(pair)[:1]}
@@ -136,14 +136,14 @@ def _described(schema: Schema, methods: dict[str, Call]) -> Schema:
     )
 
 
-def _items(braces: Argument) -> list[Argument]:
+def _items(braces: CppArgument) -> list[CppArgument]:
     if texts(braces.nodes[-1:]) != ["{"]:
         raise Unresolved(f"`{braces.code:.80}` is not a list in braces")
     parts = split(braces.branch.expand(braces.nodes[-1].inner), ",")
     return [braces._replace(nodes=part) for part in parts if part]
 
 
-def _parameter(given: Argument) -> Parameter:
+def _parameter(given: CppArgument) -> Parameter:
     """A name, perhaps inside `paddle::Optional`, `paddle::Vec` and `paddle::Grad`."""
     marks = []
     while (last := texts(given.nodes[-2:])) in (["Optional", "("], ["Vec", "("], ["Grad", "("]):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from opatlas.model import ANY_DEVICE, ON_HOST, Operator, replace
 from opatlas.scanning.cpp import (
-    Argument,
-    Call,
+    CppArgument,
+    CppCall,
     Dialect,
     Finding,
     Findings,
@@ -95,7 +95,7 @@ def _op(registration: Registration) -> Findings:
         yield unresolved(at, str(error).rstrip("."), "Correct it: TensorFlow would refuse it too.")
 
 
-def _kernel(call: Call) -> Findings:
+def _kernel(call: CppCall) -> Findings:
     from opatlas_sources.tensorflow.registration import kernel_operator
 
     builder, at = call.argument(0), call.name
@@ -152,7 +152,7 @@ def _with(operator: Operator, values: dict[str, tuple[str, ...]], types_known: b
     return replace(operator, implementations=(kernel,))
 
 
-def _device(argument: Argument) -> str:
+def _device(argument: CppArgument) -> str:
     if re.fullmatch(
         r"(::)?(tensorflow::)?DEVICE_(CPU|GPU|TPU|DEFAULT|SYCL|TPU_SYSTEM)", argument.code
     ):
@@ -160,7 +160,7 @@ def _device(argument: Argument) -> str:
     return argument.text()
 
 
-def _types(call: Call) -> list[str]:
+def _types(call: CppCall) -> list[str]:
     """The types of `TypeConstraint<T>("T")` or `TypeConstraint("T", {DT_FLOAT, ...})`."""
     branch = call.argument(0).branch
     if not call.template:
@@ -175,14 +175,14 @@ def _types(call: Call) -> list[str]:
     return [spell(nodes)]
 
 
-def _values(argument: Argument) -> tuple[str, ...]:
+def _values(argument: CppArgument) -> tuple[str, ...]:
     parts = [argument._replace(nodes=nodes) for nodes in _listed(argument)]
     return tuple(
         part.code if re.fullmatch(r"true|false|-?\d+", part.code) else part.text() for part in parts
     )
 
 
-def _listed(argument: Argument) -> list[Tokens]:
+def _listed(argument: CppArgument) -> list[Tokens]:
     if texts(argument.nodes) != ["{"]:
         return [argument.nodes]
     return split(argument.branch.expand(argument.nodes[0].inner), ",")

@@ -6,16 +6,16 @@ from opatlas.model import Implementation, Location, Operator, Schema, replace
 from opatlas.scanning.cpp import (
     CONTROL,
     DEFINE_IT,
-    Argument,
     Branch,
-    Call,
+    CppArgument,
+    CppCall,
+    DeclarationTable,
     Finding,
     Findings,
-    Outline,
-    Scope,
     Token,
     Tokens,
     Unresolved,
+    ValueScope,
     arguments,
     bound,
     call_chain,
@@ -47,10 +47,10 @@ class Library:
         self._namespace, self._key = namespace, key
 
     def block(
-        self, branch: Branch, tokens: Tokens, variable: str, outer: Scope | None = None
+        self, branch: Branch, tokens: Tokens, variable: str, outer: ValueScope | None = None
     ) -> Findings:
         """The registrations that some code makes on the library that `variable` names."""
-        scope = Scope(outer, Outline(tokens))
+        scope = ValueScope(outer, DeclarationTable(tokens))
         words, macros = texts(tokens), branch.unit.macros.history
         hits = [
             index
@@ -64,7 +64,9 @@ class Library:
             tokens, hits, lambda branch, _, nodes: self._statement(branch, nodes, variable, scope)
         )
 
-    def _statement(self, branch: Branch, nodes: Tokens, variable: str, scope: Scope) -> Findings:
+    def _statement(
+        self, branch: Branch, nodes: Tokens, variable: str, scope: ValueScope
+    ) -> Findings:
         words = [*texts(nodes), "", ""]
         if words[0] in CONTROL:
             if _may_register(branch, flatten(nodes), variable):
@@ -100,17 +102,19 @@ class Library:
             yield unresolved(name, why, "Define it in this file or in a header that it includes.")
             return
         names = [parameter_name(parameter)[0] for parameter in parameters]
-        unknown = Scope(variables=dict.fromkeys(names, not_constant([name, given])))
+        unknown = ValueScope(variables=dict.fromkeys(names, not_constant([name, given])))
         yield from self.block(branch, function.body, names[passed.index([variable])], unknown)
 
     def uses(self, branch: Branch, tokens: Tokens, variable: str) -> Findings:
         """As `block`, in code that is not all about the library."""
         hits = [index for index, token in enumerate(tokens) if token.text == variable]
         return branch.scan(
-            tokens, hits, lambda branch, _, nodes: self._statement(branch, nodes, variable, Scope())
+            tokens,
+            hits,
+            lambda branch, _, nodes: self._statement(branch, nodes, variable, ValueScope()),
         )
 
-    def calls(self, start: Token, calls: list[Call]) -> Findings:
+    def calls(self, start: Token, calls: list[CppCall]) -> Findings:
         for position, call in enumerate(calls):
             try:
                 if call.name.text == "impl":
@@ -123,7 +127,7 @@ class Library:
             except Unresolved as error:
                 yield unresolved(call.name, error)
 
-    def _def(self, call: Call, doc: str) -> Findings:
+    def _def(self, call: CppCall, doc: str) -> Findings:
         text = (_called(call.argument(0), "schema") or call.arguments)[0].text()
         name = text.partition("(")[0]
         operator = self._parsed(text) if name != text else self._inferred(name)
@@ -164,13 +168,13 @@ class Library:
             raise Unresolved(f"`{text[:60]}` is not the name of an operator", "Correct it.")
         return named[1] or self._namespace, named[2], named[3] or ""
 
-    def _impl(self, call: Call) -> Findings:
+    def _impl(self, call: CppCall) -> Findings:
         key = dispatch_key(call.argument(1)) if len(call.arguments) > 2 else self._key
         if _kernels(key):  # a key such as Meta says nothing of where it runs
             function = call.argument(max(1, len(call.arguments) - 1))
             yield from self._kernel(call, call.argument(0).text(), function, key)
 
-    def _fallback(self, call: Call) -> Findings:
+    def _fallback(self, call: CppCall) -> Findings:
         """A backend's fallback is called for every operator that has no kernel of its own."""
         devices = tuple(kernel.device for kernel in implementations(self._key) if kernel.device)
         if devices and "makeFallthrough" not in call.argument(0).code:
@@ -178,7 +182,7 @@ class Library:
             at = location(call.name)
             yield Finding(at.path, call.name.line, problem=why, quiet=True, devices=devices), True
 
-    def _kernel(self, call: Call, text: str, function: Argument, key: str) -> Findings:
+    def _kernel(self, call: CppCall, text: str, function: CppArgument, key: str) -> Findings:
         domain, name, overload = self._name(text)
         function, key = _dispatched(function, key)
         if "RegisterOperators::options" in (code := function.code):
@@ -203,23 +207,23 @@ def _kernels(
     return tuple(replace(kernel, traits=kernel.traits + traits) for kernel in kernels)
 
 
-def _dispatched(function: Argument, key: str) -> tuple[Argument, str]:
+def _dispatched(function: CppArgument, key: str) -> tuple[CppArgument, str]:
     given = _called(function, "dispatch")
     return (given[1], dispatch_key(given[0])) if len(given) == 2 else (function, key)
 
 
-def _words(argument: Argument) -> str:
+def _words(argument: CppArgument) -> str:
     return "".join(texts(flatten(argument.nodes))).replace(",", " ")
 
 
-def _called(argument: Argument, function: str) -> list[Argument]:
+def _called(argument: CppArgument, function: str) -> list[CppArgument]:
     """The arguments of `torch::function(...)`; none if it is something else."""
     if texts(argument.nodes[-2:]) != [function, "("]:
         return []
     return [argument._replace(nodes=nodes) for nodes in arguments(argument.nodes[-1])]
 
 
-def dispatch_key(argument: Argument) -> str:
+def dispatch_key(argument: CppArgument) -> str:
     if not (key := _KEY.fullmatch(argument.code)):
         raise not_constant(argument.nodes)
     if key[2] and key[2] != "Meta" and not implementations(key[2]):  # a constant of the tree

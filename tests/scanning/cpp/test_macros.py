@@ -3,7 +3,7 @@ import pytest
 from opatlas.scanning.cpp.limits import Budget, Exhausted
 from opatlas.scanning.cpp.macros import Expander, parse_macro
 from opatlas.scanning.cpp.tokens import texts, tokenize
-from opatlas.scanning.cpp.unit import parse_define
+from opatlas.scanning.cpp.translation_unit import parse_define
 
 
 def expand(definitions, code):

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opatlas.scanning.cpp.comments import comment_above
-from opatlas.scanning.cpp.files import Directive, SourceFile
 from opatlas.scanning.cpp.literals import string_value
+from opatlas.scanning.cpp.source_file import Directive, SourceFile
 from opatlas.scanning.cpp.tokens import Region, lex, place, texts, tokenize
 
 PIECES = [*"\"'\\\n #/*()Rx1{", "//", "/*", "*/", 'R"x(', ')x"', "é", "#if", "#define"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from opatlas.model import Inspection
 from opatlas.scanning.cpp import (
     Branch,
-    Call,
+    CppCall,
     Declaration,
     Dialect,
     Finding,
@@ -20,8 +20,8 @@ from opatlas.scanning.cpp import (
     Unresolved,
     noted,
 )
-from opatlas_sources.onnx.tree import builds, directml, kernels, release, schemas
-from opatlas_sources.onnx.tree.joining import Joiner
+from opatlas_sources.onnx.tree import build_conditions, directml, kernels, release, schemas
+from opatlas_sources.onnx.tree.join_notes import NoteJoiner
 from opatlas_sources.onnx.tree.type_lists import (
     CONTROLLED_LISTS,
     TYPES,
@@ -52,7 +52,7 @@ class OnnxRuntime(Dialect):
     lookalikes = re.compile(r"ONNX_(?<!\wONNX_)\w{0,20}OPERATOR_\w{0,40}KERNEL(?:_EX)?(?=\()")
     harmless = re.compile(r"ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME|ORT_\w+")
     finds_bodies = True
-    undefined = builds.UNUSUAL
+    undefined = build_conditions.UNUSUAL
 
     def macro(self, name: str) -> str | None:
         return _SHORTHANDS.get(name)
@@ -75,7 +75,7 @@ class OnnxRuntime(Dialect):
 
     def finish(self, findings: list[Finding], root: Path) -> Iterable[Finding]:
         ceilings = [each for each in findings if each.note[:1] == (release.CEILING,)]
-        return [*Joiner(findings).findings(), *ceilings]
+        return [*NoteJoiner(findings).findings(), *ceilings]
 
     def inspect(self, findings: list[Finding], root: Path) -> Inspection | None:
         return release.inspection(self.name, findings, root)
@@ -87,7 +87,7 @@ def _surveys(words: set[str], text: str) -> list[Callable[[str, Branch], Finding
     calls_lists = "KernelRegistry" in words and _LIST_FUNCTION.search(text)
     wanted = {
         kernels.read_lists: has_list,
-        builds.read_functions: has_list or has_schemas or calls_lists,
+        build_conditions.read_functions: has_list or has_schemas or calls_lists,
         kernels.read_hand_made: {"KernelDefBuilder", "SetName"} <= words,
         schemas.read_fillers: "OpSchema" in words and schemas.FILLER_HEAD.search(text),
         _read_type_functions: "MLDataType" in words and _TYPE_FUNCTION.search(text),
@@ -97,7 +97,7 @@ def _surveys(words: set[str], text: str) -> list[Callable[[str, Branch], Finding
     return [read for read, is_wanted in wanted.items() if is_wanted]
 
 
-def _read_type_control(call: Call) -> Findings:
+def _read_type_control(call: CppCall) -> Findings:
     """A list that cannot be read is reported where a kernel uses it."""
     count = _TYPE_CONTROLS[call.name.text]
     name = control_name(argument.nodes for argument in call.arguments[:count])

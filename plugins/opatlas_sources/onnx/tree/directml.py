@@ -5,23 +5,23 @@ from functools import partial
 
 from opatlas.model import Implementation, Operator, replace
 from opatlas.scanning.cpp import (
-    Argument,
     Branch,
-    Call,
+    CppArgument,
+    CppCall,
     Finding,
     Findings,
-    Scope,
     Token,
     Tokens,
     Unresolved,
+    ValueScope,
     found,
     location,
     nest_templates,
     split,
     texts,
 )
+from opatlas_sources.onnx.tree.constants import domain_of
 from opatlas_sources.onnx.tree.kernels import HAND_MADE
-from opatlas_sources.onnx.tree.names import domain_of
 
 ROW = "row"  # the note of a kernel that is complete as it stands
 ROW_TYPE = "OperatorRegistrationInformation"
@@ -61,7 +61,7 @@ def _flags(text: str) -> dict[str, list[str]]:
 def _read_row(
     flags: dict[str, list[str]], branch: Branch, written: Token, nodes: Tokens
 ) -> Findings:
-    row = Call(written, [Argument(cell, branch, Scope()) for cell in split(nodes, ",")])
+    row = CppCall(written, [CppArgument(cell, branch, ValueScope()) for cell in split(nodes, ",")])
     # The columns between the factory and the types differ from release to release.
     arrays = [items for cell in row.arguments[5:] if (items := _items(cell))]
     if len(arrays) < 2 or len(arrays[0]) != len(arrays[1]):
@@ -85,7 +85,7 @@ def _read_row(
     yield replace(found(written, operator)[0], note=(ROW, "", "")), True
 
 
-def _items(cell: Argument, depth: int = 0) -> list[Argument]:
+def _items(cell: CppArgument, depth: int = 0) -> list[CppArgument]:
     """Those of the array that a cell names; none for any other cell."""
     is_name = len(cell.nodes) == 1 and cell.nodes[0].text.isidentifier()
     declared = is_name and cell.branch.declaration(cell.nodes[0], ())

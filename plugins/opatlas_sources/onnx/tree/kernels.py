@@ -6,15 +6,15 @@ from itertools import product
 
 from opatlas.model import Implementation, Operator, replace
 from opatlas.scanning.cpp import (
-    Argument,
     Branch,
-    Call,
+    CppArgument,
+    CppCall,
     Finding,
     Findings,
-    Scope,
     Token,
     Tokens,
     Unresolved,
+    ValueScope,
     arguments,
     call_chain,
     flatten,
@@ -24,8 +24,8 @@ from opatlas.scanning.cpp import (
     texts,
     unresolved,
 )
-from opatlas_sources.onnx.tree.bodies import body_of
-from opatlas_sources.onnx.tree.names import device_named, device_of, domain_of
+from opatlas_sources.onnx.tree.compute_methods import body_of
+from opatlas_sources.onnx.tree.constants import device_named, device_of, domain_of
 from opatlas_sources.onnx.tree.type_lists import types_in
 
 DEFINED = "defined"  # the note: the kernel's variant, and why its types are not known
@@ -65,7 +65,7 @@ SHORTHANDS = {
 }
 
 
-def read_kernel(call: Call) -> Findings:
+def read_kernel(call: CppCall) -> Findings:
     name = call.argument(0).name()
     try:
         yield from _read_definition(call)
@@ -73,7 +73,7 @@ def read_kernel(call: Call) -> Findings:
         yield replace(unresolved(call.name, error)[0], names=(name,)), True
 
 
-def _read_definition(call: Call) -> Findings:
+def _read_definition(call: CppCall) -> Findings:
     version_count, type_count = KERNEL_MACROS[call.name.text]
     end = 2 + version_count + type_count
     provider, builder = call.argument(end), call.argument(end + 1)
@@ -97,7 +97,7 @@ def _read_definition(call: Call) -> Findings:
     yield _kernel_note(call.name, call.arguments[0], call.arguments[1], kernel, note), True
 
 
-def _constraints(builder: Argument) -> tuple[dict[str, tuple[str, ...]], list[str]]:
+def _constraints(builder: CppArgument) -> tuple[dict[str, tuple[str, ...]], list[str]]:
     """The types by parameter, and what could not be read."""
     nodes = builder.nodes
     while texts(nodes[:1]) == ["("] and "." in texts(nodes[0].inner):
@@ -117,17 +117,17 @@ def _constraints(builder: Argument) -> tuple[dict[str, tuple[str, ...]], list[st
     return dict(sorted(types.items())), problems
 
 
-def _versions(given: Sequence[Argument]) -> tuple[int, int | None]:
+def _versions(given: Sequence[CppArgument]) -> tuple[int, int | None]:
     return given[0].integer(), given[1].integer() if given[1:] else None
 
 
-def _variant(given: Sequence[Argument]) -> str:
+def _variant(given: Sequence[CppArgument]) -> str:
     """The versions and types, as they are pasted into the name of the kernel's class."""
     return "_".join(argument.code for argument in given)
 
 
 def _kernel_note(
-    at: Token, name: Argument, domain: Argument, kernel: Implementation, note: tuple[str, ...]
+    at: Token, name: CppArgument, domain: CppArgument, kernel: Implementation, note: tuple[str, ...]
 ) -> Finding:
     operator = Operator(name.name(), domain_of(domain), implementations=(kernel,))
     return replace(found(at, operator)[0], note=note)
@@ -170,7 +170,9 @@ def _read_entry(branch: Branch, written: Token, nodes: Tokens) -> Findings:
     if not places and "void" not in texts(flat):
         raise Unresolved(f"the entry `{written.text}` of a list of kernels is not understood")
     for at in places:
-        call = Call(written, [Argument(part, branch, Scope()) for part in arguments(flat[at + 1])])
+        call = CppCall(
+            written, [CppArgument(part, branch, ValueScope()) for part in arguments(flat[at + 1])]
+        )
         version_count = CLASS_MACROS[flat[at].text]
         call.argument(2 + version_count)
         provider, domain, *variant, name = call.arguments

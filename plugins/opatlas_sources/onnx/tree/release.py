@@ -7,8 +7,8 @@ from pathlib import Path
 from opatlas.model import Inspection, Operator, Opset, Unread
 from opatlas.scanning.cpp import Branch, Finding, Findings
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN, STANDARD_TIERS, devices_in_full
-from opatlas_sources.onnx.tree.joining import GAP, HAS_LIST
-from opatlas_sources.onnx.tree.names import NHWC_DOMAIN
+from opatlas_sources.onnx.tree.constants import NHWC_DOMAIN
+from opatlas_sources.onnx.tree.join_notes import GAP, HAS_LIST
 
 CEILING = "ceiling"  # the note: the newest opset that the runtime's optimizers know
 

@@ -6,16 +6,16 @@ from typing import Any
 
 from opatlas.model import Attribute, Expansion, Operator, Schema, float32_text, replace
 from opatlas.scanning.cpp import (
-    Argument,
     Branch,
-    Call,
+    CppArgument,
+    CppCall,
     Finding,
     Findings,
     Registration,
-    Scope,
     Token,
     Tokens,
     Unresolved,
+    ValueScope,
     arguments,
     call_chain,
     found,
@@ -26,7 +26,7 @@ from opatlas.scanning.cpp import (
     texts,
 )
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN, schema_of
-from opatlas_sources.onnx.tree.names import domain_of, last_word
+from opatlas_sources.onnx.tree.constants import domain_of, last_word
 from opatlas_sources.onnx.tree.type_lists import types_in
 
 SCHEMA = "schema"  # the note: the function that fills it in, if one does
@@ -77,11 +77,13 @@ def read_fillers(path: str, branch: Branch) -> Findings:
     for name in FILLER_HEAD.findall(branch.unit.files[path].text):
         for function in declared.get(name, ()):
             builder = _Builder()
-            builder.hear(Call(Token("FillUsing"), [Argument([function.name], branch, Scope())]))
+            builder.hear(
+                CppCall(Token("FillUsing"), [CppArgument([function.name], branch, ValueScope())])
+            )
             yield builder.finding(function.name, name, FILLER, name), True
 
 
-def _chain(argument: Argument) -> list[Call]:
+def _chain(argument: CppArgument) -> list[CppCall]:
     nodes = argument.nodes
     start = next((at for at, word in enumerate(texts(nodes)) if word == "OpSchema"), 0)
     calls, end = call_chain(nodes, start, argument.branch, argument.scope)
@@ -90,14 +92,14 @@ def _chain(argument: Argument) -> list[Call]:
     return calls[1:]
 
 
-def _scope_at(at: Token, branch: Branch) -> Scope:
+def _scope_at(at: Token, branch: Branch) -> ValueScope:
     """With the constants of the function around a token, where docs are often kept."""
     for declarations in branch.unit.outline(at.region.path).declared.values():
         for each in declarations:
             is_function = each.kind == "function" and each.body
             if is_function and each.name.line <= at.line <= each.body[-1].line:
-                return Scope(outline=each.members)
-    return Scope()
+                return ValueScope(outline=each.members)
+    return ValueScope()
 
 
 class _Builder:
@@ -113,7 +115,7 @@ class _Builder:
         self._is_incomplete = False
         self._errors: list[str] = []
 
-    def hear(self, call: Call) -> None:
+    def hear(self, call: CppCall) -> None:
         try:
             self._apply(call)
         except Unresolved as error:
@@ -122,7 +124,7 @@ class _Builder:
             self._errors.append(str(error))
             self._is_incomplete |= call.name.text != "SetDoc"
 
-    def _apply(self, call: Call) -> None:
+    def _apply(self, call: CppCall) -> None:
         match method := call.name.text:
             case "SetDomain":
                 self.domain = domain_of(call.argument(0))
@@ -146,7 +148,7 @@ class _Builder:
             case "FunctionBody" | "SetContextDependentFunctionBodyBuilder":
                 self._is_function = True
 
-    def _text(self, argument: Argument) -> str:
+    def _text(self, argument: CppArgument) -> str:
         """A description, without which its subject is still worth showing."""
         try:
             return argument.text()
@@ -154,7 +156,7 @@ class _Builder:
             self._errors.append(str(error))
             return ""
 
-    def _formal(self, call: Call) -> dict[str, Any]:
+    def _formal(self, call: CppCall) -> dict[str, Any]:
         kind = last_word(call.arguments[4]) if call.arguments[4:] else "Single"
         if kind not in ("Single", "Optional", "Variadic"):
             raise not_constant(call.argument(4).nodes)
@@ -168,7 +170,7 @@ class _Builder:
             "least": least,
         }
 
-    def _constrain(self, call: Call) -> None:
+    def _constrain(self, call: CppCall) -> None:
         types = []
         try:
             types = types_in(call.argument(1))
@@ -176,7 +178,7 @@ class _Builder:
             self._errors.append(str(error))
         self._constraints.append((call.argument(0).text(), types, self._text(call.argument(2))))
 
-    def _attribute(self, call: Call) -> Attribute:
+    def _attribute(self, call: CppCall) -> Attribute:
         kind = last_word(call.argument(2)).lower().removeprefix("attributeproto_attributetype_")
         last = last_word(call.arguments[3]) if call.arguments[3:] else "true"
         default = None
@@ -215,7 +217,7 @@ class _Builder:
         )
 
 
-def _default(argument: Argument, kind: str) -> str:
+def _default(argument: CppArgument, kind: str) -> str:
     if kind == "string":
         return argument.text()
     if not kind.endswith("s"):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from opatlas.model import canonical_types
 from opatlas.scanning.cpp import (
-    Argument,
     Branch,
+    CppArgument,
     Declaration,
     Finding,
     Token,
@@ -49,7 +49,7 @@ _DEPTH = 40
 Variables = Mapping[str, list[str]]
 
 
-def types_in(argument: Argument) -> list[str]:
+def types_in(argument: CppArgument) -> list[str]:
     return _Reader(argument.branch).value(argument.nodes, {})
 
 

@@ -1,10 +1,10 @@
 """The C++ and CUDA scanner. These names are what a dialect is written with."""
 
-from opatlas.scanning.cpp.branch import Branch
+from opatlas.scanning.cpp.arithmetic import not_constant
+from opatlas.scanning.cpp.build_branch import Branch
 from opatlas.scanning.cpp.comments import documentation
-from opatlas.scanning.cpp.declarations import Declaration, Outline
-from opatlas.scanning.cpp.declared import device_named, element_type
-from opatlas.scanning.cpp.dialect import Argument, Call, Dialect, Registration, call_chain
+from opatlas.scanning.cpp.declarations import Declaration, DeclarationTable
+from opatlas.scanning.cpp.dialect import CppArgument, CppCall, Dialect, Registration, call_chain
 from opatlas.scanning.cpp.findings import (
     Binding,
     Finding,
@@ -17,10 +17,9 @@ from opatlas.scanning.cpp.findings import (
 )
 from opatlas.scanning.cpp.limits import Budget, Unresolved
 from opatlas.scanning.cpp.literals import is_string
-from opatlas.scanning.cpp.operators import not_constant
-from opatlas.scanning.cpp.reader import BUILD_CONDITION, DEFINE_IT
-from opatlas.scanning.cpp.scopes import Scope, parameter_name
-from opatlas.scanning.cpp.statements import CONTROL
+from opatlas.scanning.cpp.own_macros import device_named, element_type
+from opatlas.scanning.cpp.read_registrations import BUILD_CONDITION, DEFINE_IT
+from opatlas.scanning.cpp.run_statements import CONTROL
 from opatlas.scanning.cpp.tokens import (
     Token,
     Tokens,
@@ -32,27 +31,28 @@ from opatlas.scanning.cpp.tokens import (
     split,
     texts,
 )
-from opatlas.scanning.cpp.unreached import overlooked, written_calls
+from opatlas.scanning.cpp.unreached_calls import overlooked, written_calls
+from opatlas.scanning.cpp.value_scopes import ValueScope, parameter_name
 
 __all__ = [
     "BUILD_CONDITION",
     "CONTROL",
     "DEFINE_IT",
-    "Argument",
     "Binding",
     "Branch",
     "Budget",
-    "Call",
+    "CppArgument",
+    "CppCall",
     "Declaration",
+    "DeclarationTable",
     "Dialect",
     "Finding",
     "Findings",
-    "Outline",
     "Registration",
-    "Scope",
     "Token",
     "Tokens",
     "Unresolved",
+    "ValueScope",
     "arguments",
     "bound",
     "call_chain",

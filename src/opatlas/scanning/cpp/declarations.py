@@ -21,11 +21,11 @@ class Declaration:
     pattern: Tokens = ()  # the arguments of a specialization, which counts only if it is alone
 
     @cached_property
-    def members(self) -> "Outline":
-        return Outline(self.body)
+    def members(self) -> "DeclarationTable":
+        return DeclarationTable(self.body)
 
 
-class Outline:
+class DeclarationTable:
     """What a file, a class or a block declares, outside any other braces than a namespace's."""
 
     def __init__(self, tokens: Tokens) -> None:

@@ -9,20 +9,20 @@ from typing import ClassVar, NamedTuple
 from msgspec.structs import replace
 
 from opatlas.model import Inspection
-from opatlas.scanning.cpp.branch import Branch
+from opatlas.scanning.cpp.arithmetic import not_constant
+from opatlas.scanning.cpp.build_branch import Branch
 from opatlas.scanning.cpp.findings import Binding, Finding, Findings
 from opatlas.scanning.cpp.limits import Unresolved
-from opatlas.scanning.cpp.operators import not_constant
-from opatlas.scanning.cpp.scopes import Builder, Scope
 from opatlas.scanning.cpp.tokens import Token, Tokens, arguments, spell, split, texts
+from opatlas.scanning.cpp.value_scopes import RecordedObject, ValueScope
 
 
-class Argument(NamedTuple):
+class CppArgument(NamedTuple):
     """An expression. Asking for its value raises `Unresolved` if the source does not give it."""
 
     nodes: Tokens
     branch: Branch
-    scope: Scope
+    scope: ValueScope
 
     @property
     def code(self) -> str:
@@ -58,30 +58,34 @@ class Argument(NamedTuple):
             return replace(found, count=count) if count else found
         return Binding(spell(nodes[words[:1] == ["("] :]).removeprefix("&"))
 
-    def build(self, hear: Callable[["Call"], None]) -> None:
+    def build(self, hear: Callable[["CppCall"], None]) -> None:
         """Call it as a function of one object, and hear the methods that it calls on that."""
 
-        def relay(method: str, given: list[Tokens], scope: Scope) -> None:
-            hear(Call(Token(method), [Argument(part, self.branch, scope) for part in given]))
+        def relay(method: str, given: list[Tokens], scope: ValueScope) -> None:
+            hear(CppCall(Token(method), [CppArgument(part, self.branch, scope) for part in given]))
 
         interpreter = self.branch.interpreter
-        interpreter.call(interpreter.evaluate(self.nodes, self.scope), [Builder(relay)], self.nodes)
+        interpreter.call(
+            interpreter.evaluate(self.nodes, self.scope), [RecordedObject(relay)], self.nodes
+        )
 
 
-class Call(NamedTuple):
+class CppCall(NamedTuple):
     name: Token
-    arguments: list[Argument]
+    arguments: list[CppArgument]
     template: Tokens = ()
 
-    def argument(self, position: int) -> Argument:
+    def argument(self, position: int) -> CppArgument:
         if position >= len(self.arguments):
             raise Unresolved(f"`{self.name.text}` lacks an argument", "Correct the call.")
         return self.arguments[position]
 
 
-def call_chain(nodes: Tokens, at: int, branch: Branch, scope: Scope) -> tuple[list[Call], int]:
+def call_chain(
+    nodes: Tokens, at: int, branch: Branch, scope: ValueScope
+) -> tuple[list[CppCall], int]:
     """The calls of `a(...).b<T>(...).c(...)` from `nodes[at]` on, and where they end."""
-    calls: list[Call] = []
+    calls: list[CppCall] = []
     while True:
         start = at + bool(calls)
         if calls and texts(nodes[at:start]) != ["."]:
@@ -90,21 +94,21 @@ def call_chain(nodes: Tokens, at: int, branch: Branch, scope: Scope) -> tuple[li
         group = start + 1 + templated
         if texts(nodes[group : group + 1]) != ["("]:
             return calls, at
-        given = [Argument(part, branch, scope) for part in arguments(nodes[group])]
-        calls.append(Call(nodes[start], given, nodes[start + 1].inner if templated else ()))
+        given = [CppArgument(part, branch, scope) for part in arguments(nodes[group])]
+        calls.append(CppCall(nodes[start], given, nodes[start + 1].inner if templated else ()))
         at = group + 1
 
 
 class Registration(NamedTuple):
     """One use of a dialect's word, after the tree's macros are expanded."""
 
-    call: Call
-    methods: list[Call]
+    call: CppCall
+    methods: list[CppCall]
     following: Token  # such as `;`, or a block
     written: str  # the word in the source that led to it
     branch: Branch
 
-    def chain(self) -> list[Call]:
+    def chain(self) -> list[CppCall]:
         """Its methods, where an unknown macro among them would hide the rest."""
         if self.following.text != ";":
             raise Unresolved("its chain of calls does not end in `;`, so a part may be missing")

@@ -6,12 +6,11 @@ Whatever it does not understand is `Unresolved`, never skipped: see `statements`
 from collections.abc import Sequence
 from typing import Any
 
+from opatlas.scanning.cpp.arithmetic import calculate, integer, not_constant
 from opatlas.scanning.cpp.declarations import Declaration
 from opatlas.scanning.cpp.limits import Unresolved
 from opatlas.scanning.cpp.literals import is_string, string_value
-from opatlas.scanning.cpp.operators import calculate, integer, not_constant
-from opatlas.scanning.cpp.scopes import Builder, Deferred, Function, Scope, parameter_name
-from opatlas.scanning.cpp.statements import Runner
+from opatlas.scanning.cpp.run_statements import StatementRunner
 from opatlas.scanning.cpp.tokens import (
     Token,
     Tokens,
@@ -20,6 +19,13 @@ from opatlas.scanning.cpp.tokens import (
     spell,
     split,
     texts,
+)
+from opatlas.scanning.cpp.value_scopes import (
+    Closure,
+    Deferred,
+    RecordedObject,
+    ValueScope,
+    parameter_name,
 )
 
 INT_MAX = (1 << 31) - 1
@@ -32,8 +38,8 @@ Part = tuple[Token, list[Tokens]]
 """One name of `a::b<c>::d`, with its template arguments."""
 
 
-class Interpreter(Runner):
-    def evaluate(self, nodes: Tokens, scope: Scope) -> object:
+class Interpreter(StatementRunner):
+    def evaluate(self, nodes: Tokens, scope: ValueScope) -> object:
         if len(nodes) == 1 and is_string(nodes[0].text):
             self.code.budget.spend_text(len(nodes[0].text))
             return string_value(nodes[0].text)
@@ -47,7 +53,7 @@ class Interpreter(Runner):
                 self.code.budget,
             )
 
-    def attempt(self, nodes: Tokens, scope: Scope) -> object:
+    def attempt(self, nodes: Tokens, scope: ValueScope) -> object:
         """A value, or the error that is raised if it is ever used."""
         try:
             return self.evaluate(nodes, scope)
@@ -55,9 +61,9 @@ class Interpreter(Runner):
             return error
 
     def call(self, function: object, values: Sequence[object], nodes: Tokens) -> object:
-        if not isinstance(function, Function) or len(values) > len(function.parameters):
+        if not isinstance(function, Closure) or len(values) > len(function.parameters):
             raise not_constant(nodes)
-        scope = Scope(function.scope)
+        scope = ValueScope(function.scope)
         for position, parameter in enumerate(function.parameters):
             name, default = parameter_name(parameter)
             given = position < len(values)
@@ -68,7 +74,7 @@ class Interpreter(Runner):
             scope.variables[name] = value
         return self.run(function.body, scope)
 
-    def _operand(self, nodes: Tokens, scope: Scope) -> object:
+    def _operand(self, nodes: Tokens, scope: ValueScope) -> object:
         nodes = [node for node in nodes if node.text not in _NOISE] or nodes
         value, rest = self._primary(nodes, scope)
         at = 0
@@ -80,14 +86,14 @@ class Interpreter(Runner):
                 continue
             if words[0] not in (".", "->") or words[2:] != ["("]:
                 raise not_constant(nodes)
-            if isinstance(value, Builder):
+            if isinstance(value, RecordedObject):
                 value.hear(words[1], arguments(rest[at + 2]), scope)
             elif not (isinstance(value, str) and words[1] in ("c_str", "data")):
                 raise not_constant(nodes)
             at += 3
         return value
 
-    def _primary(self, nodes: Tokens, scope: Scope) -> tuple[object, Tokens]:
+    def _primary(self, nodes: Tokens, scope: ValueScope) -> tuple[object, Tokens]:
         first, words = nodes[0], texts(nodes)
         if is_string(first.text):
             end = next((at for at, word in enumerate(words) if not is_string(word)), len(words))
@@ -102,7 +108,7 @@ class Interpreter(Runner):
         if first.text == "[" and "{" in words:
             body = words.index("{")
             parameters = arguments(nodes[1]) if words[1] == "(" else []
-            return Function(parameters, nodes[body].inner, scope), nodes[body + 1 :]
+            return Closure(parameters, nodes[body].inner, scope), nodes[body + 1 :]
         if first.text in ("std", *_LIMITS) and spell(nodes) in _LIMITS:
             return INT_MAX, ()
         path, rest = _path(nodes)
@@ -127,13 +133,13 @@ class Interpreter(Runner):
             return "".join(map(str, values))
         raise not_constant(nodes)
 
-    def _resolve(self, path: list[Part], scope: Scope) -> object:
+    def _resolve(self, path: list[Part], scope: ValueScope) -> object:
         """The value of a qualified name; `None` if the code does not declare it."""
         members = (self._member(outer, path[0], scope) for outer in scope.chain())
         value = next((member for member in members if member is not None), None)
         owner: tuple[str, ...] = ()
         for position, part in enumerate(path):
-            if position and isinstance(value, Scope):
+            if position and isinstance(value, ValueScope):
                 value = self._member(value, part, scope)
             elif position and value is not None:
                 return None
@@ -143,7 +149,7 @@ class Interpreter(Runner):
             owner = (part[0].text,)
         return value
 
-    def _member(self, holder: Scope, part: Part, caller: Scope) -> object:
+    def _member(self, holder: ValueScope, part: Part, caller: ValueScope) -> object:
         name = part[0].text
         if (value := holder.variables.get(name)) is not None:
             if isinstance(value, Unresolved):
@@ -155,16 +161,20 @@ class Interpreter(Runner):
             return self._value(declared, holder, part, caller)
         for base in holder.bases:
             with self.deeper(1):
-                inherited = self.attempt(base, holder.parent or Scope())
+                inherited = self.attempt(base, holder.parent or ValueScope())
                 value = (
-                    self._member(inherited, part, caller) if isinstance(inherited, Scope) else None
+                    self._member(inherited, part, caller)
+                    if isinstance(inherited, ValueScope)
+                    else None
                 )
             if value is not None:
                 return value
         return None
 
-    def _value(self, found: Declaration, home: Scope | None, part: Part, caller: Scope) -> object:
-        scope = Scope(home)
+    def _value(
+        self, found: Declaration, home: ValueScope | None, part: Part, caller: ValueScope
+    ) -> object:
+        scope = ValueScope(home)
         template = self._list(found.template)
         for name, default in map(parameter_name, template):
             scope.variables[name] = Deferred(default, scope)
@@ -174,9 +184,9 @@ class Interpreter(Runner):
         if found.kind == "value":
             return self.evaluate(self.code.expand(found.body), scope)
         if found.kind == "function":
-            return Function(self._list(found.parameters), found.body, scope)
+            return Closure(self._list(found.parameters), found.body, scope)
         if found.kind == "class":
-            return Scope(scope, found.members, bases=self._list(found.parameters))
+            return ValueScope(scope, found.members, bases=self._list(found.parameters))
         raise not_constant([part[0]])
 
     def _list(self, tokens: Tokens) -> list[Tokens]:

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opatlas.scanning.cpp.conditions import Condition, Fork, Known, facts, simplify
-from opatlas.scanning.cpp.files import Directive
 from opatlas.scanning.cpp.limits import CONDITION_TERMS, TEST_STEPS, Budget, Unresolved, check_depth
+from opatlas.scanning.cpp.source_file import Directive
 from opatlas.scanning.cpp.tokens import Token, Tokens, texts, unbalanced
 
 
@@ -34,7 +34,7 @@ def parse_macro(definition: Directive) -> Macro:
     return Macro(tuple(names), variadic, tokens[end + 1 :])
 
 
-class Change(Struct, frozen=True, gc=False):
+class MacroChange(Struct, frozen=True, gc=False):
     clock: int
     condition: Condition
     definition: Directive | None  # None for #undef
@@ -44,12 +44,12 @@ class Macros:
     """Every `#define` and `#undef` of a translation unit, so that any place can be asked about."""
 
     def __init__(self) -> None:
-        self.history: dict[str, list[Change]] = {}
+        self.history: dict[str, list[MacroChange]] = {}
         self.clock = 0
 
     def change(self, name: str, definition: Directive | None, condition: Condition) -> None:
         self.clock += 1
-        self.history.setdefault(name, []).append(Change(self.clock, condition, definition))
+        self.history.setdefault(name, []).append(MacroChange(self.clock, condition, definition))
 
     def state(self, names: set[str]) -> tuple[object, ...]:
         """All that the present meaning of some names depends on."""
@@ -68,14 +68,14 @@ class Macros:
                     pending += sorted(new)
         return (self, self.clock) if pending else tuple(state)
 
-    def candidates(self, name: str, clock: int, known: Known) -> Iterator[Change]:
+    def candidates(self, name: str, clock: int, known: Known) -> Iterator[MacroChange]:
         """The changes that may be the last before `clock`, newest first, with what is open."""
         changes = self.history.get(name, [])
         end = bisect_right(changes, clock, key=lambda change: change.clock)
         for index in reversed(range(max(0, end - CONDITION_TERMS), end)):
             change = changes[index]
             if (condition := simplify(change.condition, known)) is not False:
-                yield Change(change.clock, condition, change.definition)
+                yield MacroChange(change.clock, condition, change.definition)
                 if condition is True:
                     return
 

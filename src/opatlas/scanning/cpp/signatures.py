@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from opatlas.model import Schema, replace
 from opatlas.scanning.cpp.findings import Binding
-from opatlas.scanning.cpp.functions import Function, Parameter, split_list
+from opatlas.scanning.cpp.symbol_index import CppFunction, CppParameter, split_list
 from opatlas.scanning.python import syntax
 from opatlas.scanning.python.interface import Interface, schema_of
 
@@ -36,7 +36,7 @@ _CONTAINERS = {
 
 
 def bound_schema(
-    name: str, schema: Schema, binding: Binding, function: Function | None, doc: str
+    name: str, schema: Schema, binding: Binding, function: CppFunction | None, doc: str
 ) -> Schema:
     """`schema` says where it is bound. `doc` is the comment above the function."""
     written = binding.doc
@@ -59,7 +59,7 @@ def _spelled_out(signature: str) -> syntax.PyFunction | None:
     return syntax.function_of(node) if isinstance(node, ast.FunctionDef) else None
 
 
-def _interface(binding: Binding, function: Function | None) -> syntax.PyFunction | None:
+def _interface(binding: Binding, function: CppFunction | None) -> syntax.Function | None:
     parameters = function.parameters if function else []
     if binding.names and len(binding.names) != len(parameters):
         parameters, function = [], None
@@ -68,7 +68,7 @@ def _interface(binding: Binding, function: Function | None) -> syntax.PyFunction
     arguments = []
     pairs = zip_longest(parameters, binding.names, fillvalue=None)
     for position, (declared, given) in enumerate(pairs):
-        kind, called = _split_off_macro(declared or Parameter("", ""))
+        kind, called = _split_off_macro(declared or CppParameter("", ""))
         if python_type(kind) in ("args", "kwargs"):
             arguments.append(syntax.PyArgument(called, "*" if "kwargs" not in kind else "**"))
             continue
@@ -97,7 +97,7 @@ def python_type(code: str, depth: int = 0) -> str:
     return f"{container}[{', '.join(items[:1] if container == 'list' else items)}]"
 
 
-def _split_off_macro(parameter: Parameter) -> Parameter:
+def _split_off_macro(parameter: CppParameter) -> CppParameter:
     """In `bool last MORE_PARAMETERS`, the macro is not the name."""
     kind, _, name = parameter.type.strip().rpartition(" ")
     if (
@@ -105,5 +105,5 @@ def _split_off_macro(parameter: Parameter) -> Parameter:
         and name.islower()
         and re.fullmatch(r"[A-Z]+_[A-Z_]+", parameter.name)
     ):
-        return Parameter(kind, name)
+        return CppParameter(kind, name)
     return parameter

@@ -21,15 +21,15 @@ from opatlas.model import (
 )
 from opatlas.model.places import places
 from opatlas.plumbing.errors import OpatlasError, Report
-from opatlas.scanning.cpp.bindings import with_overloads, without_plumbing
-from opatlas.scanning.cpp.declared import Declared, MacroName, OwnMacro
+from opatlas.scanning.cpp.bound_functions import with_overloads, without_plumbing
+from opatlas.scanning.cpp.diagnostics import ScanDiagnostics
 from opatlas.scanning.cpp.dialect import Dialect
 from opatlas.scanning.cpp.findings import Finding
-from opatlas.scanning.cpp.joining import Joiner
-from opatlas.scanning.cpp.outcome import Outcome
-from opatlas.scanning.cpp.reader import BUILD_CONDITION
-from opatlas.scanning.cpp.scan import COMPILED, HEADERS, Scan, scan_tree
-from opatlas.scanning.cpp.unit import Defines
+from opatlas.scanning.cpp.link_functions import FunctionLinker
+from opatlas.scanning.cpp.own_macros import MacroName, OwnMacro, OwnMacroDialect
+from opatlas.scanning.cpp.read_registrations import BUILD_CONDITION
+from opatlas.scanning.cpp.scan_tree import COMPILED, HEADERS, TreeScan, scan_tree
+from opatlas.scanning.cpp.translation_unit import Defines
 from opatlas.scanning.devices import renamed
 from opatlas.scanning.dialects import installed_dialects
 from opatlas.scanning.links import Links
@@ -61,17 +61,17 @@ class CppSource(Source):
         own = set(tree.files) - reasons.keys() if root == target else {target.name}
         entries = request.option("macros", list[MacroName | OwnMacro], [])
         macros = [OwnMacro(entry) if isinstance(entry, str) else entry for entry in entries]
-        dialects: list[Dialect] = [*installed_dialects("cpp"), Declared(macros)]
+        dialects: list[Dialect] = [*installed_dialects("cpp"), OwnMacroDialect(macros)]
         usual: Defines = dict.fromkeys(sorted(name for d in dialects for name in d.undefined))
         scan = scan_tree(tree, own, dialects, {**usual, **_defines(request)}, macros, request.cache)
         request.watched.update(tree.linked, (root / path for path in scan.unlisted))
         findings, told = self._finished(scan, dialects, root)
         given = request.option("device_names", dict[str, str], {})
         self._device_names = {**self._device_names, **given}
-        joiner = Joiner(scan.functions, dialects, findings)
+        joiner = FunctionLinker(scan.functions, dialects, findings)
         findings = with_overloads(list(joiner.joined()))
         findings = without_plumbing(findings, {d.name for d in dialects if d.is_binding})
-        outcome = Outcome(scan, findings, root, own)
+        outcome = ScanDiagnostics(scan, findings, root, own)
         outcome.report(request, [macro.name for macro in macros])
 
         tree.passed_over = reasons
@@ -91,7 +91,7 @@ class CppSource(Source):
         return renamed(catalog, self._device_names)
 
     def _finished(
-        self, scan: Scan, dialects: list[Dialect], root: Path
+        self, scan: TreeScan, dialects: list[Dialect], root: Path
     ) -> tuple[list[Finding], dict[str, Inspection]]:
         """The findings once each dialect has seen all its own, and what it says they show."""
         read: dict[str, list[Finding]] = {}
@@ -110,7 +110,7 @@ class CppSource(Source):
             if seen := dialect.inspect(own, root):
                 told[dialect.name] = seen
         if owners := [name for name, seen in told.items() if seen.version]:
-            kept = (Declared.name, *owners)
+            kept = (OwnMacroDialect.name, *owners)
             paths = {f.path for name in owners for f in read[name]}
             findings = [
                 f for f in findings if f.dialect in kept or (not f.dialect and f.path in paths)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import filter as matching
 
 from opatlas.scanning.cpp.dialect import Dialect
-from opatlas.scanning.cpp.files import Directive
 from opatlas.scanning.cpp.macros import Macro, parse_macro
+from opatlas.scanning.cpp.source_file import Directive
 from opatlas.scanning.cpp.tokens import texts
-from opatlas.scanning.cpp.unit import parse_define
-from opatlas.scanning.cpp.words import Search
+from opatlas.scanning.cpp.translation_unit import parse_define
+from opatlas.scanning.cpp.word_search import Search
 
 _REGISTERS = re.compile(
     r"REGISTER|REGISTRAR|_LIBRARY(_|$)|(^|_)(REG|BIND|EXPOSE)(_|$)|EXPORT_\w*(FUNC|OP|KERNEL)|_MODULE$|_HANDLER"

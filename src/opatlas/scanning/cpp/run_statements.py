@@ -1,7 +1,7 @@
 """Follows the body of a function that assembles a constant.
 
 A statement that is not understood makes every variable in it unknown. If it could return, or
-touches a `Builder`, the whole call is unresolved.
+touches a `RecordedObject`, the whole call is unresolved.
 """
 
 from abc import ABC, abstractmethod
@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
+from opatlas.scanning.cpp.arithmetic import not_constant, truth
 from opatlas.scanning.cpp.declarations import Declaration
 from opatlas.scanning.cpp.limits import NESTING, Budget, Exhausted, Unresolved, check_depth
-from opatlas.scanning.cpp.operators import not_constant, truth
-from opatlas.scanning.cpp.scopes import Builder, Scope, parameter_name
 from opatlas.scanning.cpp.tokens import Token, Tokens, arguments, flatten, nest_templates, texts
+from opatlas.scanning.cpp.value_scopes import RecordedObject, ValueScope, parameter_name
 
 CONTROL = frozenset(("if", "else", "for", "while", "switch"))
 
 
-class Code(Protocol):
+class NameResolver(Protocol):
     budget: Budget
 
     def expand(self, tokens: Tokens) -> Tokens:
@@ -29,8 +29,8 @@ class Code(Protocol):
     def declaration(self, name: Token, qualifiers: tuple[str, ...]) -> Declaration | None: ...
 
 
-class Runner(ABC):
-    def __init__(self, code: Code, rewriters: Mapping[str, Callable[..., str]]) -> None:
+class StatementRunner(ABC):
+    def __init__(self, code: NameResolver, rewriters: Mapping[str, Callable[..., str]]) -> None:
         """`rewriters` stand for a library's functions that change their first argument."""
         self.code = code
         self.rewriters = rewriters
@@ -48,9 +48,9 @@ class Runner(ABC):
             self._depth -= 1
 
     @abstractmethod
-    def evaluate(self, nodes: Tokens, scope: Scope) -> object: ...
+    def evaluate(self, nodes: Tokens, scope: ValueScope) -> object: ...
 
-    def run(self, body: Tokens, scope: Scope) -> object:
+    def run(self, body: Tokens, scope: ValueScope) -> object:
         """What the body returns; `None` if it reaches its end."""
         with self.deeper(len(body)):
             nodes = self.code.expand(body)
@@ -62,25 +62,27 @@ class Runner(ABC):
                 start = end
         return None
 
-    def _statement(self, nodes: Tokens, scope: Scope) -> object:
+    def _statement(self, nodes: Tokens, scope: ValueScope) -> object:
         try:
             with self.deeper(len(nodes)):
                 return self._follow(nodes, scope)
         except Unresolved as error:
             for word in texts(flatten(nodes)):
                 owner = scope.owner(word)
-                if word == "return" or (owner and isinstance(owner.variables[word], Builder)):
+                if word == "return" or (
+                    owner and isinstance(owner.variables[word], RecordedObject)
+                ):
                     raise
                 if owner:
                     owner.variables[word] = error
             return None
 
-    def _follow(self, nodes: Tokens, scope: Scope) -> object:
+    def _follow(self, nodes: Tokens, scope: ValueScope) -> object:
         words = texts(nodes)
         if words in ([], [";"]):
             return None
         if words[0] == "{":
-            return self.run(nodes[0].inner, Scope(scope))
+            return self.run(nodes[0].inner, ValueScope(scope))
         if words[0] == "if" and "(" in words[1:3]:
             test = words.index("(")
             end = _end([*words, ";"], test + 1)
@@ -93,7 +95,7 @@ class Runner(ABC):
         self._assign(nest_templates(nodes[:-1]), scope)
         return None
 
-    def _assign(self, nodes: Tokens, scope: Scope) -> None:
+    def _assign(self, nodes: Tokens, scope: ValueScope) -> None:
         words = texts(nodes)
         if words[1:2] in (["="], ["+="]) and (owner := scope.owner(words[0])):
             whole = [nodes[0], Token("+"), Token("(", inner=nodes[2:])]
@@ -115,7 +117,7 @@ class Runner(ABC):
         else:
             self._effect(nodes, scope)
 
-    def _effect(self, nodes: Tokens, scope: Scope) -> object:
+    def _effect(self, nodes: Tokens, scope: ValueScope) -> object:
         words = texts(nodes)
         rewrite = self.rewriters.get(words[-2]) if words[1:] and words[-1] == "(" else None
         if not rewrite:

@@ -3,34 +3,34 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from opatlas.scanning.cpp.declarations import Outline
+from opatlas.scanning.cpp.declarations import DeclarationTable
 from opatlas.scanning.cpp.tokens import Tokens
 
 
 @dataclass(eq=False)
-class Scope:
+class ValueScope:
     """A block, a call, or a class with its template arguments. A class is a value, too."""
 
-    parent: "Scope | None" = None
-    outline: Outline | None = None
+    parent: "ValueScope | None" = None
+    outline: DeclarationTable | None = None
     variables: dict[str, object] = field(default_factory=dict)
     bases: list[Tokens] = field(default_factory=list)
 
-    def chain(self) -> Iterator["Scope"]:
-        scope: Scope | None = self
+    def chain(self) -> Iterator["ValueScope"]:
+        scope: ValueScope | None = self
         while scope:
             yield scope
             scope = scope.parent
 
-    def owner(self, name: str) -> "Scope | None":
+    def owner(self, name: str) -> "ValueScope | None":
         return next((scope for scope in self.chain() if name in scope.variables), None)
 
 
 @dataclass
-class Function:
+class Closure:
     parameters: list[Tokens]
     body: Tokens
-    scope: Scope
+    scope: ValueScope
 
 
 @dataclass
@@ -38,14 +38,14 @@ class Deferred:
     """A template argument. Most are types that nobody asks about."""
 
     nodes: Tokens
-    scope: Scope
+    scope: ValueScope
 
 
 @dataclass
-class Builder:
+class RecordedObject:
     """An object whose method calls are heard, with their arguments, by a dialect."""
 
-    hear: Callable[[str, list[Tokens], Scope], None]
+    hear: Callable[[str, list[Tokens], ValueScope], None]
 
 
 def parameter_name(nodes: Tokens) -> tuple[str, Tokens]:

@@ -5,11 +5,11 @@ A name that the tree does not define is not taken to be 0, because the build may
 
 from functools import lru_cache
 
+from opatlas.scanning.cpp.arithmetic import calculate, integer, not_constant
 from opatlas.scanning.cpp.conditions import Atom, Condition, Fork, Known, join, negate
-from opatlas.scanning.cpp.files import Directive
 from opatlas.scanning.cpp.limits import TEST_STEPS, Budget, Exhausted, Unresolved, check_depth
 from opatlas.scanning.cpp.macros import Expander, Macro, Macros, parse_macro
-from opatlas.scanning.cpp.operators import calculate, integer, not_constant
+from opatlas.scanning.cpp.source_file import Directive
 from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest, split, texts, tokenize
 
 _ZERO = Macro(None, False, [Token("0")])

@@ -14,7 +14,7 @@ from opatlas.scanning.cpp.tokens import (
     many,
     tokenize,
 )
-from opatlas.scanning.cpp.words import Search, words_in
+from opatlas.scanning.cpp.word_search import Search, words_in
 
 _SKIPPED = rf"{COMMENT}|(?<=[0-9a-fA-F])'(?=[0-9a-fA-F])|(?<!R){QUOTED}|/"
 IN_DIRECTIVE = r"[^\n\\]++|\\.?"
@@ -33,17 +33,17 @@ _NAMESPACE = re.compile(r"namespace\s++([\w:]++)\s*+[{;]")
 _GUARD = re.compile(r"(?:ifndef |if !\s*defined[\s(]*)(\w+)[\s)]*(?:/[/*].*)?", re.DOTALL)
 
 
-class Code:
+class CodeSpan:
     def __init__(self, text: str, line: int) -> None:
         self.text = text
         self.line = line
-        self._tails: dict[int, Code] = {}
+        self._tails: dict[int, CodeSpan] = {}
 
     @cached_property
     def lexemes(self) -> Lexemes:
         return lex(self.text)
 
-    def tail(self, search: Search) -> "Code | None":
+    def tail(self, search: Search) -> "CodeSpan | None":
         """Its end, with all that the search finds; `None` if that is nothing.
 
         Registrations tend to follow the code that they register, which then needs no tokens.
@@ -54,7 +54,7 @@ class Code:
         if cut not in self._tails:
             in_code = cut and _skip(_CODE, f"{self.text[:cut]}#", 0) == cut
             line = self.line + self.text.count("\n", 0, cut)
-            self._tails[cut] = Code(self.text[cut:], line) if in_code else self
+            self._tails[cut] = CodeSpan(self.text[cut:], line) if in_code else self
         tail = self._tails[cut]
         return None if next(search.positions(tail.lexemes[0]), None) is None else tail
 
@@ -99,7 +99,7 @@ class SourceFile:
         """Whether one of the words stands in its code, outside comments and directives."""
         present = search.among(self.words)
         return bool(present.names) and any(
-            isinstance(part, Code) and part.tail(present) for part in self.parts
+            isinstance(part, CodeSpan) and part.tail(present) for part in self.parts
         )
 
     @cached_property
@@ -135,13 +135,15 @@ class SourceFile:
         return {word for name in _NAMESPACE.findall(self.text) for word in name.split("::")}
 
 
-def _cut(text: str) -> Iterator[Code | Directive]:
+def _cut(text: str) -> Iterator[CodeSpan | Directive]:
     start, line = 0, 1
     while start < len(text):
         mark = _skip(_CODE, text, start)
         code = text[start:mark]
         if code.strip():
-            yield Code(code, line) if start else Code(f"\n{code}", 0)  # as after any other line
+            yield (
+                CodeSpan(code, line) if start else CodeSpan(f"\n{code}", 0)
+            )  # as after any other line
         line += code.count("\n")
         end = _skip(_LINE, text, mark)
         before = code.rpartition("\n")[2].strip()

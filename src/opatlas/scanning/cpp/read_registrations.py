@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from opatlas.scanning.cpp.branch import Branch
+from opatlas.scanning.cpp.build_branch import Branch
 from opatlas.scanning.cpp.conditions import Condition, Known, describe, explore
 from opatlas.scanning.cpp.dialect import (
     Dialect,
@@ -14,9 +14,9 @@ from opatlas.scanning.cpp.dialect import (
 )
 from opatlas.scanning.cpp.findings import Finding, Findings, unresolved
 from opatlas.scanning.cpp.limits import Exhausted, Unresolved
-from opatlas.scanning.cpp.scopes import Scope
 from opatlas.scanning.cpp.tokens import Token, Tokens, flatten, nest, texts
-from opatlas.scanning.cpp.unit import Unit
+from opatlas.scanning.cpp.translation_unit import Unit
+from opatlas.scanning.cpp.value_scopes import ValueScope
 from opatlas.scanning.cpp.vocabulary import Vocabulary
 
 BUILD_CONDITION = "Build condition"
@@ -63,7 +63,7 @@ def _read(vocabulary: Vocabulary, branch: Branch, written: Token, nodes: Tokens)
         if dialect := vocabulary.dialects.get(node.text):
             if node.text in dialect.classes:
                 nodes = [*nodes[: at + 1], *_as_call(nodes[at + 1 :])]
-            calls, after = call_chain(nodes, at, branch, Scope())
+            calls, after = call_chain(nodes, at, branch, ValueScope())
             if calls:
                 following = nodes[after] if after < len(nodes) else Token("")
                 end = after + (following.text == "{")

@@ -2,8 +2,8 @@
 
 import re
 
-from opatlas.scanning.cpp.calls import Step
-from opatlas.scanning.cpp.functions import Function
+from opatlas.scanning.cpp.call_graph import ReachedFunction
+from opatlas.scanning.cpp.symbol_index import CppFunction
 
 _ON_GPU = re.compile(
     r"<< ?<|\b(cuda|hip)(Launch\w*|Stream_t)\b|(CUDA|HIP)(Stream|Guard|Blas)"
@@ -17,9 +17,9 @@ _DEVICE_TEST = re.compile(
 )
 
 
-def starts_by_device(steps: list[Step], is_hip_tree: bool) -> dict[str, Function]:
+def starts_by_device(steps: list[ReachedFunction], is_hip_tree: bool) -> dict[str, CppFunction]:
     """For each device, the function at which its own code starts."""
-    starts: dict[str, Function] = {}
+    starts: dict[str, CppFunction] = {}
     gpu = "HIP" if is_hip_tree or _is_hip(steps) else "CUDA"
     for step in steps:
         function = step.trail[-1]
@@ -41,17 +41,17 @@ def starts_by_device(steps: list[Step], is_hip_tree: bool) -> dict[str, Function
     return {"CPU": first} if _CPU_FILE.search(first.path) else {}
 
 
-def devices_tested(steps: list[Step]) -> set[str]:
+def devices_tested(steps: list[ReachedFunction]) -> set[str]:
     tests = (test for step in steps for test in _DEVICE_TEST.findall(step.function.body))
     return {(method or constant).upper() for method, constant in tests}
 
 
-def _is_hip(steps: list[Step]) -> bool:
+def _is_hip(steps: list[ReachedFunction]) -> bool:
     code = "".join(step.function.body for step in steps)
     return any(step.function.path.endswith(".hip") for step in steps) or bool(
         re.search("hipStream_t|HIPStream", code) and not re.search("cudaStream_t|CUDAStream", code)
     )
 
 
-def _is_gpu_file(function: Function) -> bool:
+def _is_gpu_file(function: CppFunction) -> bool:
     return function.path.endswith((".cu", ".cuh", ".hip"))

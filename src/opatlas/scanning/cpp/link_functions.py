@@ -12,25 +12,25 @@ from opatlas.model import (
     canonical_types,
     replace,
 )
-from opatlas.scanning.cpp.calls import Calls, Step
-from opatlas.scanning.cpp.declared import Declared
+from opatlas.scanning.cpp.call_graph import CallGraph, ReachedFunction
+from opatlas.scanning.cpp.device_inference import devices_tested, starts_by_device
 from opatlas.scanning.cpp.dialect import Dialect
+from opatlas.scanning.cpp.file_symbols import Symbol
 from opatlas.scanning.cpp.findings import Finding
-from opatlas.scanning.cpp.functions import Function, Functions, closeness, plain_name
-from opatlas.scanning.cpp.guessing import devices_tested, starts_by_device
+from opatlas.scanning.cpp.own_macros import OwnMacroDialect
 from opatlas.scanning.cpp.signatures import bound_schema, python_type
-from opatlas.scanning.cpp.symbols import Symbol
-from opatlas.scanning.cpp.words import words_in
+from opatlas.scanning.cpp.symbol_index import CppFunction, SymbolIndex, closeness, plain_name
+from opatlas.scanning.cpp.word_search import words_in
 
 _FUNCTION_KINDS = ("function", "prototype")
 
 
-class Joiner:
+class FunctionLinker:
     def __init__(
-        self, functions: Functions, dialects: Sequence[Dialect], read: list[Finding]
+        self, functions: SymbolIndex, dialects: Sequence[Dialect], read: list[Finding]
     ) -> None:
         self._functions, self._dialects = functions, {dialect.name: dialect for dialect in dialects}
-        self._calls = Calls(functions, {k: v for d in dialects for k, v in d.forwarded.items()})
+        self._calls = CallGraph(functions, {k: v for d in dialects for k, v in d.forwarded.items()})
         self._read = [finding for finding in read if not finding.of_function]
         self._registered: dict[str, list[Finding]] = {}
         for finding in read:
@@ -39,7 +39,7 @@ class Joiner:
                     plain_name(finding.operator.name).rpartition("::")[2], []
                 ).append(finding)
         # Operators that have kernels of their own, beside which a bound function only hands on.
-        parts = (f.operator for f in read if f.operator and f.dialect == Declared.name)
+        parts = (f.operator for f in read if f.operator and f.dialect == OwnMacroDialect.name)
         self._placed = {part.key for part in parts if any(k.device for k in part.implementations)}
         self.callers: dict[str, set[str]] = {}
         """For each function of a device registry, the names of the operators that call it."""
@@ -62,19 +62,19 @@ class Joiner:
 
     def _is_stray(self, registration: Finding, name: str) -> bool:
         """A registry that nothing calls is listed by itself, unless it may hold no functions."""
-        if self.callers or registration.dialect == Declared.name:
+        if self.callers or registration.dialect == OwnMacroDialect.name:
             return bool(self.callers)
         found = (self._functions.find(name, registration.path, kind) for kind in _FUNCTION_KINDS)
         return any(finding.operator for finding in self._read) and not any(found)
 
     def _function(
         self, finding: Finding, code: str, device: str = "", kind: str = "function"
-    ) -> Function | None:
+    ) -> CppFunction | None:
         """Of overloads, the one that takes as many arguments as the binding names."""
         binding = finding.binding
         if binding and binding.inline:
             at = Symbol("", "", "function", finding.line, 0, 0, 0, 0)
-            return Function(at, finding.path, binding.inline)
+            return CppFunction(at, finding.path, binding.inline)
         found = self._functions.find(code, finding.path, kind, device) if code else []
         read = [self._functions.read(*each) for each in found]
         if len(read) > 1 and binding and binding.count is not None:
@@ -133,7 +133,7 @@ class Joiner:
         return None
 
     def _arguments(
-        self, part: Operator, kernel: Implementation, function: Function
+        self, part: Operator, kernel: Implementation, function: CppFunction
     ) -> dict[str, str]:
         """The schema's name for each of the function's tensors."""
         schema = part.schemas[0] if part.schemas else self._schemas.get((part.key, kernel.overload))
@@ -144,7 +144,7 @@ class Joiner:
         return {name: name for name in tensors if name in inputs}
 
     def _described(
-        self, kernel: Implementation, function: Function, steps: list[Step]
+        self, kernel: Implementation, function: CppFunction, steps: list[ReachedFunction]
     ) -> Implementation:
         def types_named(words: set[str]) -> set[str]:
             return {kind for each in self._dialects.values() for kind in each.types_named(words)}
@@ -155,7 +155,7 @@ class Joiner:
         return replace(kernel, body=function.location, hints=listed, traits=traits)
 
     def _from_registry(
-        self, bound: Finding, name: str, entry: Implementation, steps: list[Step]
+        self, bound: Finding, name: str, entry: Implementation, steps: list[ReachedFunction]
     ) -> Iterator[Implementation]:
         """The kernels of the functions that it calls through a registry of devices."""
         keys = {
@@ -200,7 +200,9 @@ class Joiner:
                 )
             yield kernel
 
-    def _guessed(self, kernel: Implementation, steps: list[Step]) -> Iterator[Implementation]:
+    def _guessed(
+        self, kernel: Implementation, steps: list[ReachedFunction]
+    ) -> Iterator[Implementation]:
         """A function that is registered for no device may still show which ones it serves."""
         starts = starts_by_device(steps, self._functions.is_hip_tree)
         for device, start in starts.items():
@@ -214,7 +216,7 @@ class Joiner:
 
 
 def _doubts(
-    finding: Finding, part: Operator, steps: list[Step], kernels: list[Implementation]
+    finding: Finding, part: Operator, steps: list[ReachedFunction], kernels: list[Implementation]
 ) -> Iterator[Finding]:
     """A function that tests for a device may serve it without the registry."""
     if devices := tuple(sorted(devices_tested(steps) - {kernel.device for kernel in kernels})):

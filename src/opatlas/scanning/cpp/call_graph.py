@@ -6,9 +6,9 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from opatlas.scanning.cpp.functions import Function, Functions, split_list
-from opatlas.scanning.cpp.symbols import NAME, TEMPLATE
-from opatlas.scanning.cpp.words import words_in
+from opatlas.scanning.cpp.file_symbols import NAME, TEMPLATE
+from opatlas.scanning.cpp.symbol_index import CppFunction, SymbolIndex, split_list
+from opatlas.scanning.cpp.word_search import words_in
 
 CALL_DEPTH = 4
 _STEPS = 200  # functions and macros that are read for one kernel
@@ -32,27 +32,29 @@ _ASSIGNMENT = re.compile(r"(?<![\w.>])(\w++)\s*+=(?!=)\s*+([^;=]{1,300});")
 _DISPATCH = re.compile("DISPATCH|SWITCH")
 
 
-class Step(NamedTuple):
+class ReachedFunction(NamedTuple):
     """A function that is reached, and the operator's argument that each variable's type follows."""
 
-    function: Function
+    function: CppFunction
     names: dict[str, str]
-    trail: tuple[Function, ...]  # the functions that lead to it, ending in itself or a macro's user
+    trail: tuple[
+        CppFunction, ...
+    ]  # the functions that lead to it, ending in itself or a macro's user
 
     def argument(self, expression: str) -> str:
         same = _SAME.fullmatch(expression.strip())
         return self.names.get(same[same.lastindex or 0], "") if same else ""
 
 
-class Calls:
-    def __init__(self, functions: Functions, forwarded: dict[str, str]) -> None:
+class CallGraph:
+    def __init__(self, functions: SymbolIndex, forwarded: dict[str, str]) -> None:
         """`forwarded` maps a method that a framework supplies to the one that it calls."""
         self._functions, self._forwarded = functions, forwarded
         self._made_by = cache(_calls_in)
 
     def reach(
-        self, start: Function, names: dict[str, str], device: str, ends: Collection[str] = ()
-    ) -> list[Step]:
+        self, start: CppFunction, names: dict[str, str], device: str, ends: Collection[str] = ()
+    ) -> list[ReachedFunction]:
         """Nearest first. What the functions named in `ends` call is not followed."""
         steps = [_step(start, names, (start,))]
         seen: set[object] = {start}
@@ -71,7 +73,9 @@ class Calls:
                     steps.append(_step(callee, known, (*step.trail, callee)))
         return steps
 
-    def _callees(self, step: Step, device: str) -> Iterator[tuple[Function, list[str], bool]]:
+    def _callees(
+        self, step: ReachedFunction, device: str
+    ) -> Iterator[tuple[CppFunction, list[str], bool]]:
         caller, functions = step.function, self._functions
         for name, text in self._made_by(caller):
             if macros := functions.macro(name, caller.path):
@@ -91,7 +95,7 @@ class Calls:
                 yield from ((each, given, False) for each in fitting or overloads)
 
     def hints(
-        self, steps: list[Step], types_named: Callable[[set[str]], set[str]]
+        self, steps: list[ReachedFunction], types_named: Callable[[set[str]], set[str]]
     ) -> dict[str, set[str]]:
         """The types that dispatch macros have a case for, by the argument that they test."""
         hints: dict[str, set[str]] = {}
@@ -121,14 +125,16 @@ class Calls:
         return words
 
 
-def _step(function: Function, names: dict[str, str], trail: tuple[Function, ...]) -> Step:
-    step = Step(function, dict(names), trail)
+def _step(
+    function: CppFunction, names: dict[str, str], trail: tuple[CppFunction, ...]
+) -> ReachedFunction:
+    step = ReachedFunction(function, dict(names), trail)
     for variable, value in _ASSIGNMENT.findall(function.body) if any(names.values()) else ():
         step.names[variable] = step.argument(value)
     return step
 
 
-def _calls_in(function: Function) -> list[tuple[str, str]]:
+def _calls_in(function: CppFunction) -> list[tuple[str, str]]:
     """Each name that it calls, with the text of the arguments."""
     body, opened, closing = function.body, [], {}
     for mark in _PARENTHESIS.finditer(body):

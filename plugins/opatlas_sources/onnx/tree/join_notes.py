@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opatlas.model import CONTRIB, Implementation, Operator, Schema, replace, version_key
 from opatlas.scanning.cpp import BUILD_CONDITION, Finding, Unresolved
 from opatlas_sources.onnx.convert import STANDARD_TIERS, domain_tier
-from opatlas_sources.onnx.tree.builds import CALL, FUNCTION, Callers, all_of, any_of
+from opatlas_sources.onnx.tree.build_conditions import CALL, FUNCTION, Callers, all_of, any_of
 from opatlas_sources.onnx.tree.directml import ROW
 from opatlas_sources.onnx.tree.kernels import DEFINED, HAND_MADE, LISTED
 from opatlas_sources.onnx.tree.schemas import FILLER, SCHEMA
@@ -23,7 +23,7 @@ _MADE_FROM = {"ROCM": "CUDA"}
 _GIVEN = {"ROCM": "defined(USE_ROCM)", "CUDA": "!defined(USE_ROCM)"}
 
 
-class Joiner:
+class NoteJoiner:
     def __init__(self, findings: list[Finding]) -> None:
         self._notes: defaultdict[str, list[Finding]] = defaultdict(list)
         for finding in findings:

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from opatlas.model import Implementation, Operator, Schema, canonical_types, replace
 from opatlas.scanning.cpp.comments import documentation
-from opatlas.scanning.cpp.dialect import Argument, Dialect, Registration
+from opatlas.scanning.cpp.dialect import CppArgument, Dialect, Registration
 from opatlas.scanning.cpp.findings import Findings, bound, found, location, noted
 from opatlas.scanning.cpp.literals import is_string
 
@@ -41,7 +41,7 @@ class OwnMacro(Struct, frozen=True, forbid_unknown_fields=True):
     types_from: Position | None = None
 
 
-class Declared(Dialect):
+class OwnMacroDialect(Dialect):
     name = "C++"
 
     def __init__(self, macros: Sequence[OwnMacro]) -> None:
@@ -92,7 +92,7 @@ def device_named(code: str) -> str:
     return name if name.startswith("PrivateUse") else name.upper()
 
 
-def _word(argument: Argument) -> str:
+def _word(argument: CppArgument) -> str:
     """A macro may be given a string, or a bare name."""
     is_text = any(is_string(node.text) for node in argument.nodes)
     return argument.text() if is_text else argument.code.removeprefix("&")

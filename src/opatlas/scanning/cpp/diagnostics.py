@@ -7,20 +7,22 @@ from pathlib import Path
 from opatlas.collect import Request, shown
 from opatlas.model import Unread, replace
 from opatlas.plumbing.errors import OpatlasError
-from opatlas.scanning.cpp.declared import Declared
 from opatlas.scanning.cpp.findings import Finding
-from opatlas.scanning.cpp.scan import Scan, Stranger
-from opatlas.scanning.tree import TEST, Tree
-from opatlas.scanning.unread import miss_passed_over
+from opatlas.scanning.cpp.own_macros import OwnMacroDialect
+from opatlas.scanning.cpp.scan_tree import TreeScan, UnknownMacro
+from opatlas.scanning.tree import TEST
+from opatlas.scanning.unread import unread_in
 
 _DEFAULT_REMEDY = "Write it as a literal, or give what the build supplies under `defines`."
 _LISTED = 5
 
 
-class Outcome:
-    def __init__(self, scan: Scan, findings: list[Finding], root: Path, own: set[str]) -> None:
+class ScanDiagnostics:
+    def __init__(self, scan: TreeScan, findings: list[Finding], root: Path, own: set[str]) -> None:
         self.published = [finding.operator for finding in findings if finding.operator]
-        self._used = {word for f in scan.findings if f.dialect == Declared.name for word in f.note}
+        self._used = {
+            word for f in scan.findings if f.dialect == OwnMacroDialect.name for word in f.note
+        }
         self._scan, self._root, self._own = scan, root, own
         damaged = (
             Finding(
@@ -75,7 +77,7 @@ class Outcome:
 
     def _hint(self, request: Request) -> str:
         counts: Counter[str] = Counter()
-        first: dict[str, Stranger] = {}
+        first: dict[str, UnknownMacro] = {}
         for each in self._scan.strangers:
             if each.path in self._own and each.looks_registering:
                 counts[each.macro] += each.calls.count

@@ -15,15 +15,15 @@ from opatlas.scanning.cpp.conditions import (
     simplify,
 )
 from opatlas.scanning.cpp.declarations import Declaration
-from opatlas.scanning.cpp.files import Directive
 from opatlas.scanning.cpp.findings import Findings, unresolved
 from opatlas.scanning.cpp.interpreter import Interpreter
 from opatlas.scanning.cpp.limits import FILE_STEPS, Exhausted, Unresolved, check_depth
 from opatlas.scanning.cpp.macros import Expander, Macro, parse_macro
-from opatlas.scanning.cpp.statements import CONTROL
+from opatlas.scanning.cpp.run_statements import CONTROL
+from opatlas.scanning.cpp.source_file import Directive
 from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest, nest_templates
-from opatlas.scanning.cpp.unit import Unit
-from opatlas.scanning.cpp.words import Search
+from opatlas.scanning.cpp.translation_unit import Unit
+from opatlas.scanning.cpp.word_search import Search
 
 Read = Callable[["Branch", Token, Tokens], Findings]
 """Takes the token that was looked for, and the expanded statement around it."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from opatlas.model import replace
-from opatlas.scanning.cpp.branch import Branch
+from opatlas.scanning.cpp.build_branch import Branch
 from opatlas.scanning.cpp.findings import Finding, Findings, noted
 from opatlas.scanning.cpp.tokens import texts
 

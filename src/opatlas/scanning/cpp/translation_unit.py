@@ -4,18 +4,18 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 
 from opatlas.scanning.cpp.conditions import Condition, both, facts, negate, simplify
-from opatlas.scanning.cpp.declarations import Outline
-from opatlas.scanning.cpp.files import Code, Directive, SourceFile
-from opatlas.scanning.cpp.guards import holds
+from opatlas.scanning.cpp.declarations import DeclarationTable
+from opatlas.scanning.cpp.if_expressions import holds
 from opatlas.scanning.cpp.limits import REPEATED_TEXT, Budget, check_depth
 from opatlas.scanning.cpp.macros import Macros
+from opatlas.scanning.cpp.source_file import CodeSpan, Directive, SourceFile
 from opatlas.scanning.cpp.tokens import Region, Token, place
-from opatlas.scanning.cpp.words import Search
+from opatlas.scanning.cpp.word_search import Search
 
 Defines = Mapping[str, str | None]
 """What the build defines, as `NAME` or `NAME(x)` and its text; `None` for what it never does."""
 
-Outcomes = dict[object, tuple[Condition, Condition]]
+IfResults = dict[object, tuple[Condition, Condition]]
 """What each `#if` came to, shared by the units of a scan."""
 
 
@@ -26,18 +26,18 @@ class Unit:
         load: Callable[[str], SourceFile],
         includes: Callable[[str], Mapping[str, str]],
         defines: Defines,
-        outcomes: Outcomes,
+        outcomes: IfResults,
     ) -> None:
         """`includes` gives the files of the tree that a file's `#include` lines lead to."""
         self.macros = Macros()
         self.budget = Budget()
         self.files: dict[str, SourceFile] = {}
         self._load, self._includes = load, includes
-        self._code: list[tuple[Code, Region]] = []
+        self._code: list[tuple[CodeSpan, Region]] = []
         self._settled: set[str] = set()  # guarded files that every build has included
         self._outcomes, self._repeated = outcomes, 0
         self.cut_short: set[str] = set()  # files that were included more often than they were read
-        self._outlines: dict[str, Outline] = {}
+        self._outlines: dict[str, DeclarationTable] = {}
         self._given = {head.partition("(")[0] for head in defines}  # the tree cannot change these
         for head, text in {"__cplusplus": "__cplusplus", **defines}.items():
             definition = None if text is None else parse_define(f"{head} {text}")
@@ -58,9 +58,9 @@ class Unit:
                     tokens += place(wanted.lexemes, wanted.line, region)
         return tokens
 
-    def outline(self, path: str) -> Outline:
+    def outline(self, path: str) -> DeclarationTable:
         if path not in self._outlines:
-            self._outlines[path] = Outline(self.tokens([path]))
+            self._outlines[path] = DeclarationTable(self.tokens([path]))
         return self._outlines[path]
 
     def _enter(self, path: str, condition: Condition, including: Sequence[str]) -> None:
@@ -80,7 +80,7 @@ class Unit:
         outer: list[tuple[Condition, Condition]] = []  # around each #if, and for its next branch
         headers, macros = self._includes(path), self.macros
         for part in file.parts:
-            if isinstance(part, Code):
+            if isinstance(part, CodeSpan):
                 if condition is not False:
                     self._code.append((part, Region(path, condition, macros.clock)))
             elif (keyword := part.keyword) == "include":

@@ -9,9 +9,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opatlas.scanning.cpp.files import IN_DIRECTIVE, OPENS_NAMESPACE, SourceFile
+from opatlas.scanning.cpp.source_file import IN_DIRECTIVE, OPENS_NAMESPACE, SourceFile
 from opatlas.scanning.cpp.tokens import COMMENT, QUOTED, RAW, many
-from opatlas.scanning.cpp.words import words_in
+from opatlas.scanning.cpp.word_search import words_in
 
 GROUP = r"\(((?>[^()]++|\((?>[^()]++|\((?>[^()]++|\([^()]*+\))*+\))*+\))*+)\)"
 """Parentheses, with up to three more levels inside."""

@@ -16,14 +16,14 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import LFS_POINTER, MEGABYTE, read_bytes
 from opatlas.plumbing.parallel import parallel_map
 from opatlas.scanning.cpp.dialect import Dialect
-from opatlas.scanning.cpp.files import SourceFile
+from opatlas.scanning.cpp.file_symbols import MacroCall, Symbol, blanked, symbols_of
 from opatlas.scanning.cpp.findings import Finding
-from opatlas.scanning.cpp.functions import Functions
 from opatlas.scanning.cpp.includes import IncludeFinder, includers
 from opatlas.scanning.cpp.limits import Exhausted
-from opatlas.scanning.cpp.reader import read_unit, survey_file
-from opatlas.scanning.cpp.symbols import MacroCall, Symbol, blanked, symbols_of
-from opatlas.scanning.cpp.unit import Defines, Outcomes, Unit, parse_define
+from opatlas.scanning.cpp.read_registrations import read_unit, survey_file
+from opatlas.scanning.cpp.source_file import SourceFile
+from opatlas.scanning.cpp.symbol_index import SymbolIndex
+from opatlas.scanning.cpp.translation_unit import Defines, IfResults, Unit, parse_define
 from opatlas.scanning.cpp.vocabulary import Vocabulary, mentions
 from opatlas.scanning.dialects import dialects_stamp
 from opatlas.scanning.tree import SOURCE_SIZE_LIMIT, Tree
@@ -75,7 +75,7 @@ class _State(Struct):
     covered: list[str] = []  # surveyed headers whose registrations are read where they are included
 
 
-class Stranger(NamedTuple):
+class UnknownMacro(NamedTuple):
     """A file's calls of a macro that no dialect reads."""
 
     path: str
@@ -85,12 +85,12 @@ class Stranger(NamedTuple):
     looks_registering: bool
 
 
-class Scan(Struct):
+class TreeScan(Struct):
     findings: list[Finding]
     passed_over: list[Finding]  # those in the files that are not to be published
     faults: dict[str, Fault]  # of the files that may hold registrations
-    strangers: list[Stranger]
-    functions: Functions
+    strangers: list[UnknownMacro]
+    functions: SymbolIndex
     unlisted: list[str] = []  # included files with registrations, which are no part of the tree
 
 
@@ -101,7 +101,7 @@ def scan_tree(
     defines: Defines,
     declared: object,
     store: Cache,
-) -> Scan:
+) -> TreeScan:
     """Of the tree's files, those that are not `own` still lend their macros.
 
     `declared` is whatever the dialects were set up with.
@@ -112,7 +112,10 @@ def scan_tree(
     if (state := scanner.run(own)) != before:
         store.put(slot, key, state)
     surveyed = {path: summary for path, summary in state.summaries.items() if path in own}
-    scan, vocabulary = Scan([], [], {}, [], Functions(surveyed, scanner.load)), scanner.vocabulary
+    scan, vocabulary = (
+        TreeScan([], [], {}, [], SymbolIndex(surveyed, scanner.load)),
+        scanner.vocabulary,
+    )
     is_stranger = cache(vocabulary.is_stranger)
     looks_registering = cache(vocabulary.looks_registering)
     covered = set(state.covered)
@@ -125,7 +128,7 @@ def scan_tree(
             scan.faults[path] = summary.fault
         for name in filter(is_stranger, summary.calls):
             known = name in vocabulary.defined, looks_registering(name)
-            scan.strangers.append(Stranger(path, name, summary.calls[name], *known))
+            scan.strangers.append(UnknownMacro(path, name, summary.calls[name], *known))
     beside = {
         posixpath.normpath(posixpath.join(path, "..", name[1:]))
         for path, summary in surveyed.items()
@@ -148,7 +151,7 @@ class _Scanner:
         strict, lenient = IncludeFinder(root, set(tree.files)), IncludeFinder(root, set(paths))
         self._summaries: dict[str, _Summary] = {}
         self._layout = digest(ascii((tree.files, paths)))  # a name may not be UTF-8
-        self._outcomes: Outcomes = {}
+        self._outcomes: IfResults = {}
         self._changed: set[str] = set()
         for path in paths:
             known, now = before.summaries.get(path), stamp(f"{root}/{path}")

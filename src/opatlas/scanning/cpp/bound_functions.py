@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from opatlas.model import replace
 from opatlas.scanning.cpp.findings import Finding
-from opatlas.scanning.cpp.functions import plain_name
-from opatlas.scanning.cpp.reader import BUILD_CONDITION
+from opatlas.scanning.cpp.read_registrations import BUILD_CONDITION
+from opatlas.scanning.cpp.symbol_index import plain_name
 
 
 def with_overloads(findings: list[Finding]) -> list[Finding]:

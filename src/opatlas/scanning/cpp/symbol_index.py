@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from opatlas.model import Location
 from opatlas.scanning.cpp.comments import documentation
-from opatlas.scanning.cpp.files import SourceFile
+from opatlas.scanning.cpp.file_symbols import GROUP, Symbol, blanked, symbols_of
 from opatlas.scanning.cpp.includes import shared_depth
 from opatlas.scanning.cpp.macros import parse_macro
-from opatlas.scanning.cpp.symbols import GROUP, Symbol, blanked, symbols_of
+from opatlas.scanning.cpp.source_file import SourceFile
 
 _GROUP = re.compile(GROUP)
 _BRACKET_OR_COMMA = re.compile(r"[][(){},]|(?<=\w)<(?![<=\s])|(?<!-)>")
@@ -34,12 +34,12 @@ class Surveyed(Protocol):
     headers: dict[str, str]
 
 
-class Parameter(NamedTuple):
+class CppParameter(NamedTuple):
     type: str
     name: str  # empty if it has none
 
 
-class Function:
+class CppFunction:
     """A function, a lambda or a macro. `code` starts at its parameters."""
 
     def __init__(self, symbol: Symbol, path: str, code: str, before: str = "") -> None:
@@ -49,7 +49,7 @@ class Function:
         self._group = _GROUP.search(self._code.partition("{")[0]) or _GROUP.search(self._code)
 
     @cached_property
-    def parameters(self) -> list[Parameter]:
+    def parameters(self) -> list[CppParameter]:
         listed = split_list(self._group[1]) if self._group else []
         return [_parameter(text) for text in listed if text != "void"]
 
@@ -76,7 +76,7 @@ class Function:
         return "" if remark and any(p.name == remark[1] for p in self.parameters) else doc
 
 
-class Functions:
+class SymbolIndex:
     def __init__(self, files: Mapping[str, Surveyed], load: Callable[[str], SourceFile]) -> None:
         self._files, self._load = files, load
         self.read = cache(self._read)
@@ -133,7 +133,7 @@ class Functions:
         best = max(likelihood(*each) for each in found)
         return [each for each in found if likelihood(*each) == best]
 
-    def always_raises(self, function: Function) -> bool:
+    def always_raises(self, function: CppFunction) -> bool:
         """Whether it only raises, and no build or specialization has other code in its place."""
         if not function.only_raises:
             return False
@@ -156,18 +156,20 @@ class Functions:
                     replace(member, scope=f"{owner.scope}{owner.name}::", line=line, **moved),
                 )
 
-    def _read(self, path: str, symbol: Symbol) -> Function:
+    def _read(self, path: str, symbol: Symbol) -> CppFunction:
         text = self._load(path).text
-        return Function(symbol, path, text[symbol.at : symbol.end], text[symbol.start : symbol.at])
+        return CppFunction(
+            symbol, path, text[symbol.at : symbol.end], text[symbol.start : symbol.at]
+        )
 
-    def _macro(self, name: str, near: str) -> list[Function]:
+    def _macro(self, name: str, near: str) -> list[CppFunction]:
         """A macro's definitions as functions that stand in `near`, one for each `#if` branch."""
         paths = self._macros.get(name, [])
         if len(paths) > 1:
             included = self._included(near)
             paths = [path for path in included if path in paths][:1]
         return [
-            Function(
+            CppFunction(
                 Symbol(name, "", "prototype", 0, 0, 0, 0, 0),
                 near,
                 "()" * (parse_macro(definition).parameters is None)
@@ -217,12 +219,12 @@ def _may_be(scope: str, owner: str) -> bool:
     return not owner or f"::{scope}".endswith(f"::{owner}::") or bool(_MACRO_SCOPE.search(scope))
 
 
-def _parameter(text: str) -> Parameter:
+def _parameter(text: str) -> CppParameter:
     declared = re.sub(r"\[++[^][]*+\]++", "", text.partition("=")[0]).strip()
     named = re.fullmatch(r"(.*[\s&*>])(\w++)", declared, re.DOTALL)
     if not named or named[2] in _TYPE_WORDS or named[1].strip() == "const":
-        return Parameter(declared, "")
-    return Parameter(named[1], named[2])
+        return CppParameter(declared, "")
+    return CppParameter(named[1], named[2])
 
 
 def _suits(path: str, device: str) -> int:

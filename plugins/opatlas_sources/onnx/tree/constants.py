@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from opatlas.scanning.cpp import Argument, Unresolved, not_constant
+from opatlas.scanning.cpp import CppArgument, Unresolved, not_constant
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN, domain_name
 from opatlas_sources.onnx.rules import OnnxRuntimeRules
 
@@ -23,11 +23,11 @@ _DEVICES = {device.lower(): device for device in ("CPU", *OnnxRuntimeRules.devic
 _PROVIDER = re.compile(r"(?:[\w:]*::)?k(\w+)ExecutionProvider")
 
 
-def last_word(argument: Argument) -> str:
+def last_word(argument: CppArgument) -> str:
     return argument.nodes[-1].text if argument.nodes else ""
 
 
-def domain_of(argument: Argument) -> str:
+def domain_of(argument: CppArgument) -> str:
     return _DOMAINS.get(last_word(argument)) or domain_name(argument.text())
 
 
@@ -37,7 +37,7 @@ def device_named(constant: str) -> str:
     return _DEVICES.get(named[1].lower(), named[1]) if named else ""
 
 
-def device_of(argument: Argument) -> str:
+def device_of(argument: CppArgument) -> str:
     """As a build names it, without `ExecutionProvider`."""
     device = device_named(last_word(argument))
     if device.lower() not in _DEVICES:
