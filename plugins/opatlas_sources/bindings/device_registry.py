@@ -24,12 +24,11 @@ class DeviceRegistry(Dialect):
     def read(self, registration: Registration) -> Findings:
         call = registration.call
         device = device_named(call.argument(1).code)
-        # Vendors borrow one of these two devices, and their wrapper macro has the real name.
+        # Vendors register under PrivateUse1 or XLA, and name the real device in their macro.
         vendor = re.search(rf"(?<![A-Z])({_VENDORS})(?![A-Z])", registration.written)
         if vendor and device in ("PrivateUse1", "XLA"):
             device = vendor[1]
         symbol = call.argument(2).function().function
         kernel = Implementation(device, symbol=symbol, location=location(call.name))
         part = Operator(call.argument(0).function().function, implementations=(kernel,))
-        finding, condition = found(call.name, part)
-        yield replace(finding, of_function=True), condition
+        yield replace(found(call.name, part), of_function=True)

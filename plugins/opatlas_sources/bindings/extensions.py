@@ -1,4 +1,4 @@
-"""The names that `setup.py` gives to modules, where the C++ code leaves that to the build."""
+"""Reads module names from `setup.py`, for C++ code that lets the build name its module."""
 
 import ast
 import os
@@ -12,7 +12,7 @@ _LARGEST_SCRIPT = 1 << 20
 
 
 def extension_names(root: Path, paths: Iterable[str]) -> dict[str, str]:
-    """For each file that some `setup.py` above it lists in exactly one extension, that name."""
+    """Map each file to the extension that a `setup.py` above it lists it in, if only one does."""
     listed = cache(_extensions)
     found = {}
     for path in paths:
@@ -24,9 +24,9 @@ def extension_names(root: Path, paths: Iterable[str]) -> dict[str, str]:
 
 
 def _extensions(folder: Path) -> list[tuple[str, Path]]:
-    """Each source file of each `CUDAExtension(name, sources)` and its like, with that name."""
+    """List (name, source file) for each call like `CUDAExtension(name, sources)` in `setup.py`."""
     script, found = folder / "setup.py", []
-    # The names are a nicety: a script that cannot be read only leaves them out.
+    # The names are optional, so a script that cannot be read is not an error.
     with (
         suppress(OSError, SyntaxError, ValueError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),

@@ -42,16 +42,16 @@ _MODULE_TYPE = re.compile(
     r"(?:(?:py|pybind11|pybind|nb|nanobind)::module_?|module_)\b"
     r"|(?:PyObject\s*\*|::handle|::object)\s*&?\s*(?:m|mod|module)\b"
 )
-# A variable that is given a module under another name, or out of a plain Python object.
+# Matches the assignment of a module to another variable, directly or through a cast.
 _ALIAS = re.compile(
     r"(\w+) = (?:|\w+ :: reinterpret_\w+ < [\w :]*module_? > \( |\w+ :: (?:handle|module_?) \( )$"
 )
 _ON_MODULE = re.compile(r"(m|mod|module)(\.|->)def")
-_HELPER = "@"  # starts the domain of what a function binds in a module that it is handed
-_UNNAMED = re.compile(r"<(.*)>")  # starts the domain of a module that the build names: its file
+_HELPER = "@"  # `@f` is a temporary domain for the module that is passed to the function `f`
+_UNNAMED = re.compile(r"<(.*)>")  # `<file>` is a temporary domain for a module that the build names
 _CLASS = re.compile(r'\bclass_ <[^;]{1,400}?> (?:\w+ )?\( [^,;]{1,200}, "(\w+)"')
-_CLASS_TOKENS = 80  # up to its name
-_NAMED = 10  # classes in the note
+_CLASS_TOKENS = 80  # how many tokens after `class_` are searched for the class's name
+_NAMED = 10  # how many bound classes the note names
 _CONSTANTS = {
     "True": "true",
     "False": "false",
@@ -69,7 +69,7 @@ class Pybind(Dialect):
             r"void\s++(?>\w++::)*+(\w++)\s*+\((?=[^()]*+\)\s*+\{)[^()]*?"
             rf"\b(?:{_MODULE_TYPE.pattern})"
         ),
-        re.compile(  # one that makes a submodule, and returns it
+        re.compile(  # a function that makes a submodule and returns it
             r"::module_?\s++(\w++)\s*+\((?=[^()]*+\)\s*+\{)[^()]*?::module_?\b"
         ),
     )
@@ -98,7 +98,7 @@ class Pybind(Dialect):
         file = branch.unit.files[path]
         if _binds(file.words, file.text):
             yield from written_calls(path, branch, _ON_MODULE)
-        # PyTorch's `torch::class_` has the same form.
+        # This also matches PyTorch's `torch::class_`, which has the same form.
         tokens = branch.unit.tokens([path]) if "class_" in file.words else []
         for at, token in enumerate(tokens):
             if token.text == "class_" and (
@@ -122,25 +122,25 @@ class Pybind(Dialect):
                     seen.add(helper)
                 functions.append((finding, replace(part, domain=domain)))
             elif finding.problem:
-                yield replace(finding, hides=False)  # a function has no kernels elsewhere
+                yield replace(finding, hides=False)  # an unread binding hides no other's kernel
         yield from _with_module_names(functions, root)
         classes = [finding for finding in findings if finding.note[:1] == ("class",)]
         for first in classes[:1]:
             names = list(dict.fromkeys(finding.note[1] for finding in classes))
-            listed = ", ".join(names[:_NAMED]) + " and more" * (len(names) > _NAMED)
+            listed = ", ".join(names[:_NAMED]) + (" and more" if len(names) > _NAMED else "")
             why = f"bound classes and their methods are not listed, from here on: {listed}"
             remedy = "Describe any that is an operator in a manifest."
             yield Finding(first.path, first.line, None, why, remedy, hides=False, quiet=True)
 
 
 def _binds(words: set[str], text: str) -> bool:
-    """PyTorch's libraries have a `def` too."""
+    """Whether a file calls pybind11's `def`, and not the `def` of a PyTorch library."""
     is_bound = "def" in words and not words.isdisjoint(("py", "pybind11", "nb", "nanobind"))
     return is_bound and not re.search("LIBRARY|Library", text)
 
 
 def _with_module_names(functions: list[tuple[Finding, Operator]], root: Path) -> Iterator[Finding]:
-    """The build's names for modules are used only where namesakes must be told apart by them."""
+    """Use the module names from `setup.py`, but only if two modules bind the same name."""
     files: dict[str, set[str]] = {}
     for _, part in functions:
         files.setdefault(part.name, set()).update(_UNNAMED.findall(part.domain))
@@ -156,7 +156,7 @@ def _with_module_names(functions: list[tuple[Finding, Operator]], root: Path) ->
 def _block(
     branch: Branch, tokens: Tokens, modules: dict[str, str], outer: ValueScope | None
 ) -> Findings:
-    """`modules` are the domains of the variables that hold one."""
+    """Read the bindings in a block. `modules` maps each module variable to its domain."""
     words, modules = [*texts(tokens), "", ""], dict(modules)
     callers: list[str] = []
     hits = []
@@ -214,7 +214,7 @@ def _statement(
 
 
 def function(at: Token, domain: str, name: str, binding: Binding, comment: str) -> Findings:
-    """A bound function is its own only kernel, on whichever devices its code serves."""
+    """Report a bound function as an operator whose only kernel is the function itself."""
     place = location(at)
     kernel = Implementation(symbol=binding.function, location=place)
     schema = Schema(doc=comment, location=place)
@@ -239,7 +239,7 @@ def _binding(call: CppCall) -> Binding:
         elif "kw_only" in words:
             binding = replace(binding, keywords_from=len(names))
         elif is_string(words[0]) or not re.match(r"(py|pybind11|nb|nanobind)::(?!doc)", extra.code):
-            with suppress(Unresolved):  # any other extra, such as a guard
+            with suppress(Unresolved):  # other arguments, such as a call guard, are not text
                 inner = extra.nodes[-1].inner if words[-2:] == ["doc", "("] else extra.nodes
                 doc = inspect.cleandoc(extra._replace(nodes=inner).text())
                 binding = replace(binding, doc=doc.strip())
@@ -254,7 +254,7 @@ def _named(extra: CppArgument) -> tuple[str, Tokens] | None:
     default = nodes[words.index("=") + 1 :] if "=" in words else ()
     if words[1:2] == ["_a"]:
         return extra._replace(nodes=nodes[:1]).text(), default
-    start = 2 * (words[1:2] == ["::"])
+    start = 2 if words[1:2] == ["::"] else 0
     if words[start : start + 2] not in (["arg", "("], ["arg_v", "("]):
         return None
     given = call_chain(nodes, start, extra.branch, extra.scope)[0][0].arguments

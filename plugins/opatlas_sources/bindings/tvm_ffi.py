@@ -57,7 +57,7 @@ class TvmFfi(Dialect):
                 yield each
 
     def types_named(self, words: set[str]) -> Iterable[str]:
-        """DLPack has no names for types, and libraries call them `float16_code` or `dl_float16`."""
+        """Recognize the names that libraries give DLPack types: `float16_code`, `dl_float16`."""
         return [found[1] for word in words if (found := _TYPE.fullmatch(word))]
 
 

@@ -109,13 +109,13 @@ def _kernels(call: CppCall) -> Iterator[Operator]:
 class _Chain:
     def __init__(self) -> None:
         self.schema = OpSchema()
-        self.errors: list[Unresolved] = []
+        self.errors: list[str] = []
 
     def hear(self, call: CppCall) -> None:
         try:
             self._apply(call)
         except Unresolved as error:
-            self.errors.append(error)
+            self.errors.append(str(error))
 
     def _apply(self, call: CppCall) -> None:
         schema = self.schema
@@ -138,13 +138,8 @@ class _Chain:
             case "FillUsing":
                 call.argument(0).build(self.hear)
 
-    def _text(self, call: CppCall, position: int) -> str:
-        """A description, without which its parameter is still worth showing."""
-        try:
-            return call.argument(position).text()
-        except Unresolved as error:
-            self.errors.append(error)
-            return ""
+    def _text(self, call: CppCall, at: int) -> str:
+        return call.argument(at).description(self.errors)
 
     def _describe(self, parameters: list[tuple[str, str]], call: CppCall) -> None:
         if not 0 <= (position := call.argument(0).integer()) < _POSITIONS:
@@ -154,7 +149,7 @@ class _Chain:
 
 
 def _count(call: CppCall) -> tuple[int, int] | None:
-    """A set or a predicate states no range. A bound from outside the tree is left unknown."""
+    """Return the least and greatest count; `None` for a set, a predicate or an unknown name."""
     try:
         ends = [argument.integer() for argument in call.arguments]
     except Unresolved:

@@ -1,4 +1,4 @@
-"""Paddle's `PD_REGISTER_KERNEL` and `PD_BUILD_OP`, each with its family."""
+"""Reads Paddle's `PD_REGISTER_KERNEL` and `PD_BUILD_OP` macros, and their variants."""
 
 import re
 
@@ -23,15 +23,14 @@ from opatlas.scanning.cpp import (
     element_type,
     found,
     location,
-    split,
     texts,
     unresolved,
 )
 from opatlas_sources.paddle.kernels import DOMAIN, implementation
 
-CUSTOM_DOMAIN = "custom_op"  # as Paddle's programs name it
+CUSTOM_DOMAIN = "custom_op"  # the domain of custom operators in Paddle's saved programs
 
-# All take (name, backend, layout, function), and these then take types.
+# These macros take a name, a backend, a layout, a function, and then the types.
 _TYPED = (
     "PD_REGISTER_KERNEL",
     "PD_REGISTER_CPU_KERNEL",
@@ -43,7 +42,7 @@ _TYPED = (
     "PD_BUILD_PHI_KERNEL",
 )
 _ANY_TYPE = ("PD_REGISTER_KERNEL_FOR_ALL_DTYPE", "PD_CUSTOM_KERNEL_REGISTER_FOR_ALL_DTYPE")
-# These take no backend.
+# These macros take no backend argument, and register for each of the listed backends.
 _BACKENDS = {
     "PD_REGISTER_KERNEL_FOR_ALL_BACKEND_DTYPE": ("CPU", "GPU", "XPU", "CUSTOM"),
     "PD_REGISTER_KERNEL_FOR_ALL_BACKEND_DTYPE_EXCEPT_CUSTOM": ("CPU", "GPU", "XPU"),
@@ -110,7 +109,7 @@ def _custom_operator(registration: Registration) -> Findings:
     kernels = []
     if setter := methods.get("SetKernelFn"):
         symbol = re.sub(r"^PD_KERNEL\((.*)\)$", r"\1", setter.argument(0).code)
-        # One function serves every device, and only the kind of file tells which it was made for.
+        # `SetKernelFn` names no device, so a `.cu` file is the only sign of a GPU kernel.
         device = "GPU" if location(call.name).path.endswith(".cu") else ""
         kernels.append(Implementation(device, symbol=symbol, location=location(setter.name)))
     yield found(call.name, Operator(name, CUSTOM_DOMAIN, "", (schema,), tuple(kernels)))
@@ -118,9 +117,9 @@ def _custom_operator(registration: Registration) -> Findings:
 
 def _described(schema: Schema, methods: dict[str, CppCall]) -> Schema:
     def listed(method: str) -> list[CppArgument]:
-        return _items(methods[method].argument(0)) if method in methods else []
+        return methods[method].argument(0).items() if method in methods else []
 
-    written = {_parameter(key).name for pair in listed("SetInplaceMap") for key in _items(pair)[:1]}
+    written = {_parameter(key).name for pair in listed("SetInplaceMap") for key in pair.items()[:1]}
     inputs = (
         replace(given, traits=(*given.traits, "mutated")) if given.name in written else given
         for given in map(_parameter, listed("Inputs"))
@@ -136,15 +135,8 @@ def _described(schema: Schema, methods: dict[str, CppCall]) -> Schema:
     )
 
 
-def _items(braces: CppArgument) -> list[CppArgument]:
-    if texts(braces.nodes[-1:]) != ["{"]:
-        raise Unresolved(f"`{braces.code:.80}` is not a list in braces")
-    parts = split(braces.branch.expand(braces.nodes[-1].inner), ",")
-    return [braces._replace(nodes=part) for part in parts if part]
-
-
 def _parameter(given: CppArgument) -> Parameter:
-    """A name, perhaps inside `paddle::Optional`, `paddle::Vec` and `paddle::Grad`."""
+    """Read a parameter's name, which `paddle::Optional`, `Vec` and `Grad` calls may wrap."""
     marks = []
     while (last := texts(given.nodes[-2:])) in (["Optional", "("], ["Vec", "("], ["Grad", "("]):
         marks.append(last[0])

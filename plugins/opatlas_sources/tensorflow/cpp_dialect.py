@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from opatlas.model import ANY_DEVICE, ON_HOST, Operator, replace
+from opatlas.model import ANY_DEVICE, ON_HOST, replace
 from opatlas.scanning.cpp import (
     CppArgument,
     CppCall,
@@ -21,7 +21,6 @@ from opatlas.scanning.cpp import (
     nest_templates,
     not_constant,
     spell,
-    split,
     texts,
     unresolved,
 )
@@ -50,7 +49,7 @@ class TensorFlow(Dialect):
     def macro(self, name: str) -> str | None:
         if one := _ONE_TYPE.fullmatch(name):
             return f"(m) m({one[1]})"
-        # What such a list holds differs between releases, so its name stands in for the type.
+        # The types in such a list differ between releases, so treat it as one unknown type.
         return f"(m) m({name})" if _TYPE_LIST.fullmatch(name) else None
 
     def read(self, registration: Registration) -> Findings:
@@ -58,7 +57,7 @@ class TensorFlow(Dialect):
         return _op(registration) if call.name.text in _OPS else _kernel(call)
 
     def finish(self, findings: list[Finding], root: Path) -> Iterator[Finding]:
-        """A kernel that keeps all of its inputs and outputs in host memory computes there."""
+        """Mark a device kernel as running on the host if all its tensors are in host memory."""
         parts = (finding.operator for finding in findings if finding.operator)
         formals = {p.name: (*s.inputs, *s.outputs) for p in parts for s in p.schemas}
         for finding in findings:
@@ -73,7 +72,7 @@ class TensorFlow(Dialect):
 
 
 def _op(registration: Registration) -> Findings:
-    from opatlas_sources.tensorflow.registration import op_from_calls  # brings protobuf along
+    from opatlas_sources.tensorflow.registration import op_from_calls  # protobuf is slow to load
 
     at, name = registration.call.name, registration.call.argument(0).text()
     calls: list[tuple[str, list[str]]] = []
@@ -129,27 +128,18 @@ def _kernel(call: CppCall) -> Findings:
                 values[method.argument(0).text()] = _values(method.argument(1))
     symbol = ", ".join(argument.code for argument in call.arguments[1:])
     operator = kernel_operator(name, device, label, types, symbol, location(at))
-    finding, condition = found(at, _with(operator, values, not unknown))
-    yield replace(finding, note=tuple(on_host)), condition
+    kernel = replace(operator.implementations[0], constraints=values, types_known=not unknown)
+    if kernel.device == "DEFAULT":
+        kernel = replace(kernel, device="", traits=(ANY_DEVICE,))
+    yield found(at, replace(operator, implementations=(kernel,)), *on_host)
     for spelling in unknown[:1]:
         remedy = (
             f"Give `{spelling}(m)` under `defines`, as your TensorFlow has it."
             if _TYPE_LIST.fullmatch(spelling)
             else "Name the type directly, or give it under `defines`."
         )
-        yield unresolved(
-            at,
-            f"the types of {name} are unknown: `{spelling}` is not in the tree",
-            remedy,
-            hides=False,
-        )
-
-
-def _with(operator: Operator, values: dict[str, tuple[str, ...]], types_known: bool) -> Operator:
-    kernel = replace(operator.implementations[0], constraints=values, types_known=types_known)
-    if kernel.device == "DEFAULT":
-        kernel = replace(kernel, device="", traits=(ANY_DEVICE,))
-    return replace(operator, implementations=(kernel,))
+        why = f"the types of {name} are unknown: `{spelling}` is not in the tree"
+        yield unresolved(at, why, remedy, hides=False)
 
 
 def _device(argument: CppArgument) -> str:
@@ -164,9 +154,9 @@ def _types(call: CppCall) -> list[str]:
     """The types of `TypeConstraint<T>("T")` or `TypeConstraint("T", {DT_FLOAT, ...})`."""
     branch = call.argument(0).branch
     if not call.template:
-        return [spell(part) for part in _listed(call.argument(1))]
+        return [part.code for part in _listed(call.argument(1))]
     nodes: Tokens = call.template
-    for _ in range(8):  # follows aliases
+    for _ in range(8):  # follow up to eight type aliases
         if len(nodes) > 1 or _is_type(spell(nodes)):
             break
         if not (alias := branch.declaration(nodes[0], ())) or alias.kind != "value":
@@ -176,16 +166,12 @@ def _types(call: CppCall) -> list[str]:
 
 
 def _values(argument: CppArgument) -> tuple[str, ...]:
-    parts = [argument._replace(nodes=nodes) for nodes in _listed(argument)]
-    return tuple(
-        part.code if re.fullmatch(r"true|false|-?\d+", part.code) else part.text() for part in parts
-    )
+    literal = re.compile(r"true|false|-?\d+")
+    return tuple(p.code if literal.fullmatch(p.code) else p.text() for p in _listed(argument))
 
 
-def _listed(argument: CppArgument) -> list[Tokens]:
-    if texts(argument.nodes) != ["{"]:
-        return [argument.nodes]
-    return split(argument.branch.expand(argument.nodes[0].inner), ",")
+def _listed(argument: CppArgument) -> list[CppArgument]:
+    return argument.items() if texts(argument.nodes) == ["{"] else [argument]
 
 
 def _is_type(spelling: str) -> bool:

@@ -1,4 +1,4 @@
-"""`REGISTER_OP` and `REGISTER_KERNEL_BUILDER`, as read from C++ source."""
+"""Makes operators from the evaluated arguments of `REGISTER_OP` and `REGISTER_KERNEL_BUILDER`."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _FLAGS = {
     "SetAllowsUninitializedInput": "allows_uninitialized_input",
     "SetIsDistributedCommunication": "is_distributed_communication",
 }
-# Inputs refer to attrs, and the doc to both, wherever they stand in the chain.
+# Apply `Attr` calls first and `Doc` last, because inputs refer to attrs and the doc to both.
 _STAGES = {"Attr": 0, "Doc": 2}
 _OWN_TYPES = {"tstring": "string", "ResourceHandle": "resource", "Variant": "variant"}
 
@@ -27,7 +27,7 @@ _OWN_TYPES = {"tstring": "string", "ResourceHandle": "resource", "Variant": "var
 def op_from_calls(
     name: str, calls: Sequence[tuple[str, Sequence[str]]], location: Location | None
 ) -> Operator:
-    """A `REGISTER_OP` chain, as methods with their evaluated arguments.
+    """Make an operator from a `REGISTER_OP` chain, given as (method, evaluated arguments).
 
     Methods that do not shape the interface are ignored. A bad spec raises `ValueError`.
     """

@@ -9,14 +9,18 @@ from typing import ClassVar
 
 from opatlas.model import replace
 from opatlas.scanning.cpp import (
-    BUILD_CONDITION,
     Branch,
+    Condition,
     Dialect,
     Finding,
     Findings,
     Registration,
     Token,
     Unresolved,
+    all_of,
+    any_of,
+    describe,
+    doubted,
     not_constant,
     noted,
     overlooked,
@@ -46,7 +50,7 @@ class Torch(Dialect):
     classes = frozenset(("RegisterOperators", "Library"))
     words = _BLOCKS.union(_MADE_LATER, ("RegisterOperators", _NAMES_BACKEND))
     shapes = (re.compile(r"(Library)\b(?:\s++\w++|>)?\s*+[({]\s*+[\w:]*::(?:DEF|IMPL|FRAGMENT)\b"),)
-    forwarded: ClassVar = {"apply": "forward"}  # of `torch::autograd::Function`
+    forwarded: ClassVar = {"apply": "forward"}  # as `torch::autograd::Function` does
     inert = frozenset(_TRANSPARENT)
     methods = frozenset(("def", "impl"))
     partial_devices = frozenset(("HIP",))  # builds make most HIP kernels out of the CUDA ones
@@ -58,7 +62,7 @@ class Torch(Dialect):
     def read(self, registration: Registration) -> Findings:
         call = registration.call
         if call.name.text == _NAMES_BACKEND:
-            with suppress(Unresolved):  # PyTorch's own tree declares it
+            with suppress(Unresolved):  # a declaration has no text to read
                 yield noted(call.name, _NAMES_BACKEND, call.argument(0).text().upper())
             return
         if call.name.text in (*_MADE_LATER, "Library"):
@@ -99,13 +103,12 @@ class Torch(Dialect):
         # Other classes have a method `impl` too, so only a known operator's name is a warning.
         known = {finding.operator.name for finding in findings if finding.operator}
         yield from overlooked(findings, "Use a `TORCH_LIBRARY` block.", known)
-        conditions: dict[object, set[str]] = {}
+        conditions: dict[object, set[Condition]] = {}
         devices: dict[object, set[str]] = {}
         nameless = set()
-        for each in filter(None, (finding.operator for finding in findings)):
+        for each, condition in ((f.operator, f.condition) for f in findings if f.operator):
             for schema in each.schemas:
-                own = schema.facts.get(BUILD_CONDITION, ("",))
-                conditions.setdefault((each.key, schema.overload), set()).update(own)
+                conditions.setdefault((each.key, schema.overload), set()).add(condition)
             for kernel in each.implementations:
                 if AUTOGRAD not in kernel.traits:
                     devices.setdefault((each.key, kernel.overload), set()).add(kernel.device)
@@ -118,47 +121,22 @@ class Torch(Dialect):
             [kernel] = part.implementations
             overload = part.key, kernel.overload
             served = devices.get(overload, set())
-            # An autograd kernel usually wraps another. It counts only where there is none to wrap.
+            # An autograd kernel usually wraps another, so list it only if there is no other.
             is_wrapper = kernel.device in served or (
                 not kernel.device and (served or overload not in conditions)
             )
             if not (AUTOGRAD in kernel.traits and is_wrapper):
-                kernel = replace(
-                    kernel, condition=_within(kernel.condition, conditions.get(overload, {""}))
-                )
-                yield replace(finding, operator=replace(part, implementations=(kernel,)))
-            if others := tuple(
-                sorted(d for name, d in nameless if name == part.name) if part.domain else ()
-            ):
+                # A kernel exists only in the builds that also have its `def`.
+                defined = conditions.get(overload, {True})
+                needed = finding.condition in defined or any_of(sorted(defined, key=describe))
+                yield replace(finding, condition=all_of(needed, finding.condition))
+            if part.domain and (others := {d for name, d in nameless if name == part.name}):
                 why = "a kernel of that name is registered in a namespace that comes from the build"
-                yield Finding(
-                    finding.path,
-                    finding.line,
-                    problem=why,
-                    quiet=True,
-                    names=(part.qualified_name,),
-                    devices=others * all(others),
-                )
-
-
-def _within(own: str, defined_under: set[str]) -> str:
-    """A kernel exists only in the builds that have its `def`."""
-    if any(
-        not each or f"!{each}" in defined_under or f"!({each})" in defined_under
-        for each in defined_under
-    ):
-        return own
-    needed = " || ".join(sorted(defined_under))
-    if not own or own in defined_under:
-        return own or needed
-    terms = (
-        t for text in (needed, own) for t in ([f"({text})"] if "||" in text else text.split(" && "))
-    )
-    return " && ".join(dict.fromkeys(terms))
+                yield doubted(finding, why, part.qualified_name, others)
 
 
 def _made_by_hand(registration: Registration) -> Findings:
-    """A `torch::Library` in a variable, whose uses follow in the same block or file."""
+    """Read a `torch::Library` that is kept in a variable and used later in the same file."""
     call, branch = registration.call, registration.branch
     if call.name.text == "Library":
         namespace = call.argument(1).text()
@@ -186,14 +164,14 @@ def _made_by_hand(registration: Registration) -> Findings:
         variable = words[words.index("=", start) - 1]
     elif not (at and (variable := words[at + 1]).isidentifier()):
         raise Unresolved("its library is not kept in a variable", "Use a `TORCH_LIBRARY` block.")
-    # A later library of the same name is another one.
+    # Stop where the variable is assigned again, because it is then another library.
     again = (
         n
         for n in range(at + 2, len(words) - 1)
         if words[n] == variable and words[n + 1] in ("=", "(", "{")
     )
     rest = tokens[at + 2 : next(again, len(words))]
-    if "\n" not in tokens[start + bool(start)].gap[-1:] and start:  # it is indented, so in a block
+    if "\n" not in tokens[start + bool(start)].gap[-1:] and start:  # indented, so in a block
         depths = accumulate((token.text == "{") - (token.text == "}") for token in rest)
         rest = rest[: next((n for n, depth in enumerate(depths) if depth < 0), len(rest))]
     if variable not in texts(rest):
@@ -202,7 +180,7 @@ def _made_by_hand(registration: Registration) -> Findings:
 
 
 def _is_placeholder(namespace: Token, written: str) -> bool:
-    """A macro that nothing defined. Only a wrapper gives PyTorch a macro's value."""
+    """Whether a namespace is really an undefined macro, whose value the build would supply."""
     wrapped = written not in _BLOCKS or written.endswith("_EXPAND")
     return not namespace.painted and (
         namespace.text == "TORCH_EXTENSION_NAME"

@@ -10,7 +10,6 @@ from opatlas.scanning.cpp import (
     CppArgument,
     CppCall,
     DeclarationTable,
-    Finding,
     Findings,
     Token,
     Tokens,
@@ -20,6 +19,7 @@ from opatlas.scanning.cpp import (
     bound,
     call_chain,
     documentation,
+    doubted,
     flatten,
     found,
     location,
@@ -93,7 +93,7 @@ class Library:
             at = end
 
     def _helper(self, branch: Branch, name: Token, given: Token, variable: str) -> Findings:
-        """A function that is handed the library."""
+        """Read the registrations in a function to which the library is passed."""
         passed = [texts(argument) for argument in arguments(given)]
         function = branch.declaration(name, ()) if [variable] in passed else None
         parameters = split(branch.expand(function.parameters), ",") if function else []
@@ -106,7 +106,7 @@ class Library:
         yield from self.block(branch, function.body, names[passed.index([variable])], unknown)
 
     def uses(self, branch: Branch, tokens: Tokens, variable: str) -> Findings:
-        """As `block`, in code that is not all about the library."""
+        """Like `block`, but read only the statements that mention the variable."""
         hits = [index for index, token in enumerate(tokens) if token.text == variable]
         return branch.scan(
             tokens,
@@ -128,7 +128,7 @@ class Library:
                 yield unresolved(call.name, error)
 
     def _def(self, call: CppCall, doc: str) -> Findings:
-        text = (_called(call.argument(0), "schema") or call.arguments)[0].text()
+        text = (call.argument(0).passed_to("schema") or call.arguments)[0].text()
         name = text.partition("(")[0]
         operator = self._parsed(text) if name != text else self._inferred(name)
         tags = re.findall(r"Tag::(\w+)", " ".join(map(_words, call.arguments[1:])))
@@ -170,7 +170,7 @@ class Library:
 
     def _impl(self, call: CppCall) -> Findings:
         key = dispatch_key(call.argument(1)) if len(call.arguments) > 2 else self._key
-        if _kernels(key):  # a key such as Meta says nothing of where it runs
+        if _kernels(key):  # skip keys that name no device, such as Meta
             function = call.argument(max(1, len(call.arguments) - 1))
             yield from self._kernel(call, call.argument(0).text(), function, key)
 
@@ -179,8 +179,7 @@ class Library:
         devices = tuple(kernel.device for kernel in implementations(self._key) if kernel.device)
         if devices and "makeFallthrough" not in call.argument(0).code:
             why = f"a fallback serves the operators that have no kernel for {self._key}"
-            at = location(call.name)
-            yield Finding(at.path, call.name.line, problem=why, quiet=True, devices=devices), True
+            yield doubted(noted(call.name), why, "", devices)
 
     def _kernel(self, call: CppCall, text: str, function: CppArgument, key: str) -> Findings:
         domain, name, overload = self._name(text)
@@ -198,9 +197,9 @@ class Library:
 def _kernels(
     key: str, overload: str = "", symbol: str = "", place: Location | None = None
 ) -> tuple[Implementation, ...]:
-    """Without a key, a function is called for every device, and serves those that its code does."""
+    """Make the kernels for a dispatch key. With no key, the scanner infers the devices later."""
     backend = key.removeprefix("Autograd")
-    traits = (AUTOGRAD,) * (backend != key)
+    traits = (AUTOGRAD,) if backend != key else ()
     if backend in ("", "CatchAll"):
         return (Implementation(symbol=symbol, overload=overload, location=place, traits=traits),)
     kernels = implementations(backend, overload, symbol, place)
@@ -208,7 +207,7 @@ def _kernels(
 
 
 def _dispatched(function: CppArgument, key: str) -> tuple[CppArgument, str]:
-    given = _called(function, "dispatch")
+    given = function.passed_to("dispatch")
     return (given[1], dispatch_key(given[0])) if len(given) == 2 else (function, key)
 
 
@@ -216,17 +215,10 @@ def _words(argument: CppArgument) -> str:
     return "".join(texts(flatten(argument.nodes))).replace(",", " ")
 
 
-def _called(argument: CppArgument, function: str) -> list[CppArgument]:
-    """The arguments of `torch::function(...)`; none if it is something else."""
-    if texts(argument.nodes[-2:]) != [function, "("]:
-        return []
-    return [argument._replace(nodes=nodes) for nodes in arguments(argument.nodes[-1])]
-
-
 def dispatch_key(argument: CppArgument) -> str:
     if not (key := _KEY.fullmatch(argument.code)):
         raise not_constant(argument.nodes)
-    if key[2] and key[2] != "Meta" and not implementations(key[2]):  # a constant of the tree
+    if key[2] and key[2] != "Meta" and not implementations(key[2]):  # the project's own constant
         raise not_constant(argument.nodes)
     return key[1] or key[2]
 

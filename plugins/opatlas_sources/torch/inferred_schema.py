@@ -16,8 +16,8 @@ _TYPES = {
 }
 
 
-def infer_schema(function: PyFunction, mutated: list[str]) -> str:
-    """`(arguments) -> results`; empty where an alias or a default would have to be evaluated."""
+def infer_schema(function: Function, mutated: list[str]) -> str:
+    """Return `(arguments) -> results`; empty if a type alias or a default needs evaluating."""
     words: list[str] = []
     try:
         for position, argument in enumerate(function.arguments):

@@ -5,7 +5,7 @@ import pytest
 from opatlas import OpatlasError
 from opatlas.catalog.support.support import Support, Use
 from opatlas.model import Call
-from opatlas.scanning.cpp import scan as scanning
+from opatlas.scanning.cpp import scan_tree as scanning
 from tests.helpers import git, project, write
 from tests.scanning.cpp.trees import rescan, scan
 

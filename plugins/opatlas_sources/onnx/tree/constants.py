@@ -1,4 +1,4 @@
-"""The constants that name a provider or a domain. Their header may lie outside the scan."""
+"""The constants that name a provider or a domain, whose header may be outside the scan."""
 
 import re
 from contextlib import suppress
@@ -32,13 +32,13 @@ def domain_of(argument: CppArgument) -> str:
 
 
 def device_named(constant: str) -> str:
-    """`kCudaExecutionProvider` is CUDA. Empty for what is not named like a provider."""
+    """Return `CUDA` for `kCudaExecutionProvider`; empty if the constant names no provider."""
     named = _PROVIDER.fullmatch(constant)
     return _DEVICES.get(named[1].lower(), named[1]) if named else ""
 
 
 def device_of(argument: CppArgument) -> str:
-    """As a build names it, without `ExecutionProvider`."""
+    """Return the provider's name as an installed runtime has it, without `ExecutionProvider`."""
     device = device_named(last_word(argument))
     if device.lower() not in _DEVICES:
         with suppress(Unresolved):

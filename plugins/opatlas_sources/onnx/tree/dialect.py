@@ -30,7 +30,7 @@ from opatlas_sources.onnx.tree.type_lists import (
     types_of,
 )
 
-# By macro: how many of its arguments name the list.
+# These macros define a list of types. Each maps to how many arguments name the list.
 _TYPE_CONTROLS = {
     f"ORT_SPECIFY_OP_KERNEL_ARG_DEFAULT_{form}{opsets}": 5 if opsets else 6
     for form in ("TYPES", "TYPE_LIST")
@@ -98,7 +98,7 @@ def _surveys(words: set[str], text: str) -> list[Callable[[str, Branch], Finding
 
 
 def _read_type_control(call: CppCall) -> Findings:
-    """A list that cannot be read is reported where a kernel uses it."""
+    """Note a named list of types. One that cannot be read is reported where a kernel uses it."""
     count = _TYPE_CONTROLS[call.name.text]
     name = control_name(argument.nodes for argument in call.arguments[:count])
     with suppress(Unresolved):

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from opatlas.model import Implementation, Operator, replace
+from opatlas.model import Implementation, Operator
 from opatlas.scanning.cpp import (
     Branch,
     CppArgument,
@@ -16,20 +16,19 @@ from opatlas.scanning.cpp import (
     ValueScope,
     found,
     location,
-    nest_templates,
     split,
     texts,
 )
 from opatlas_sources.onnx.tree.constants import domain_of
 from opatlas_sources.onnx.tree.kernels import HAND_MADE
 
-ROW = "row"  # the note of a kernel that is complete as it stands
+ROW = "row"  # marks a kernel from the table, which needs no entry in a list
 ROW_TYPE = "OperatorRegistrationInformation"
 
 _DEVICE = "Dml"
 _ENUM = re.compile(r"enum class SupportedTensorDataTypes[^{]*\{([^}]*)\}")
 _MEMBER = re.compile(r"(\w+) *= *([^,]*)")
-# The table may name types that the loop over it leaves out.
+# Matches the types that the registering loop handles. The table may name more.
 _REGISTERED = re.compile(r"\n\s*if \(bool\(supportedTypes & SupportedTensorDataTypes::(\w+)")
 _BESIDE_TABLE = re.compile(r"::Register(\w+)Kernel\(")
 
@@ -39,11 +38,11 @@ def read_table(path: str, branch: Branch) -> Findings:
     rows = [at for at, token in enumerate(tokens) if token.text.startswith("REG_INFO")]
     yield from branch.scan(tokens, rows, partial(_read_row, _flags(text)))
     for name in _BESIDE_TABLE.findall(text):
-        yield Finding(path, 1, note=(HAND_MADE, _DEVICE, name)), True
+        yield Finding(path, 1, note=(HAND_MADE, _DEVICE, name))
 
 
 def _flags(text: str) -> dict[str, list[str]]:
-    """The types that each member of the enumeration stands for, where that can be told."""
+    """Map each readable member of the enum `SupportedTensorDataTypes` to its types."""
     bits = _REGISTERED.findall(text)
     types = {name: re.sub(r"sequence(\w+)", r"seq(\1)", name.lower()) for name in bits}
     flags: dict[str, list[str]] = {}
@@ -82,17 +81,16 @@ def _read_row(
     operator = Operator(
         row.argument(0).text(), domain_of(row.argument(2)), implementations=(kernel,)
     )
-    yield replace(found(written, operator)[0], note=(ROW, "", "")), True
+    yield found(written, operator, ROW, "", "")
 
 
 def _items(cell: CppArgument, depth: int = 0) -> list[CppArgument]:
-    """Those of the array that a cell names; none for any other cell."""
+    """Return the items of the array that a cell names; none if it names no array."""
     is_name = len(cell.nodes) == 1 and cell.nodes[0].text.isidentifier()
     declared = is_name and cell.branch.declaration(cell.nodes[0], ())
     if not declared or declared.kind != "value":
         return []
-    value = cell.branch.expand(declared.body)
-    if texts(value) != ["{"]:
-        return _items(cell._replace(nodes=value), depth + 1) if depth < 10 else []
-    inner = cell.branch.expand(value[0].inner)
-    return [cell._replace(nodes=item) for item in split(nest_templates(inner), ",") if item]
+    cell = cell._replace(nodes=cell.branch.expand(declared.body))
+    if texts(cell.nodes) == ["{"]:
+        return cell.items()
+    return _items(cell, depth + 1) if depth < 10 else []

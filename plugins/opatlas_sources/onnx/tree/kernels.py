@@ -1,4 +1,4 @@
-"""A kernel's definition, such as `ONNX_OPERATOR_KERNEL_EX`, and its entry in a provider's list."""
+"""Reads kernel definitions, such as `ONNX_OPERATOR_KERNEL_EX`, and providers' kernel lists."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,12 +28,12 @@ from opatlas_sources.onnx.tree.compute_methods import body_of
 from opatlas_sources.onnx.tree.constants import device_named, device_of, domain_of
 from opatlas_sources.onnx.tree.type_lists import types_in
 
-DEFINED = "defined"  # the note: the kernel's variant, and why its types are not known
-LISTED = "listed"  # the note: the kernel's variant
-HAND_MADE = "hand-made"  # the note: a device and an operator, either of which may be empty
+DEFINED = "defined"  # starts a note with a kernel's variant, and why its types are unknown
+LISTED = "listed"  # starts a note with the variant of a kernel in a provider's list
+HAND_MADE = "hand-made"  # starts a note with a device and an operator; either may be empty
 
 _COUNTS = ("", "TYPED_", "TWO_TYPED_", "THREE_TYPED_", "FOUR_TYPED_")
-# By the middle of a macro's name: how many versions and how many types it takes.
+# Maps the middle of a macro's name to the numbers of versions and types that it takes.
 _FORMS = {
     versioned + typed: (1 + bool(versioned), count)
     for versioned, (count, typed) in product(("", "VERSIONED_"), enumerate(_COUNTS))
@@ -57,7 +57,7 @@ def _shorthand(form: str, domain: str) -> str:
     )
 
 
-# Their definitions, whose header is outside the `onnxruntime` folder.
+# Definitions of the CPU macros, whose header is outside the `onnxruntime` folder.
 SHORTHANDS = {
     f"ONNX_CPU_OPERATOR_{form}{infix}KERNEL": _shorthand(form, domain)
     for form in _FORMS
@@ -70,7 +70,7 @@ def read_kernel(call: CppCall) -> Findings:
     try:
         yield from _read_definition(call)
     except Unresolved as error:
-        yield replace(unresolved(call.name, error)[0], names=(name,)), True
+        yield replace(unresolved(call.name, error), names=(name,))
 
 
 def _read_definition(call: CppCall) -> Findings:
@@ -80,7 +80,7 @@ def _read_definition(call: CppCall) -> Findings:
     symbol = ", ".join(argument.code for argument in call.arguments[end + 2 :])
     try:
         device = device_of(provider)
-    except Unresolved as error:  # it hides nothing of the providers that are named
+    except Unresolved as error:  # an unknown provider hides no kernel of the known ones
         yield unresolved(call.name, error, hides=False)
         return
     types, problems = _constraints(builder)
@@ -94,11 +94,11 @@ def _read_definition(call: CppCall) -> Findings:
         body=body_of(symbol, call.name.region.path, builder.branch),
     )
     note = DEFINED, _variant(call.arguments[2:end]), next(iter(problems), "")
-    yield _kernel_note(call.name, call.arguments[0], call.arguments[1], kernel, note), True
+    yield _kernel_note(call.name, call.arguments[0], call.arguments[1], kernel, note)
 
 
 def _constraints(builder: CppArgument) -> tuple[dict[str, tuple[str, ...]], list[str]]:
-    """The types by parameter, and what could not be read."""
+    """Return the types of each type parameter, and the problems met in reading them."""
     nodes = builder.nodes
     while texts(nodes[:1]) == ["("] and "." in texts(nodes[0].inner):
         nodes = [*nodes[0].inner, *nodes[1:]]
@@ -130,7 +130,7 @@ def _kernel_note(
     at: Token, name: CppArgument, domain: CppArgument, kernel: Implementation, note: tuple[str, ...]
 ) -> Finding:
     operator = Operator(name.name(), domain_of(domain), implementations=(kernel,))
-    return replace(found(at, operator)[0], note=note)
+    return found(at, operator, *note)
 
 
 def read_lists(path: str, branch: Branch) -> Findings:
@@ -142,17 +142,17 @@ def read_lists(path: str, branch: Branch) -> Findings:
     }
     yield from branch.scan(tokens, list(_entries(texts(tokens), shorthands)), _read_entry)
     for provider, name in _PASTED.findall(text):
-        yield Finding(path, 1, note=(HAND_MADE, device_named(provider), name)), True
+        yield Finding(path, 1, note=(HAND_MADE, device_named(provider), name))
 
 
 def _entries(words: list[str], shorthands: set[str]) -> Iterator[int]:
-    """Where the macros stand that name a listed kernel."""
+    """Yield the index of each macro that is an entry in a list of kernels."""
     is_declaring = is_in_table = False
     depth = 0
     for at, word in enumerate(words):
         if word == "(":
             is_named = words[at - 3 : at - 1] == ["BuildKernelCreateInfo", "<"]
-            is_used = is_named and words[at - 4] != "KernelCreateInfo"  # or else it is defined
+            is_used = is_named and words[at - 4] != "KernelCreateInfo"  # not a declaration
             if is_used or (is_in_table and not depth) or words[at - 1] in shorthands:
                 yield at - 1
             is_declaring, depth = False, depth + 1
@@ -178,13 +178,13 @@ def _read_entry(branch: Branch, written: Token, nodes: Tokens) -> Findings:
         provider, domain, *variant, name = call.arguments
         versions = _versions(variant[:version_count])
         kernel = Implementation(device_of(provider), versions=versions, location=location(written))
-        yield _kernel_note(written, name, domain, kernel, (LISTED, _variant(variant))), True
+        yield _kernel_note(written, name, domain, kernel, (LISTED, _variant(variant)))
 
 
 def read_hand_made(path: str, branch: Branch) -> Findings:
-    """Kernels that a function builds without a macro. Those for fused graphs do not count."""
+    """Note the kernels that code builds without a macro, except those for fused graphs."""
     text = branch.unit.files[path].text
     for built in _BY_HAND.finditer(text):
         if (device := device_named(built[2])) or built[1]:
             line = text.count("\n", 0, built.start()) + 1
-            yield Finding(path, line, note=(HAND_MADE, device, built[1] or "")), True
+            yield Finding(path, line, note=(HAND_MADE, device, built[1] or ""))

@@ -1,16 +1,16 @@
-"""What a tree shows in full, and which release it is."""
+"""Works out which release a tree is, its opsets, and the providers whose kernels are all there."""
 
 import re
 from contextlib import suppress
 from pathlib import Path
 
-from opatlas.model import Inspection, Operator, Opset, Unread
+from opatlas.model import Inspection, Operator, Opset
 from opatlas.scanning.cpp import Branch, Finding, Findings
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN, STANDARD_TIERS, devices_in_full
 from opatlas_sources.onnx.tree.constants import NHWC_DOMAIN
-from opatlas_sources.onnx.tree.join_notes import GAP, HAS_LIST
+from opatlas_sources.onnx.tree.join_notes import HAS_LIST
 
-CEILING = "ceiling"  # the note: the newest opset that the runtime's optimizers know
+CEILING = "ceiling"  # starts a note with the newest opset that the runtime's optimizers know
 
 _CEILING = re.compile(r"kMaxSupportedOpset = (\d{1,4});")
 _VERSION = re.compile(r"""^__version__ = ["']([\w.+-]{1,40})["']""", re.MULTILINE)
@@ -20,17 +20,16 @@ _ML_OPSETS = {12: 2, 16: 3, 20: 4, 21: 5}
 
 def read_ceiling(path: str, branch: Branch) -> Findings:
     for opset in _CEILING.findall(branch.unit.files[path].text):
-        yield Finding(path, 1, note=(CEILING, opset)), True
+        yield Finding(path, 1, note=(CEILING, opset))
 
 
 def inspection(framework: str, findings: list[Finding], root: Path) -> Inspection | None:
-    """`None` for a tree that is too little of a runtime to speak for ONNX's operators."""
+    """Return `None` unless the tree has the complete kernel list of at least one provider."""
     operators = [finding.operator for finding in findings if finding.operator]
     notes = [finding.note for finding in findings if finding.note]
     with_lists = {note[1] for note in notes if note[0] == HAS_LIST}
     if not (devices := tuple(d for d in devices_in_full(operators) if d in with_lists)):
         return None
-    gaps = (note[1:] for note in notes if note[0] == GAP)
     is_whole = "CPU" in devices
     stated = [int(note[1]) for note in notes if note[0] == CEILING]
     return Inspection(
@@ -39,10 +38,6 @@ def inspection(framework: str, findings: list[Finding], root: Path) -> Inspectio
         devices=devices,
         domains=tuple(sorted({*STANDARD_TIERS, *(operator.domain for operator in operators)})),
         opsets=_opsets(operators, max(stated, default=0)) if is_whole else (),
-        unread=tuple(
-            Unread(reason, (name,) if name else (), (device,) if device else ())
-            for reason, device, name in dict.fromkeys(gaps)
-        ),
     )
 
 
@@ -55,7 +50,7 @@ def _version(root: Path) -> str:
 
 
 def _opsets(operators: list[Operator], stated: int) -> tuple[Opset, ...]:
-    """The runtime takes its ceilings from ONNX, and gains CPU kernels whenever those rise."""
+    """Infer each domain's newest opset from its schemas and CPU kernels, which follow ONNX."""
     newest = {DEFAULT_DOMAIN: stated}
     for operator in operators:
         on_cpu = (k.versions for k in operator.implementations if k.device == "CPU")

@@ -16,7 +16,6 @@ from opatlas.scanning.cpp import (
     Tokens,
     Unresolved,
     ValueScope,
-    arguments,
     call_chain,
     found,
     location,
@@ -29,8 +28,8 @@ from opatlas_sources.onnx.convert import DEFAULT_DOMAIN, schema_of
 from opatlas_sources.onnx.tree.constants import domain_of, last_word
 from opatlas_sources.onnx.tree.type_lists import types_in
 
-SCHEMA = "schema"  # the note: the function that fills it in, if one does
-FILLER = "filler"  # the note: the function's name
+SCHEMA = "schema"  # starts a note with the function that fills in the schema, if any
+FILLER = "filler"  # starts a note with the name of a function that fills in a schema
 
 IN_SET = "ONNX_OPERATOR_SET_SCHEMA_EX"
 _CHAINED = ("ONNX_CONTRIB_OPERATOR_SCHEMA", "ONNX_OPERATOR_SCHEMA", "MS_DML_OPERATOR_SCHEMA")
@@ -68,11 +67,11 @@ def read_schema(registration: Registration) -> Findings:
     scope = _scope_at(at, registration.branch)
     for method in methods:
         builder.hear(method._replace(arguments=[a._replace(scope=scope) for a in method.arguments]))
-    yield builder.finding(at, call.argument(0).name(), SCHEMA, filler), True
+    yield builder.finding(at, call.argument(0).name(), SCHEMA, filler)
 
 
 def read_fillers(path: str, branch: Branch) -> Findings:
-    """The functions that fill in a schema which another file registers."""
+    """Read the functions that fill in a schema which another file registers."""
     declared = branch.unit.outline(path).declared
     for name in FILLER_HEAD.findall(branch.unit.files[path].text):
         for function in declared.get(name, ()):
@@ -80,7 +79,7 @@ def read_fillers(path: str, branch: Branch) -> Findings:
             builder.hear(
                 CppCall(Token("FillUsing"), [CppArgument([function.name], branch, ValueScope())])
             )
-            yield builder.finding(function.name, name, FILLER, name), True
+            yield builder.finding(function.name, name, FILLER, name)
 
 
 def _chain(argument: CppArgument) -> list[CppCall]:
@@ -93,7 +92,7 @@ def _chain(argument: CppArgument) -> list[CppCall]:
 
 
 def _scope_at(at: Token, branch: Branch) -> ValueScope:
-    """With the constants of the function around a token, where docs are often kept."""
+    """Return a scope with the constants of the enclosing function, which often hold docs."""
     for declarations in branch.unit.outline(at.region.path).declared.values():
         for each in declarations:
             is_function = each.kind == "function" and each.body
@@ -103,7 +102,7 @@ def _scope_at(at: Token, branch: Branch) -> ValueScope:
 
 
 class _Builder:
-    """Does what ONNX's `OpSchema` does with each call."""
+    """Builds a schema from method calls, as ONNX's `OpSchema` class does."""
 
     def __init__(self) -> None:
         self.domain, self.version = DEFAULT_DOMAIN, 1
@@ -148,14 +147,6 @@ class _Builder:
             case "FunctionBody" | "SetContextDependentFunctionBodyBuilder":
                 self._is_function = True
 
-    def _text(self, argument: CppArgument) -> str:
-        """A description, without which its subject is still worth showing."""
-        try:
-            return argument.text()
-        except Unresolved as error:
-            self._errors.append(str(error))
-            return ""
-
     def _formal(self, call: CppCall) -> dict[str, Any]:
         kind = last_word(call.arguments[4]) if call.arguments[4:] else "Single"
         if kind not in ("Single", "Optional", "Variadic"):
@@ -163,7 +154,7 @@ class _Builder:
         is_uniform, least, *_ = [argument.integer() for argument in call.arguments[5:7]] + [1, 1]
         return {
             "name": call.argument(1).text(),
-            "description": self._text(call.argument(2)),
+            "description": call.argument(2).description(self._errors),
             "type": call.argument(3).text(),
             "option": kind,
             "homogeneous": is_uniform,
@@ -176,7 +167,9 @@ class _Builder:
             types = types_in(call.argument(1))
         except Unresolved as error:
             self._errors.append(str(error))
-        self._constraints.append((call.argument(0).text(), types, self._text(call.argument(2))))
+        self._constraints.append(
+            (call.argument(0).text(), types, call.argument(2).description(self._errors))
+        )
 
     def _attribute(self, call: CppCall) -> Attribute:
         kind = last_word(call.argument(2)).lower().removeprefix("attributeproto_attributetype_")
@@ -192,27 +185,27 @@ class _Builder:
             f"list({kind[:-1]})" if kind.endswith("s") else kind,
             default,
             required=last == "true",
-            description=self._text(call.argument(1)),
+            description=call.argument(1).description(self._errors),
         )
 
     def finding(self, at: Token, name: str, *note: str) -> Finding:
         operator = Operator(
             name, self.domain, schemas=(replace(self._schema(), location=location(at)),)
         )
-        return replace(found(at, operator)[0], note=note)
+        return found(at, operator, *note)
 
     def _schema(self) -> Schema:
         raw = self._raw | {"version": self.version, "attributes": []}
         raw["type_constraints"] = self._constraints
         for side, formals in self._formals.items():
-            # A part of an interface would make valid calls look invalid.
+            # List nothing if a part is missing, or valid nodes would be reported as invalid.
             listed = [] if self._is_incomplete else [formals[at] for at in sorted(formals)]
             raw[f"{side.lower()}s"] = listed
             raw[f"min_{side.lower()}s"] = len(listed) - 1 + listed[-1]["least"] if listed else 0
         return replace(
             schema_of(raw),
             attributes=tuple(self._attributes[name] for name in sorted(self._attributes)),
-            expansions=(Expansion(),) * self._is_function,
+            expansions=(Expansion(),) if self._is_function else (),
             facts={"Not read": tuple(dict.fromkeys(self._errors))} if self._errors else {},
         )
 
@@ -225,19 +218,16 @@ def _default(argument: CppArgument, kind: str) -> str:
         if kind == "int":
             return text.partition(".")[0]
         return float32_text(*struct.unpack("f", struct.pack("f", float(text))))
-    group = argument.nodes[-1]
-    if group.text == "{":
-        group = replace(group, inner=argument.branch.expand(group.inner))
-    items = [argument._replace(nodes=item) for item in arguments(group)]
-    if group.text == "(" and len(items) == 2:  # a count and a value
+    items = argument.passed_to(argument.nodes[-2].text) if argument.nodes[1:] else []
+    if len(items) == 2:  # `vector(count, value)` repeats one value
         items = items[1:] * min(items[0].integer(), 100)
-    elif group.text != "{" and (items or group.text != "("):
-        raise not_constant(argument.nodes)
+    elif items or last_word(argument) != "(":
+        items = argument.items()
     return f"[{', '.join(_default(item, kind[:-1]) for item in items)}]"
 
 
 def _number(nodes: Tokens, branch: Branch, depth: int = 0) -> str:
-    """A literal or a named constant, without its casts and its suffix."""
+    """Return the number in a literal or a named constant, without casts or a suffix."""
     nodes, code = nest_templates(nodes), spell(nodes)
     if literal := _NUMBER.fullmatch(code):
         return literal[1]

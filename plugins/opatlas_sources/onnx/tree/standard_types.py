@@ -1,4 +1,4 @@
-"""The lists of types that ONNX's `OpSchema` offers. ONNX is no part of the runtime's tree."""
+"""The lists of types that ONNX's `OpSchema` offers. The runtime's tree does not contain ONNX."""
 
 import re
 
@@ -24,7 +24,7 @@ _BASES = {
 
 
 def standard_list(function: str) -> list[str]:
-    """Empty for a function that is not known."""
+    """Return the types of a function such as `all_tensor_types_ir4`; none if it is unknown."""
     name, _, version = re.sub("_with_bfloat$", "_ir4", function).partition("_ir")
     if name not in _BASES or version not in ("", *map(str, _ADDED_BY_IR_VERSION)):
         return []

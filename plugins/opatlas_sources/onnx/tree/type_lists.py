@@ -24,16 +24,16 @@ from opatlas.scanning.cpp import (
 )
 from opatlas_sources.onnx.tree.standard_types import standard_list
 
-TYPES = "types"  # the note: a list's name, then its types
-# A list has all its default types, except in a reduced-operator build.
+TYPES = "types"  # starts a note with a list's name and then its types
+# These macros name a list, which has all its default types in an ordinary build.
 CONTROLLED_LISTS = [
     f"ORT_OP_KERNEL_ARG_{kind}_TYPE_LIST{opsets}"
     for kind in ("ENABLED", "DEFAULT")
     for opsets in ("", "_ALL_OPSETS")
 ]
 
-_REFERENCE = "@"  # starts the name of a list
-_WITHOUT = "\\"  # follows it, before each type that is taken out of that list
+_REFERENCE = "@"  # `@name` refers to a list that another file defines
+_WITHOUT = "\\"  # `@name\type` refers to that list without the type
 _ELEMENT = re.compile(
     r"(float|double)(?:_t)?|(bool|string|BFloat16)|ML(Float16)|(u?int\d+)_t|(U?Int\d|Float\dE\dM\d[A-Z]*)(?:x\d)?"
 )
@@ -41,7 +41,11 @@ _MAKER = re.compile(
     r"Get(Optional)?(Sequence|Sparse)?(Tensor)?Type(sFromTypeList)?"
     r"|BuildKernelDef(Sparse)?Constraints(FromTypeList)?"
 )
-_CONTAINERS = {"Sparse": "sparse_tensor", "Sequence": "seq", "Optional": "optional"}  # inner first
+_CONTAINERS = {
+    "Sparse": "sparse_tensor",
+    "Sequence": "seq",
+    "Optional": "optional",
+}  # inner to outer
 _UNIONS = ("TypeList", "mp_list", "mp_push_back", "mp_push_front", "mp_append", "mp_unique")
 _UNIONS_OF_SETS = ("TypeSetUnion", "mp_set_union", "mp_set_push_back")
 _DEPTH = 40
@@ -54,7 +58,7 @@ def types_in(argument: CppArgument) -> list[str]:
 
 
 def types_of(declared: Declaration, branch: Branch) -> list[str]:
-    """What a function without parameters returns."""
+    """Return the list of types that a function without parameters returns."""
     return _Reader(branch).result(declared.body, {})
 
 
@@ -100,7 +104,7 @@ class _Reader:
         owner = tuple(texts(qualifiers[-2:-1]))
         if owner == ("OpSchema",) and (standard := standard_list(name.text)):
             return standard
-        # Each provider's headers only forward `DataTypeImpl` to the one definition.
+        # Providers' headers hold only wrappers of `DataTypeImpl`, so look its lists up later.
         declared = owner != ("DataTypeImpl",) and self._declaration(name, qualifiers)
         if not declared and group:
             return [_REFERENCE + name.text]
@@ -120,7 +124,7 @@ class _Reader:
     def _known(
         self, name: str, template: Tokens, group: Token | None, variables: Variables
     ) -> list[str] | None:
-        """What a name of C++, of Boost or of the runtime's own toolkit comes to."""
+        """Evaluate a type or template from C++, Boost or the runtime; `None` if it is unknown."""
         if not group and (element := _ELEMENT.fullmatch(name)):
             return [element[element.lastindex or 0].lower()]
         if name == "int":
@@ -141,7 +145,7 @@ class _Reader:
             return None
         if name == "GetOptionalType":
             holder, *template = template
-            name += "Sequence" * (holder.text == "TensorSeq")
+            name = f"{name}Sequence" if holder.text == "TensorSeq" else name
         types = self._all(template, variables)
         for word, container in _CONTAINERS.items():
             if word in name:
@@ -211,7 +215,7 @@ class TypeLists:
             self._lists.setdefault(note.note[1], set()).add(note.note[2:])
 
     def resolve(self, types: tuple[str, ...], depth: int = 0) -> tuple[str, ...]:
-        """Without references, and spelled as everywhere else."""
+        """Replace references to other lists by their types, and use the canonical type names."""
         if types not in self._resolved:
             self._resolved[types] = canonical_types(self._follow(types, depth))
         return self._resolved[types]

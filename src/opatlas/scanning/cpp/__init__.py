@@ -1,8 +1,9 @@
-"""The C++ and CUDA scanner. These names are what a dialect is written with."""
+"""The C++ and CUDA scanner. A dialect imports all that it needs from here."""
 
 from opatlas.scanning.cpp.arithmetic import not_constant
 from opatlas.scanning.cpp.build_branch import Branch
 from opatlas.scanning.cpp.comments import documentation
+from opatlas.scanning.cpp.conditions import Condition, all_of, any_of, assuming, describe
 from opatlas.scanning.cpp.declarations import Declaration, DeclarationTable
 from opatlas.scanning.cpp.dialect import CppArgument, CppCall, Dialect, Registration, call_chain
 from opatlas.scanning.cpp.findings import (
@@ -10,16 +11,17 @@ from opatlas.scanning.cpp.findings import (
     Finding,
     Findings,
     bound,
+    doubted,
     found,
     location,
     noted,
     unresolved,
 )
+from opatlas.scanning.cpp.interpreter import CONTROL
 from opatlas.scanning.cpp.limits import Budget, Unresolved
 from opatlas.scanning.cpp.literals import is_string
 from opatlas.scanning.cpp.own_macros import device_named, element_type
-from opatlas.scanning.cpp.read_registrations import BUILD_CONDITION, DEFINE_IT
-from opatlas.scanning.cpp.run_statements import CONTROL
+from opatlas.scanning.cpp.read_registrations import DEFINE_IT
 from opatlas.scanning.cpp.tokens import (
     Token,
     Tokens,
@@ -35,12 +37,12 @@ from opatlas.scanning.cpp.unreached_calls import overlooked, written_calls
 from opatlas.scanning.cpp.value_scopes import ValueScope, parameter_name
 
 __all__ = [
-    "BUILD_CONDITION",
     "CONTROL",
     "DEFINE_IT",
     "Binding",
     "Branch",
     "Budget",
+    "Condition",
     "CppArgument",
     "CppCall",
     "Declaration",
@@ -53,11 +55,16 @@ __all__ = [
     "Tokens",
     "Unresolved",
     "ValueScope",
+    "all_of",
+    "any_of",
     "arguments",
+    "assuming",
     "bound",
     "call_chain",
+    "describe",
     "device_named",
     "documentation",
+    "doubted",
     "element_type",
     "flatten",
     "found",

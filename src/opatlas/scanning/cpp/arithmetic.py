@@ -1,4 +1,4 @@
-"""Arithmetic, comparison and logic, over operands that someone else evaluates."""
+"""Evaluates C++ arithmetic, comparison and logic. The caller evaluates the operands."""
 
 import operator
 import re
@@ -10,7 +10,7 @@ from opatlas.scanning.cpp.tokens import Tokens, quote
 
 Evaluate = Callable[[Tokens], object]
 
-_LEVELS: tuple[dict[str, Callable[[Any, Any], object]], ...] = (  # loosest first
+_LEVELS: tuple[dict[str, Callable[[Any, Any], object]], ...] = (  # lowest precedence first
     {"||": lambda left, right: bool(right)},
     {"&&": lambda left, right: bool(right)},
     {"==": operator.eq, "!=": operator.ne},
@@ -40,7 +40,7 @@ def truth(value: object, nodes: Tokens) -> bool:
 
 
 def calculate(nodes: Tokens, evaluate: Evaluate, operand: Evaluate, budget: Budget) -> object:
-    """Apply the loosest operator to the values of its sides; with none, ask `operand`."""
+    """Apply the operator of lowest precedence. If there is no operator, call `operand`."""
     if not nodes:
         raise Unresolved("a value is missing", "Correct the syntax.")
     words = ["" if node.inner else node.text for node in nodes]

@@ -1,4 +1,4 @@
-"""What holds for the bound functions of a tree as a whole."""
+"""Rules for Python bindings that need all the findings of a tree: overloads and helpers."""
 
 import re
 from collections.abc import Iterator
@@ -6,19 +6,19 @@ from pathlib import PurePosixPath
 
 from opatlas.model import replace
 from opatlas.scanning.cpp.findings import Finding
-from opatlas.scanning.cpp.read_registrations import BUILD_CONDITION
 from opatlas.scanning.cpp.symbol_index import plain_name
 
 
 def with_overloads(findings: list[Finding]) -> list[Finding]:
     """Functions that are bound under one name become its overloads.
 
-    Namesakes in several modules, such as one for each device, share a schema.
+    The same function in several modules, such as one for each device, gets only one schema.
     """
     groups: dict[object, dict[object, list[Finding]]] = {}
     others = []
     for finding in findings:
-        # A registry has its own names for overloads, and reports schemas and kernels apart.
+        # Only a bound function has a schema and a kernel in one finding. Registries name their
+        # own overloads, so their findings pass unchanged.
         if finding.binding and (part := finding.operator) and part.schemas and part.implementations:
             identity = finding.binding.function, finding.binding.inline, part.schemas[0].signature
             groups.setdefault(part.key, {}).setdefault(identity, []).append(finding)
@@ -32,7 +32,7 @@ def with_overloads(findings: list[Finding]) -> list[Finding]:
 
 
 def _labels(bound: list[Finding]) -> list[str]:
-    """The functions' names, or else the files' or the folders', or else numbers."""
+    """Name overloads after their functions, files or folders. Number them if none differ."""
     if len(bound) == 1:
         return [""]
     paths = [PurePosixPath(finding.path) for finding in bound]
@@ -50,7 +50,7 @@ def _labelled(same: list[Finding], label: str) -> Iterator[Finding]:
     for finding in same:
         if not (part := finding.operator):
             continue
-        condition = part.schemas[0].facts.get(BUILD_CONDITION)
+        condition = finding.condition
         schemas = tuple(
             replace(s, overload=label) for s in part.schemas if condition not in conditions
         )
@@ -64,8 +64,8 @@ def _labelled(same: list[Finding], label: str) -> Iterator[Finding]:
             yield replace(finding, operator=replace(part, schemas=schemas, implementations=kernels))
 
 
-def without_plumbing(findings: list[Finding], binding_dialects: set[str]) -> list[Finding]:
-    """Where most operators are in a registry, a bound function that takes no tensor is none."""
+def without_helpers(findings: list[Finding], binding_dialects: set[str]) -> list[Finding]:
+    """If most operators come from a registry, drop the bound functions that take no tensor."""
     names: list[set[object]] = [set(), set()]
     for finding in findings:
         if finding.operator:

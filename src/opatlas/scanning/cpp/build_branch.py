@@ -1,39 +1,32 @@
-"""A translation unit as it is in the builds for which some conditions hold."""
+"""A translation unit as one kind of build sees it: the builds in which some conditions hold."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
-from opatlas.scanning.cpp.conditions import (
-    Condition,
-    Known,
-    both,
-    decide,
-    explore,
-    facts,
-    simplify,
-)
+from opatlas.model import replace
+from opatlas.scanning.cpp.conditions import Condition, Known, both, decide, facts, simplify
 from opatlas.scanning.cpp.declarations import Declaration
-from opatlas.scanning.cpp.findings import Findings, unresolved
-from opatlas.scanning.cpp.interpreter import Interpreter
+from opatlas.scanning.cpp.file_symbols import Symbol
+from opatlas.scanning.cpp.findings import Findings, explore, unresolved
+from opatlas.scanning.cpp.interpreter import CONTROL, Interpreter
 from opatlas.scanning.cpp.limits import FILE_STEPS, Exhausted, Unresolved, check_depth
 from opatlas.scanning.cpp.macros import Expander, Macro, parse_macro
-from opatlas.scanning.cpp.run_statements import CONTROL
 from opatlas.scanning.cpp.source_file import Directive
 from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest, nest_templates
 from opatlas.scanning.cpp.translation_unit import Unit
 from opatlas.scanning.cpp.word_search import Search
 
 Read = Callable[["Branch", Token, Tokens], Findings]
-"""Takes the token that was looked for, and the expanded statement around it."""
+"""A callback that gets a matched token and the statement around it, with macros expanded."""
 
 _CONTINUING = (".", "->", "(", "{", ";")
 _ATTEMPT_STEPS = 40
 
 
 class Frameworks(Protocol):
-    """What the dialects know of their frameworks' own macros and functions."""
+    """The part of `Vocabulary` that a branch uses. Importing that class would form a cycle."""
 
     search: Search
     rewriters: dict[str, Callable[..., str]]
@@ -44,7 +37,7 @@ class Frameworks(Protocol):
 
 
 class Branch:
-    """Whatever depends on a condition that is not in `known` raises `Fork`."""
+    """Expands code and looks up names. It raises `Fork` on a condition that `known` lacks."""
 
     def __init__(
         self, unit: Unit, vocabulary: Frameworks, known: Known = frozenset(), depth: int = 0
@@ -55,7 +48,7 @@ class Branch:
         self._depth = depth
 
     def scan(self, tokens: Tokens, hits: Sequence[int], read: Read) -> Findings:
-        """Read the statement around each of some flat tokens, in every build that has it."""
+        """Call `read` on the statement around each index in `hits`, once for each kind of build."""
         check_depth(self._depth * 2)
         taken: set[int] = set()
         for hit in hits:
@@ -68,8 +61,8 @@ class Branch:
             reached = {hit}
             attempt = partial(self._attempt, tokens, hit, read, taken, reached)
             try:
-                for finding, more in explore(attempt, self.known | facts(condition)):
-                    yield finding, both(condition, more)
+                for finding in explore(attempt, self.known | facts(condition)):
+                    yield replace(finding, condition=both(condition, finding.condition))
             except (Exhausted, RecursionError) as error:
                 if self._depth:
                     raise
@@ -98,7 +91,7 @@ class Branch:
             yield unresolved(tokens[hit], error)
 
     def _settle_braces(self, tokens: Tokens) -> None:
-        """Where each branch of an `#if` opens a brace, the builds must be read one by one."""
+        """Fork on every `#if` branch whose braces do not balance, so that each is read alone."""
         opened: Counter[Condition] = Counter()
         for token in tokens:
             if token.region.condition is not True and token.text in ("{", "}"):
@@ -131,6 +124,10 @@ class Branch:
                 return parse_macro(definition)
         return self.vocabulary.fallback(name)
 
+    def symbols(self, path: str) -> list[Symbol]:
+        """Return the functions and classes of one of the unit's files, as the index has them."""
+        return self.unit.summary(path).symbols
+
     def choose(self, candidates: Sequence[Declaration]) -> Declaration | None:
         if len(candidates) > 1:
             self.budget.spend(len(candidates))
@@ -138,7 +135,7 @@ class Branch:
         return candidates[0] if len(candidates) == 1 else None
 
     def declaration(self, name: Token, qualifiers: tuple[str, ...]) -> Declaration | None:
-        """What a name means outside every class and function; `None` if unknown or ambiguous."""
+        """Look up a name at namespace level. Return `None` if it is unknown or ambiguous."""
         unit, word = self.unit, name.text
         files = {path: file for path, file in unit.files.items() if word in file.words}
         if word == "std" or any(word in file.namespaces for file in files.values()):
@@ -159,7 +156,7 @@ class Branch:
         return self.choose(candidates)
 
     def _statement(self, tokens: Tokens, hit: int, taken: set[int]) -> list[int]:
-        """The positions of the statement around a token. A macro's call may lack its `;`."""
+        """Return the token indexes of the statement around `hit`. A macro call may lack a `;`."""
         span: list[int] = []
         depth = braces = 0
         may_end = False
@@ -186,7 +183,7 @@ class Branch:
         return span
 
     def _start(self, tokens: Tokens, hit: int, taken: set[int]) -> int:
-        """The name of the outermost call that a token is an argument of, or else the token."""
+        """Return the index of the outermost call that has `hit` as an argument, or else `hit`."""
         start, depth = hit, 0
         for index in range(hit - 1, 0, -1):
             text = tokens[index].text
@@ -199,7 +196,7 @@ class Branch:
         return start
 
     def _continues(self, token: Token, depth: int = 0) -> bool:
-        """Whether it goes on with a chain of calls, by itself or as a macro."""
+        """Whether the token, or the macro that it names, continues a chain of method calls."""
         if token.text in _CONTINUING:
             return not depth or token.text == "."
         changes = self.unit.macros.history.get(token.text, []) if depth < 3 else []

@@ -1,4 +1,4 @@
-"""Following a function's calls a few steps, and its arguments along with them."""
+"""Follows a function's calls a few levels deep, and tracks the operator's arguments in them."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -6,14 +6,15 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from opatlas.model import canonical_types
 from opatlas.scanning.cpp.file_symbols import NAME, TEMPLATE
 from opatlas.scanning.cpp.symbol_index import CppFunction, SymbolIndex, split_list
 from opatlas.scanning.cpp.word_search import words_in
 
 CALL_DEPTH = 4
-_STEPS = 200  # functions and macros that are read for one kernel
-_CALLS = 1000  # that are followed from one function
-_ARGUMENT_TEXT = 10_000  # characters of a call
+_STEPS = 200  # the most functions and macros to read for one kernel
+_CALLS = 1000  # the most calls to follow from one function
+_ARGUMENT_TEXT = 10_000  # the most characters to read of a call's arguments
 
 _CALL = re.compile(rf"(?<!->){NAME}{TEMPLATE}\(")
 _PARENTHESIS = re.compile(r"[()]")
@@ -22,7 +23,7 @@ _KEEPS_TYPE = (
     r"contiguous|view|reshape|flatten|transpose|permute|clone|detach|squeeze|unsqueeze|value|data"
     r"|options|scalar_type|dtype|type|scalarType|t"
 )
-# A variable, something of the same element type, or that type itself.
+# Matches a variable, or an expression with that variable's element type, such as `x.view(...)`.
 _SAME = re.compile(
     rf"\(*[*&]?(\w+)\)*(?:\s*(?:\.|->)\s*(?:{_KEEPS_TYPE})\s*(?:\((?:[^()]|\([^()]*\))*\))?)*"
     r"|[\w:]*_like\((\w+)\)|[\w:]*(?:empty|zeros|ones)\(.*,\s*(\w+)\.options\(\)\)",
@@ -33,13 +34,11 @@ _DISPATCH = re.compile("DISPATCH|SWITCH")
 
 
 class ReachedFunction(NamedTuple):
-    """A function that is reached, and the operator's argument that each variable's type follows."""
+    """A called function. `names` maps its variables to the operator inputs of the same type."""
 
     function: CppFunction
     names: dict[str, str]
-    trail: tuple[
-        CppFunction, ...
-    ]  # the functions that lead to it, ending in itself or a macro's user
+    trail: tuple[CppFunction, ...]  # the chain of calls to here, leaving out macros
 
     def argument(self, expression: str) -> str:
         same = _SAME.fullmatch(expression.strip())
@@ -55,7 +54,7 @@ class CallGraph:
     def reach(
         self, start: CppFunction, names: dict[str, str], device: str, ends: Collection[str] = ()
     ) -> list[ReachedFunction]:
-        """Nearest first. What the functions named in `ends` call is not followed."""
+        """List what `start` calls, breadth first. Do not look inside the functions in `ends`."""
         steps = [_step(start, names, (start,))]
         seen: set[object] = {start}
         for step in steps:
@@ -82,9 +81,9 @@ class CallGraph:
                 yield from ((macro, split_list(text), True) for macro in macros)
                 continue
             owner, mark, method = name.rpartition("::")
-            # Such a method is handed one more argument, at the front.
-            extra = [""] * bool(mark and method in self._forwarded)
-            name = owner + mark + self._forwarded[method] if extra else name
+            extra = []
+            if mark and method in self._forwarded:  # the framework adds a first argument
+                name, extra = owner + mark + self._forwarded[method], [""]
             found = functions.find(
                 name, caller.path, "function", device, step.trail[-1].symbol.scope
             )
@@ -96,7 +95,7 @@ class CallGraph:
 
     def hints(
         self, steps: list[ReachedFunction], types_named: Callable[[set[str]], set[str]]
-    ) -> dict[str, set[str]]:
+    ) -> dict[str, tuple[str, ...]]:
         """The types that dispatch macros have a case for, by the argument that they test."""
         hints: dict[str, set[str]] = {}
         for step in steps:
@@ -114,7 +113,7 @@ class CallGraph:
                     own = " ".join(each for each in rest if not re.search(_TYPE_OF, each))
                     words = self._expanded({name, *words_in(own)}, step.function.path)
                     hints.setdefault(argument, set()).update(types_named(words))
-        return {name: types for name, types in hints.items() if types}
+        return {name: canonical_types(types) for name, types in hints.items() if types}
 
     def _expanded(self, words: set[str], near: str) -> set[str]:
         pending = list(words)
@@ -135,7 +134,7 @@ def _step(
 
 
 def _calls_in(function: CppFunction) -> list[tuple[str, str]]:
-    """Each name that it calls, with the text of the arguments."""
+    """List the calls in a function's body: each name, with the text of its arguments."""
     body, opened, closing = function.body, [], {}
     for mark in _PARENTHESIS.finditer(body):
         if mark[0] == "(":

@@ -1,11 +1,11 @@
-"""The comment above a definition, where it is documentation."""
+"""Turns the comment above a definition into documentation, unless it is something else."""
 
 import re
 import textwrap
 
 from opatlas.scanning.cpp.tokens import COMMENT
 
-_LONGEST_STRAY = 1000  # characters in a line
+_LONGEST_STRAY = 1000  # a comment with a longer line is kept as it is, to bound regex time
 _COMMENT = re.compile(COMMENT, re.DOTALL)
 _FOR_TOOLS = re.compile(r"\s*(NOLINT|clang-format )")
 _LICENCE = re.compile(
@@ -22,7 +22,7 @@ _HEADING = re.compile(
     r"|(end (of )?)?namespace\b.*|(MARK|section):.*",
     re.IGNORECASE,
 )
-# A label tells maintainers what kind of code follows, and nothing of what it does.
+# Matches labels such as "CUDA implementation", which do not say what an operator does.
 _LABEL = re.compile(
     r"(?:(?:the|this|is|which|for|exposed|general|main|public|python|cpu|cuda|gpu|entry|point"
     r"|implementation|interface|wrapper|declarations?|definitions?)\b[ .:]*+)+"
@@ -54,7 +54,7 @@ def documentation(gap: str) -> str:
     lines = (comment := comment_above(gap)).split("\n")
     if max(map(len, lines)) > _LONGEST_STRAY:
         return comment
-    # A divider among the first lines frames a heading. Further down, it may underline a section.
+    # Drop a heading between divider lines at the top. Later dividers may underline sections.
     if _DIVIDER.fullmatch(lines[0]):
         last = max(at for at, line in enumerate(lines[:4]) if _DIVIDER.fullmatch(line))
         lines = lines[last + 1 :]
@@ -79,7 +79,7 @@ def documentation(gap: str) -> str:
 
 
 def comment_above(gap: str) -> str:
-    """The comment that ends a token's gap, unless a blank line follows or code precedes it."""
+    """Return the comment on the lines directly above a token, from the text before the token."""
     lines: list[str] = []
     end, own_line = 0, False
     for comment in _COMMENT.finditer(gap):

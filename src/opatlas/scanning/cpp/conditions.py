@@ -1,39 +1,38 @@
-"""Build conditions, as formulas over what only the build knows."""
+"""Build conditions: what the `#if` lines around some code require of the build."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
 
-import msgspec
+from msgspec import Struct
 
 from opatlas.scanning.cpp.limits import CONDITION_TERMS, Exhausted
 
-T = TypeVar("T")
 
+class Atom(Struct, frozen=True, array_like=True, tag=0, gc=False):
+    """A test that only the build can decide, such as `defined(USE_ROCM)`, or its negation."""
 
-class Atom(NamedTuple):
     text: str
     holds: bool = True
 
 
-class Junction(NamedTuple):
+class Junction(Struct, frozen=True, array_like=True, tag=1, gc=False, cache_hash=True):
     operator: str  # "&&" or "||"
     terms: tuple["Condition", ...]
 
 
 Condition = bool | Atom | Junction
 Known = frozenset[Condition]
-"""Conditions that are taken to hold."""
+"""The conditions that are assumed to be true while one kind of build is read."""
 
 
 class Fork(Exception):
-    """Raised by code whose result depends on a condition that is not known; see `explore`."""
+    """The result depends on an undecided condition. `explore` then retries with both values."""
 
     def __init__(self, condition: Condition) -> None:
         self.condition = condition
 
 
-def join(operator: str, terms: Iterable[Condition]) -> Condition:
+def join(operator: str, terms: Iterable[Condition], limited: bool = True) -> Condition:
     neutral = operator == "&&"
     kept: dict[Condition, None] = {}
     for term in terms:
@@ -44,9 +43,31 @@ def join(operator: str, terms: Iterable[Condition]) -> Condition:
             kept.update(dict.fromkeys(term.terms))
         else:
             kept[term] = None
-    if len(kept) > CONDITION_TERMS:
+    if limited and len(kept) > CONDITION_TERMS:
         raise Exhausted(f"an #if condition passes the limit of {CONDITION_TERMS} terms")
     return Junction(operator, tuple(kept)) if len(kept) > 1 else next(iter(kept), neutral)
+
+
+def all_of(*conditions: Condition) -> Condition:
+    """Join conditions with `&&`. The result is false if two of its terms contradict each other."""
+    terms = facts(joined := join("&&", conditions, limited=False))
+    return terms.isdisjoint(map(negate, terms)) and joined
+
+
+def any_of(conditions: Collection[Condition]) -> Condition:
+    """Join conditions with `||`. The result is true if one is the negation of another."""
+    has_opposites = not set(conditions).isdisjoint(map(negate, conditions))
+    return has_opposites or join("||", conditions, limited=False)
+
+
+def assuming(condition: Condition, value_of: Callable[[str], bool | None]) -> Condition:
+    """Replace each test for which `value_of` returns true or false by that value."""
+    if isinstance(condition, Junction):
+        terms = (assuming(term, value_of) for term in condition.terms)
+        return join(condition.operator, terms, limited=False)
+    if isinstance(condition, Atom) and (value := value_of(condition.text)) is not None:
+        return value == condition.holds
+    return condition
 
 
 def both(first: Condition, second: Condition) -> Condition:
@@ -58,14 +79,15 @@ def both(first: Condition, second: Condition) -> Condition:
 @lru_cache(maxsize=4096)
 def negate(condition: Condition) -> Condition:
     if isinstance(condition, Junction):
-        return join("||" if condition.operator == "&&" else "&&", map(negate, condition.terms))
+        opposite = "||" if condition.operator == "&&" else "&&"
+        return Junction(opposite, tuple(map(negate, condition.terms)))
     if isinstance(condition, Atom):
         return Atom(condition.text, not condition.holds)
     return not condition
 
 
 def facts(condition: Condition) -> Known:
-    """What is known where a condition holds."""
+    """Split a condition into the terms that must all be true."""
     if isinstance(condition, Junction) and condition.operator == "&&":
         return frozenset(condition.terms)
     return frozenset(() if condition is True else (condition,))
@@ -90,28 +112,8 @@ def decide(condition: Condition, known: Known) -> bool:
     raise Fork(rest)
 
 
-def explore(
-    attempt: Callable[[Known], Iterable[tuple[T, Condition]]], known: Known
-) -> list[tuple[T, Condition]]:
-    """The results of `attempt` in every build, each with the condition under which it comes."""
-    try:
-        return list(attempt(known))
-    except Fork as fork:
-        sides = fork.condition, negate(fork.condition)
-    results: dict[bytes, tuple[T, list[Condition]]] = {}
-    for position, side in enumerate(sides):
-        for result, condition in explore(attempt, known | facts(side)):
-            key = msgspec.msgpack.encode(result)
-            when = results.setdefault(key, (result, [False, False]))[1]
-            when[position] = join("||", (when[position], condition))
-    return [
-        (result, when[0] if when[0] == when[1] else join("||", map(both, sides, when)))
-        for result, when in results.values()
-    ]
-
-
 def describe(condition: Condition) -> str:
-    """As it would stand after `#if`; empty if it always holds."""
+    """Write a condition as the expression of an `#if`; empty if it is always true."""
     if isinstance(condition, Junction):
         return f" {condition.operator} ".join(
             f"({describe(term)})" if isinstance(term, Junction) else describe(term)

@@ -1,4 +1,4 @@
-"""The constants, functions, classes and aliases that some code declares."""
+"""Lists the constants, functions, classes and aliases in some tokens, for the interpreter."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -7,18 +7,18 @@ from functools import cached_property
 from typing import Literal
 
 from opatlas.scanning.cpp.literals import is_string
-from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest_templates, texts
+from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest_templates, texts, unnest
 
 
 @dataclass
 class Declaration:
-    kind: Literal["value", "function", "class", "opaque"]  # an alias is a value that is a type
+    kind: Literal["value", "function", "class", "opaque"]  # a type alias counts as a value
     name: Token
-    body: Tokens = ()  # flat, like every list of tokens here
-    parameters: Tokens = ()  # of a function; a class has its bases here
+    body: Tokens = ()  # these tokens, and those below, are not nested by their brackets
+    parameters: Tokens = ()  # a function's parameters, or a class's base classes
     template: Tokens = ()
     namespace: tuple[str, ...] = ()
-    pattern: Tokens = ()  # the arguments of a specialization, which counts only if it is alone
+    pattern: Tokens = ()  # the template arguments, if the class is a specialization
 
     @cached_property
     def members(self) -> "DeclarationTable":
@@ -26,7 +26,7 @@ class Declaration:
 
 
 class DeclarationTable:
-    """What a file, a class or a block declares, outside any other braces than a namespace's."""
+    """The top-level declarations of a file, a class or a block, including those in namespaces."""
 
     def __init__(self, tokens: Tokens) -> None:
         self.declared: dict[str, list[Declaration]] = {}
@@ -92,22 +92,22 @@ def _declaration(nodes: Tokens) -> Declaration | None:
         return None
     found = _value(nodes, words) or (_definition(nodes, words) if words[-1] == "{" else None)
     if found:
-        found.template = _flat(template)
+        found.template = unnest(template)
     return found
 
 
 def _value(nodes: Tokens, words: list[str]) -> Declaration | None:
     if "typedef" in words:
-        return Declaration("value", nodes[-1], _flat(nodes[words.index("typedef") + 1 : -1]))
+        return Declaration("value", nodes[-1], unnest(nodes[words.index("typedef") + 1 : -1]))
     if sign := next((at for at, word in enumerate(words) if word in ("=", "+=")), 0):
-        end, value = sign, _flat(nodes[sign + 1 :])
+        end, value = sign, unnest(nodes[sign + 1 :])
     elif words[-1] in ("(", "{") and (value := list(nodes[-1].inner)) and is_string(value[0].text):
         end = len(nodes) - 1
     else:
         return None
     at = end - 1 - (end > 1 and words[end - 1] == "[")
     if at == 0 or words[sign] == "+=" or words[at - 1] in (".", "->"):
-        return Declaration("opaque", nodes[at]) if sign else None  # it changes after its start
+        return Declaration("opaque", nodes[at]) if sign else None  # a reassigned variable
     return Declaration("value", nodes[at], value, namespace=_owner(words, at))
 
 
@@ -117,9 +117,9 @@ def _definition(nodes: Tokens, words: list[str]) -> Declaration | None:
     if keyword is not None and "(" not in words[keyword:]:
         end = words.index(":", keyword) if ":" in words[keyword:] else len(words) - 1
         at = end - 1 - (words[end - 1] == "final")
-        bases = _flat(nodes[end + 1 : -1])
+        bases = unnest(nodes[end + 1 : -1])
         if words[at] == "<":
-            return Declaration("class", nodes[at - 1], body, bases, pattern=_flat(nodes[at].inner))
+            return Declaration("class", nodes[at - 1], body, bases, pattern=unnest(nodes[at].inner))
         return Declaration("class", nodes[at], body, bases)
     calls = [at for at, word in enumerate(words) if word == "(" and at]
     if not calls:
@@ -132,19 +132,3 @@ def _definition(nodes: Tokens, words: list[str]) -> Declaration | None:
 
 def _owner(words: list[str], at: int) -> tuple[str, ...]:
     return (words[at - 2],) if at > 1 and words[at - 1] == "::" else ()
-
-
-def _flat(nodes: Tokens) -> list[Token]:
-    """Undoes the grouping, without recursion: templates may nest to any depth."""
-    flat: list[Token] = []
-    pending = list(reversed(nodes))
-    while pending:
-        node = pending.pop()
-        if node.text in CLOSERS:
-            flat += [Token(node.text), *node.inner, Token(CLOSERS[node.text])]
-        elif node.inner:
-            flat.append(Token("<"))
-            pending += [Token(">"), *reversed(node.inner)]
-        else:
-            flat.append(node)
-    return flat

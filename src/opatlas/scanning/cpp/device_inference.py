@@ -1,4 +1,4 @@
-"""The devices that a function serves, as far as its code and the names around it show."""
+"""Infers the devices that a function serves from its code, its name and its file name."""
 
 import re
 
@@ -35,7 +35,7 @@ def starts_by_device(steps: list[ReachedFunction], is_hip_tree: bool) -> dict[st
     first = steps[0].function
     if starts or not any(steps[0].names.values()) or re.search("(?i)cpu|host", first.name):
         return starts
-    # Its code shows nothing, and it takes a tensor: its file is the last clue.
+    # The function takes a tensor but its code names no device, so go by its file name.
     if _is_gpu_file(first):
         return {gpu: first}
     return {"CPU": first} if _CPU_FILE.search(first.path) else {}

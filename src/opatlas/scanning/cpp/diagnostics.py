@@ -1,13 +1,13 @@
-"""Saying what a scan found, and what it could not read."""
+"""Reports what a scan found, and lists what it could not read."""
 
 from collections import Counter
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opatlas.collect import Request, shown
-from opatlas.model import Unread, replace
+from opatlas.model import Operator, Unread, replace
 from opatlas.plumbing.errors import OpatlasError
-from opatlas.scanning.cpp.findings import Finding
+from opatlas.scanning.cpp.findings import Finding, with_condition_text
 from opatlas.scanning.cpp.own_macros import OwnMacroDialect
 from opatlas.scanning.cpp.scan_tree import TreeScan, UnknownMacro
 from opatlas.scanning.tree import TEST
@@ -18,41 +18,40 @@ _LISTED = 5
 
 
 class ScanDiagnostics:
-    def __init__(self, scan: TreeScan, findings: list[Finding], root: Path, own: set[str]) -> None:
-        self.published = [finding.operator for finding in findings if finding.operator]
+    def __init__(
+        self,
+        scan: TreeScan,
+        findings: list[Finding],
+        parts: list[Operator],
+        root: Path,
+        own: set[str],
+    ) -> None:
+        self._published = parts
         self._used = {
             word for f in scan.findings if f.dialect == OwnMacroDialect.name for word in f.note
         }
         self._scan, self._root, self._own = scan, root, own
-        damaged = (
-            Finding(
-                path,
-                fault.line,
-                problem=f"registrations may be missing or wrong, because {fault.problem}",
-                remedy=f"{fault.remedy} `ignore` leaves a file out.",
-            )
-            for path, fault in scan.faults.items()
-            if path in own
-        )
-        unresolved = (
-            f
-            if f.quiet
-            else replace(
-                f,
-                problem=f"unresolved registration: {f.problem}",
-                remedy=f.remedy or _DEFAULT_REMEDY,
-            )
-            for f in findings
-            if f.problem and f.path not in scan.faults  # the fault is the cause
-        )
-        self._problems = list(dict.fromkeys((*damaged, *unresolved)))
+        problems = []
+        for path, fault in scan.faults.items():
+            if path in own:
+                why = f"registrations may be missing or wrong, because {fault.problem}"
+                remedy = f"{fault.remedy} `ignore` leaves a file out."
+                problems.append(Finding(path, fault.line, None, why, remedy))
+        for each in findings:
+            # The problems in a damaged file only follow from the damage, which is reported above.
+            if each.problem and each.path not in scan.faults:
+                if not each.quiet:
+                    why = f"unresolved registration: {each.problem}"
+                    each = replace(each, problem=why, remedy=each.remedy or _DEFAULT_REMEDY)
+                problems.append(replace(each, condition=True))
+        self._problems = list(dict.fromkeys(problems))
 
     def report(self, request: Request, declared: list[str]) -> None:
         report, tolerated = request.report, request.option("tolerate", list[str], [])
         for each in self._problems:
             quiet = each.quiet or any(fnmatchcase(each.path, pattern) for pattern in tolerated)
             message = f"{self._place(each.path, each.line)}: {each.problem}. {each.remedy}".strip()
-            if not (each.quiet and each.names):  # the operator's page says it
+            if not (each.quiet and each.names):  # those are shown on the operator's page
                 (report.note if quiet else report.warn)(message)
         for name in declared:
             if name not in self._used:
@@ -61,16 +60,18 @@ class ScanDiagnostics:
                     "Correct its name under `macros`, or remove it."
                 )
         hint = self._hint(request)
-        if not self.published and (hint := hint or self._only_passed_over(request)):
+        if not self._published and (hint := hint or self._only_passed_over(request)):
             raise OpatlasError(hint)
         counts = {
-            "operator": len({part.key for part in self.published}),
-            "schema": sum(len(part.schemas) for part in self.published),
-            "implementation": sum(len(part.implementations) for part in self.published),
+            "operator": len({part.key for part in self._published}),
+            "schema": sum(len(part.schemas) for part in self._published),
+            "implementation": sum(len(part.implementations) for part in self._published),
             "file": len(self._own),
             "problem": sum(not each.quiet for each in self._problems),
         }
-        listed = ", ".join(f"{count} {word}{'s' * (count != 1)}" for word, count in counts.items())
+        listed = ", ".join(
+            f"{n} {word}" if n == 1 else f"{n} {word}s" for word, n in counts.items()
+        )
         report.note(f"{request.spec}: {listed}.")
         if hint:
             report.note(hint)
@@ -86,7 +87,7 @@ class ScanDiagnostics:
             f"{name} ({count}, as at {self._place(first[name].path, first[name].calls.line)})"
             for name, count in counts.most_common(_LISTED)
         )
-        more = f" and {len(counts) - _LISTED} more" * (len(counts) > _LISTED)
+        more = f" and {len(counts) - _LISTED} more" if len(counts) > _LISTED else ""
         return listed and (
             f"The source `{request.spec}` did not read these macros, which look as if they "
             f"register something: {listed}{more}. To list what they register, declare them "
@@ -101,35 +102,46 @@ class ScanDiagnostics:
         )
 
     def _place(self, path: str, line: int) -> str:
-        return shown(self._root / path) + f":{line}" * bool(line)
+        return shown(self._root / path) + (f":{line}" if line else "")
 
-    def unread(self, tree: Tree, callers: dict[str, set[str]]) -> tuple[Unread, ...]:
-        """`callers` are the operators that call each function of a device registry."""
-        scan, reasons = self._scan, tree.passed_over
-        hiding = [f for f in self._problems if f.hides]
-        narrow = [Unread(f.problem, f.names, f.devices) for f in hiding if f.names or f.devices]
-        for path in (f.path for f in hiding if not (f.names or f.devices)):
-            tree.miss(path, "could not be read in full")
-        meant = {part.name: {part.name} for part in self.published}
+    def unread(self, reasons: dict[str, str], callers: dict[str, set[str]]) -> Iterator[Unread]:
+        """Yield all that may hide a kernel. `reasons` say why each skipped file was skipped.
+
+        `callers` maps each function of a device registry to the operators that call it.
+        """
+        scan, gaps = self._scan, []
+        for each in self._problems:
+            if each.hides:
+                is_narrow = each.names or each.devices
+                why = each.problem if is_narrow else f"{each.path} could not be read in full"
+                gaps.append(Unread(why, each.names, each.devices, each.path))
+        yield from dict.fromkeys(gaps)
+        meant = {part.name: {part.name} for part in self._published}
         meant |= {key: names | meant.get(key, set()) for key, names in callers.items()}
         for path, macro, calls, is_defined, looks_registering in scan.strangers:
             may_register = reasons.get(path) != TEST and (looks_registering or not is_defined)
-            words = calls.words + calls.lone * (looks_registering and is_defined)
+            words = calls.words + calls.lone if looks_registering and is_defined else calls.words
             named = sorted({name for word in words for name in meant.get(word, ())})
             if may_register and named:
-                tree.miss(path, f"calls the macro `{macro}`, which is not read", named)
+                where = f"{path} {reasons[path]} and" if path in reasons else path
+                why = f"{where} calls the macro `{macro}`, which is not read"
+                yield Unread(why, tuple(named), file=path)
         others = [finding for finding in scan.passed_over if finding.path in reasons]
-        doubtful = [f.path for f in others if f.problem and f.hides] + [
-            *reasons.keys() & scan.faults
+        doubtful = {f.path for f in others if f.problem and f.hides} | (
+            reasons.keys() & scan.faults
+        )
+        parts = [
+            (f.path, with_condition_text(f.operator, f.condition))
+            for f in others
+            if f.operator and not f.of_function
         ]
-        parts = [(f.path, f.operator) for f in others if f.operator and not f.of_function]
-        reasons.update(dict.fromkeys(scan.unlisted, "is included from outside the scan"))
-        miss_passed_over(tree, parts, [*doubtful, *scan.unlisted], self.published)
-        for finding in others:
-            if finding.operator and finding.of_function:  # which operators call it is not known
-                for kernel in finding.operator.implementations:
-                    if not any(
-                        k.symbol == kernel.symbol for p in self.published for k in p.implementations
-                    ):
-                        tree.miss(finding.path, "registers a kernel", (), (kernel.device,))
-        return (*dict.fromkeys(narrow), *tree.unread())
+        yield from unread_in(self._root, reasons, parts, doubtful, self._published)
+        unlisted = dict.fromkeys(scan.unlisted, "is included from outside the scan")
+        yield from unread_in(self._root, unlisted, (), unlisted, self._published)
+        # The operators that call these kernels are not known, so any operator may have them.
+        symbols = {kernel.symbol for part in self._published for kernel in part.implementations}
+        for each in others:
+            for kernel in each.operator.implementations if each.operator else ():
+                if each.of_function and kernel.symbol not in symbols:
+                    why = f"{each.path} {reasons[each.path]} and registers a kernel"
+                    yield Unread(why, (), (kernel.device,), each.path)

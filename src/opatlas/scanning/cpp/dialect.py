@@ -1,4 +1,4 @@
-"""What a framework tells the scanner, and what it is given in return."""
+"""The base class of a dialect, and the calls and arguments that the scanner hands to it."""
 
 import re
 from abc import ABC, abstractmethod
@@ -13,7 +13,7 @@ from opatlas.scanning.cpp.arithmetic import not_constant
 from opatlas.scanning.cpp.build_branch import Branch
 from opatlas.scanning.cpp.findings import Binding, Finding, Findings
 from opatlas.scanning.cpp.limits import Unresolved
-from opatlas.scanning.cpp.tokens import Token, Tokens, arguments, spell, split, texts
+from opatlas.scanning.cpp.tokens import Token, Tokens, arguments, as_written, spell, split, texts
 from opatlas.scanning.cpp.value_scopes import RecordedObject, ValueScope
 
 
@@ -38,19 +38,41 @@ class CppArgument(NamedTuple):
             raise not_constant(self.nodes)
         return value
 
+    def description(self, errors: list[str]) -> str:
+        """Return the text. If it is not known, add the reason to `errors` and return nothing."""
+        try:
+            return self.text()
+        except Unresolved as error:
+            errors.append(str(error))
+            return ""
+
+    def items(self) -> list["CppArgument"]:
+        """Return the items of a list in braces, such as `{a, b}` or `std::vector<int>{1, 2}`."""
+        if texts(self.nodes[-1:]) != ["{"]:
+            raise Unresolved(f"`{self.code:.80}` is not a list in braces")
+        inner = Token("(", inner=self.branch.expand(self.nodes[-1].inner))
+        return [self._replace(nodes=item) for item in arguments(inner) if item]
+
+    def passed_to(self, function: str) -> list["CppArgument"]:
+        """Return the arguments if this is a call of `function`, in any namespace; else none."""
+        if texts(self.nodes[-2:]) != [function, "("]:
+            return []
+        return [self._replace(nodes=nodes) for nodes in arguments(self.nodes[-1])]
+
     def integer(self) -> int:
         if not isinstance(value := self.branch.interpreter.evaluate(self.nodes, self.scope), int):
             raise not_constant(self.nodes)
         return int(value)
 
     def function(self) -> Binding:
-        """The function or lambda that it names, through any cast or wrapper."""
+        """Return the function or lambda that it names, ignoring any cast or wrapper call."""
         nodes, count = self.nodes, None
         words = texts(nodes)
         if "{" in words and "[" in words[:2]:
-            body = "".join(" " * bool(t.gap) + t.text for t in nodes[words.index("{")].inner)
+            body = as_written(nodes[words.index("{")].inner)
             head = spell(nodes[words.index("[") + 1 : words.index("{")])
-            return Binding(inline=f"{'()' * (not head.startswith('('))}{head}{{{body}}}")
+            head = head if head.startswith("(") else f"(){head}"
+            return Binding(inline=f"{head}{{{body}}}")
         if words[-1:] == ["("] and (inner := arguments(nodes[-1])):
             if "overload_cast" in words and words[-2] == "<":
                 count = len(split(nodes[-2].inner, ","))
@@ -59,7 +81,7 @@ class CppArgument(NamedTuple):
         return Binding(spell(nodes[words[:1] == ["("] :]).removeprefix("&"))
 
     def build(self, hear: Callable[["CppCall"], None]) -> None:
-        """Call it as a function of one object, and hear the methods that it calls on that."""
+        """Run it as a function of one object, and pass each method call on that to `hear`."""
 
         def relay(method: str, given: list[Tokens], scope: ValueScope) -> None:
             hear(CppCall(Token(method), [CppArgument(part, self.branch, scope) for part in given]))
@@ -84,7 +106,7 @@ class CppCall(NamedTuple):
 def call_chain(
     nodes: Tokens, at: int, branch: Branch, scope: ValueScope
 ) -> tuple[list[CppCall], int]:
-    """The calls of `a(...).b<T>(...).c(...)` from `nodes[at]` on, and where they end."""
+    """Read a chain like `a(...).b<T>(...)` from `nodes[at]`. Return its calls and its end."""
     calls: list[CppCall] = []
     while True:
         start = at + bool(calls)
@@ -104,12 +126,12 @@ class Registration(NamedTuple):
 
     call: CppCall
     methods: list[CppCall]
-    following: Token  # such as `;`, or a block
-    written: str  # the word in the source that led to it
+    following: Token  # the token after the call, such as `;` or a block in braces
+    written: str  # the name written in the source, which may be a wrapper macro
     branch: Branch
 
     def chain(self) -> list[CppCall]:
-        """Its methods, where an unknown macro among them would hide the rest."""
+        """Return the chained methods. Raise if an unknown macro may have cut the chain short."""
         if self.following.text != ";":
             raise Unresolved("its chain of calls does not end in `;`, so a part may be missing")
         return self.methods
@@ -121,17 +143,17 @@ class Dialect(ABC):
     name: str
     """The framework's name, as the catalogue shows it."""
     words: frozenset[str]
-    """The macros and classes that register."""
+    """The names of the macros and classes that register an operator or a kernel."""
     classes: ClassVar[frozenset[str]] = frozenset()
-    """Those of `words` that are classes, and so also stand in declarations."""
+    """Those of `words` that are classes. They count only where an object is constructed."""
     inert: frozenset[str] = frozenset()
-    """Macros of the framework whose definition is passed over, even where the tree has it."""
+    """Macros of the framework that are never expanded, even if the tree defines them."""
     methods: ClassVar[frozenset[str]] = frozenset()
-    """Methods that register. They mark a macro as the tree's own, even if it is one of `words`."""
+    """Methods that register. A macro that calls one is expanded, even if it is among `words`."""
     lookalikes: ClassVar[re.Pattern[str] | None] = None
-    """Names that are reported if nothing defines them."""
+    """A pattern for macros that probably register. Calling an undefined one gives a warning."""
     shapes: ClassVar[Sequence[re.Pattern[str]]] = ()
-    """Patterns for a file's text, whose first group is a further word, whatever it is named."""
+    """Patterns that find more `words` by how they are used. The first group is the word."""
     harmless: ClassVar[re.Pattern[str]] = re.compile("(?!)")
     """Macros of the framework that are given an operator's name, and register no kernel."""
     partial_devices: ClassVar[frozenset[str]] = frozenset()
@@ -139,22 +161,22 @@ class Dialect(ABC):
     methods_that_compute: ClassVar[Sequence[str]] = ()
     """Where a kernel is a class, the methods that may be its body."""
     finds_bodies: ClassVar[bool] = False
-    """It gives each kernel's `body` itself, so none is sought by the kernel's `symbol`."""
+    """True if the dialect sets each kernel's `body`, so the scanner need not search for it."""
     forwarded: ClassVar[Mapping[str, str]] = {}
     """Static methods of the framework, each with the method of a subclass that it calls."""
     is_binding: ClassVar[bool] = False
-    """It finds any function that Python can call, and not only operators."""
+    """True if the dialect finds all functions that Python can call, not only operators."""
     rewriters: ClassVar[Mapping[str, Callable[..., str]]] = {}
     """Functions that change a string in place, as `f(budget, text, *strings) -> text`."""
     undefined: ClassVar[frozenset[str]] = frozenset()
     """Macros that only a cut-down build of the framework defines, unless `defines` names them."""
 
     def macro(self, name: str) -> str | None:
-        """What follows the name in the `#define` of a framework's macro that a tree may lack."""
+        """Define a framework macro that the tree may lack: return the text after its name."""
         return None
 
     def types_named(self, words: set[str]) -> Iterable[str]:
-        """The element types that the words of a dispatch macro stand for."""
+        """Return the element types that the identifiers in a dispatch macro call name."""
         return ()
 
     def device_names(self, findings: list[Finding]) -> Mapping[str, str]:
@@ -163,10 +185,10 @@ class Dialect(ABC):
 
     @abstractmethod
     def read(self, registration: Registration) -> Findings:
-        """May raise `Unresolved`, and is run again for each build that makes a difference."""
+        """Read one registration, once for each kind of build. It may raise `Unresolved`."""
 
     def wants(self, words: set[str], text: str) -> bool:
-        """Whether a file is to be surveyed. It is asked of every file, so look at `words` first."""
+        """Whether to call `survey` on a file. This runs for every file, so test `words` first."""
         return False
 
     def survey(self, path: str, branch: Branch) -> Findings:
@@ -178,9 +200,9 @@ class Dialect(ABC):
         return findings
 
     def inspect(self, findings: list[Finding], root: Path) -> Inspection | None:
-        """What the finished findings show in full, where the dialect can tell.
+        """Say for which devices the tree has all kernels. `None` leaves that to the scanner.
 
-        One with a `version` says that the tree is the framework's own, so that what other dialects
-        find there (its Python bindings, say) is no operator.
+        A result with a `version` marks the tree as the framework's own. The findings of other
+        dialects, such as the framework's Python bindings, are then dropped.
         """
         return None

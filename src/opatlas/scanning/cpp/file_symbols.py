@@ -1,6 +1,6 @@
 """The functions, classes and macro calls of a file, found by pattern and without tokens.
 
-It is done for every file of a tree, so it has to be quick; macros are not expanded.
+This runs on every file of a tree, so it has to be quick. Macros are not expanded.
 """
 
 import re
@@ -9,12 +9,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from opatlas.plumbing.cache import Stamp
 from opatlas.scanning.cpp.source_file import IN_DIRECTIVE, OPENS_NAMESPACE, SourceFile
 from opatlas.scanning.cpp.tokens import COMMENT, QUOTED, RAW, many
 from opatlas.scanning.cpp.word_search import words_in
 
 GROUP = r"\(((?>[^()]++|\((?>[^()]++|\((?>[^()]++|\([^()]*+\))*+\))*+\))*+)\)"
-"""Parentheses, with up to three more levels inside."""
+"""Matches a pair of parentheses with up to three more levels inside."""
 NAME = r"(?<![\w.])((?>\w++\s*+(?:<[^<>(){};]*+>\s*+)?::\s*+){0,8}+\w++)"
 TEMPLATE = r"\s*+(?:<(?>[^<>(){};]++|<[^<>(){};]*+>)*+>\s*+)?"
 
@@ -38,11 +39,11 @@ _DEFAULTS = re.compile(r"\btemplate" + TEMPLATE)
 
 
 class Symbol(Struct, frozen=True, array_like=True, gc=False):
-    """The offsets are of its statement's start, its name, and its block's two ends."""
+    """A named declaration. The last four fields are offsets of its start, name, `{` and end."""
 
     name: str
     scope: str  # the namespaces and classes around it, each followed by `::`
-    kind: Literal["function", "prototype", "class", "alias"]  # an alias's scope is what it names
+    kind: Literal["function", "prototype", "class", "alias"]  # an alias has its target as scope
     line: int
     start: int
     at: int
@@ -55,17 +56,44 @@ class MacroCall(Struct, array_like=True, gc=False):
 
     line: int
     count: int
-    words: list[str]  # of the calls that could give a kernel, which takes more than a name
-    lone: list[str]  # of the others
+    words: list[str]  # the identifiers in calls that have several arguments or name a device
+    lone: list[str]  # the identifiers in the other calls, which rarely register a kernel
+
+
+class Fault(Struct, frozen=True):
+    """A problem that affects a whole file, such as a wrong encoding."""
+
+    line: int
+    problem: str
+    remedy: str
+    unread: bool = False
+
+
+class FileSummary(Struct):
+    """What is cached about one file, so that it need not be read while it is unchanged."""
+
+    stamp: Stamp
+    includes: list[str]
+    macros: dict[str, list[str]]
+    lookalikes: dict[str, str]  # maps each word that matches a dialect's `lookalikes` to its name
+    dialects: list[str]  # the dialects whose `words` occur in the file
+    shaped: dict[str, str]  # maps each word that a dialect's `shapes` found to its name
+    symbols: list[Symbol]
+    calls: dict[str, MacroCall]
+    fault: Fault | None
+    headers: dict[str, str] = {}
+    mentions: bool = False  # a registering word occurs, perhaps only in a comment or directive
+    registers: bool = False  # a registering word occurs in the code itself
+    surveyed: bool = False  # some dialect's `wants` accepts the file
 
 
 def blanked(text: str) -> str:
-    """With spaces for its comments, strings and directives, so that offsets stay."""
+    """Replace comments, strings and directives with spaces, so that offsets do not change."""
     return _NOT_CODE.sub(lambda found: " " * len(found[0]), text)
 
 
 def symbols_of(file: SourceFile) -> tuple[list[Symbol], dict[str, MacroCall]]:
-    """Macro calls count outside functions and classes, or wherever they say that they register."""
+    """Return a file's symbols, and the macro calls that are top-level or named `*REGISTER*`."""
     text, symbols = file.text, []
     given: dict[str, dict[int, str]] = {}
     scopes, line, counted = [""], 1, 0
@@ -87,7 +115,7 @@ def symbols_of(file: SourceFile) -> tuple[list[Symbol], dict[str, MacroCall]]:
                 continue
             line += text.count("\n", counted, counted := at + found.start(1))
             owner, mark, name = re.sub(r"\s|<.*?>", "", found[1]).rpartition("::")
-            block = (opened, end) if has_block else (at + len(statement),) * 2
+            block = (opened, end) if has_block else (at + len(statement), at + len(statement))
             scope = scopes[-1] + owner + mark
             symbols.append(Symbol(name, scope, _kind(first, has_block), line, at, counted, *block))
         if opened == end and text[end - 1 : end] == "}":

@@ -1,4 +1,4 @@
-"""What an `#if` comes to: true, false, or a condition on what only the build knows.
+"""Evaluates an `#if` to true, to false, or to a condition that only the build can decide.
 
 A name that the tree does not define is not taken to be 0, because the build may define it.
 """
@@ -10,7 +10,16 @@ from opatlas.scanning.cpp.conditions import Atom, Condition, Fork, Known, join, 
 from opatlas.scanning.cpp.limits import TEST_STEPS, Budget, Exhausted, Unresolved, check_depth
 from opatlas.scanning.cpp.macros import Expander, Macro, Macros, parse_macro
 from opatlas.scanning.cpp.source_file import Directive
-from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest, split, texts, tokenize
+from opatlas.scanning.cpp.tokens import (
+    Token,
+    Tokens,
+    as_written,
+    nest,
+    split,
+    texts,
+    tokenize,
+    unnest,
+)
 
 _ZERO = Macro(None, False, [Token("0")])
 
@@ -57,14 +66,14 @@ class _Guard:
                 return negate(self.formula(nodes[1:], depth + 1))
             case ["defined", name]:
                 return self.defined("".join(texts(nodes[1].inner)) or name)
-        flat = _flat(nodes)
+        flat = unnest(nodes)
         try:
             return bool(self._number(nest(Expander(self._certain, self._budget).expand(flat))))
         except (Unresolved, Exhausted, Fork):
-            return Atom("".join(" " * bool(token.gap) + token.text for token in flat).strip())
+            return Atom(as_written(flat).strip())
 
     def _certain(self, name: Token) -> Macro | None:
-        """A macro that the build cannot have defined otherwise."""
+        """Return a macro's definition if it is the same in every build."""
         if name.text not in self._macros.history:
             return None
         last = next(self._macros.candidates(name.text, self._macros.clock, self._known), None)
@@ -84,12 +93,3 @@ class _Guard:
             raise not_constant(part)
 
         return calculate(nodes, lambda part: self._number(part, depth + 1), operand, self._budget)
-
-
-def _flat(nodes: Tokens) -> list[Token]:
-    flat: list[Token] = []
-    for node in nodes:
-        flat.append(Token(node.text, node.gap))
-        if node.text in ("(", "["):
-            flat += [*_flat(node.inner), Token(CLOSERS[node.text])]
-    return flat

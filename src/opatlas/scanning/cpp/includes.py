@@ -1,4 +1,4 @@
-"""Which file an `#include` means, without the build's search path."""
+"""Finds the file that an `#include` means, without knowing the build's search path."""
 
 import posixpath
 from collections.abc import Collection, Iterable, Mapping
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 class IncludeFinder:
     def __init__(self, root: str, paths: Collection[str]) -> None:
-        """Names may start above `root`, as `project/core/a.h` does in a scan of `project`."""
+        """`root` lets an include such as `project/core/a.h` match in a scan of `project`."""
         self._root = root.rstrip("/")
         self._paths = paths
         self._by_name: dict[str, list[str]] = {}
@@ -15,7 +15,7 @@ class IncludeFinder:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
 
     def resolve(self, includer: str, names: Iterable[str]) -> dict[str, str]:
-        """The tree's file for each name that has one. A name starts with its `"` or `<`."""
+        """Map included names to the tree's files. Each name starts with its opening `"` or `<`."""
         folder = includer.rpartition("/")[0]
         for name in names:
             if (folder, name) not in self._found:

@@ -1,20 +1,22 @@
-"""Works out constants: named strings, their sums, and the small functions that assemble them.
+"""Evaluates constants: named strings and numbers, their sums, and small functions that make them.
 
-Whatever it does not understand is `Unresolved`, never skipped: see `statements`.
+An expression that is not understood raises `Unresolved`. A statement that is not understood makes
+every variable in it unknown. If it could return, or uses a `RecordedObject`, the whole call fails.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
 
-from opatlas.scanning.cpp.arithmetic import calculate, integer, not_constant
+from opatlas.scanning.cpp.arithmetic import calculate, integer, not_constant, truth
 from opatlas.scanning.cpp.declarations import Declaration
-from opatlas.scanning.cpp.limits import Unresolved
+from opatlas.scanning.cpp.limits import NESTING, Budget, Exhausted, Unresolved, check_depth
 from opatlas.scanning.cpp.literals import is_string, string_value
-from opatlas.scanning.cpp.run_statements import StatementRunner
 from opatlas.scanning.cpp.tokens import (
     Token,
     Tokens,
     arguments,
+    flatten,
     nest_templates,
     spell,
     split,
@@ -28,6 +30,7 @@ from opatlas.scanning.cpp.value_scopes import (
     parameter_name,
 )
 
+CONTROL = frozenset(("if", "else", "for", "while", "switch"))
 INT_MAX = (1 << 31) - 1
 _LIMITS = ("INT_MAX", "INT32_MAX", "std::numeric_limits<int>::max()")
 _NOISE = ("typename", "template", "public", "protected", "private", "&")
@@ -38,7 +41,35 @@ Part = tuple[Token, list[Tokens]]
 """One name of `a::b<c>::d`, with its template arguments."""
 
 
-class Interpreter(StatementRunner):
+class NameResolver(Protocol):
+    budget: Budget
+
+    def expand(self, tokens: Tokens) -> Tokens:
+        """Expand the macros in flat tokens, and nest the result by its brackets."""
+
+    def choose(self, candidates: Sequence[Declaration]) -> Declaration | None: ...
+
+    def declaration(self, name: Token, qualifiers: tuple[str, ...]) -> Declaration | None: ...
+
+
+class Interpreter:
+    def __init__(self, code: NameResolver, rewriters: Mapping[str, Callable[..., str]]) -> None:
+        """`rewriters` imitate library functions that change their first argument, a string."""
+        self.code = code
+        self.rewriters = rewriters
+        self._depth = 0
+
+    @contextmanager
+    def deeper(self, steps: int) -> Iterator[None]:
+        self.code.budget.spend(steps + 1)
+        if self._depth >= NESTING // 2:  # each level uses several Python stack frames
+            raise Exhausted(f"a value is nested deeper than the limit of {NESTING // 2} levels")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
     def evaluate(self, nodes: Tokens, scope: ValueScope) -> object:
         if len(nodes) == 1 and is_string(nodes[0].text):
             self.code.budget.spend_text(len(nodes[0].text))
@@ -54,7 +85,7 @@ class Interpreter(StatementRunner):
             )
 
     def attempt(self, nodes: Tokens, scope: ValueScope) -> object:
-        """A value, or the error that is raised if it is ever used."""
+        """Evaluate, but return any error. It is raised only if the value is used later."""
         try:
             return self.evaluate(nodes, scope)
         except Unresolved as error:
@@ -70,7 +101,7 @@ class Interpreter(StatementRunner):
             value = values[position] if given else self.attempt(default, function.scope)
             words = texts(parameter)
             if isinstance(value, str | int) and "&" in words and "const" not in words:
-                raise not_constant(nodes)  # it may change its caller's variable
+                raise not_constant(nodes)  # a reference may change the caller's variable
             scope.variables[name] = value
         return self.run(function.body, scope)
 
@@ -102,7 +133,7 @@ class Interpreter(StatementRunner):
         if (number := integer(first.text)) is not None:
             return number, nodes[1:]
         if first.text == "(" and nodes[1:] and texts(first.inner[-1:]) in (["string"], ["*"]):
-            return self._primary(nodes[1:], scope)  # a cast
+            return self._primary(nodes[1:], scope)  # skip a C-style cast
         if first.text == "(":
             return self.evaluate(first.inner, scope), nodes[1:]
         if first.text == "[" and "{" in words:
@@ -143,7 +174,7 @@ class Interpreter(StatementRunner):
                 value = self._member(value, part, scope)
             elif position and value is not None:
                 return None
-            # A class may only declare a member, which is then defined as in a namespace.
+            # A member may be defined outside its class, so also look it up as `Class::member`.
             if value is None and (declared := self.code.declaration(part[0], owner)):
                 value = self._value(declared, None, part, scope)
             owner = (part[0].text,)
@@ -191,6 +222,97 @@ class Interpreter(StatementRunner):
 
     def _list(self, tokens: Tokens) -> list[Tokens]:
         return split(nest_templates(self.code.expand(tokens)), ",") if tokens else []
+
+    def run(self, body: Tokens, scope: ValueScope) -> object:
+        """Run a function body. Return its result, or `None` if it reaches no `return`."""
+        with self.deeper(len(body)):
+            nodes = self.code.expand(body)
+            words, start = [*texts(nodes), ";"], 0
+            while start < len(nodes):
+                end = _end(words, start)
+                if (result := self._statement(nodes[start:end], scope)) is not None:
+                    return result
+                start = end
+        return None
+
+    def _statement(self, nodes: Tokens, scope: ValueScope) -> object:
+        try:
+            with self.deeper(len(nodes)):
+                return self._follow(nodes, scope)
+        except Unresolved as error:
+            for word in texts(flatten(nodes)):
+                owner = scope.owner(word)
+                if word == "return" or (
+                    owner and isinstance(owner.variables[word], RecordedObject)
+                ):
+                    raise
+                if owner:
+                    owner.variables[word] = error
+            return None
+
+    def _follow(self, nodes: Tokens, scope: ValueScope) -> object:
+        words = texts(nodes)
+        if words in ([], [";"]):
+            return None
+        if words[0] == "{":
+            return self.run(nodes[0].inner, ValueScope(scope))
+        if words[0] == "if" and "(" in words[1:3]:
+            test = words.index("(")
+            end = _end([*words, ";"], test + 1)
+            holds = truth(self.evaluate(nodes[test].inner, scope), nodes[test].inner)
+            return self._statement(nodes[test + 1 : end] if holds else nodes[end + 1 :], scope)
+        if words[0] in CONTROL or words[-1] != ";":
+            raise not_constant(nodes)
+        if words[0] == "return":
+            return self.evaluate(nodes[1:-1], scope) if len(nodes) > 2 else ()
+        self._assign(nest_templates(nodes[:-1]), scope)
+        return None
+
+    def _assign(self, nodes: Tokens, scope: ValueScope) -> None:
+        words = texts(nodes)
+        if words[1:2] in (["="], ["+="]) and (owner := scope.owner(words[0])):
+            whole = [nodes[0], Token("+"), Token("(", inner=nodes[2:])]
+            owner.variables[words[0]] = self._effect(nodes[2:] if words[1] == "=" else whole, scope)
+        elif "=" in words[2:]:
+            declared = words[: words.index("=")]
+            if {".", "->"} & set(declared) or ("&" in declared and "const" not in declared):
+                raise not_constant(nodes)
+            if len(declared) == 2 and declared[1] == "[":
+                raise not_constant(nodes)
+            name, value = parameter_name(nodes)
+            scope.variables[name] = ""  # declare it first, so that a failure marks it unknown
+            scope.variables[name] = self._effect(value, scope)
+        elif words[-3:-2] in (["string"], ["auto"]) and words[-1] in ("(", "{"):
+            scope.variables[words[-2]] = ""
+            scope.variables[words[-2]] = self._effect([Token("string"), nodes[-1]], scope)
+        elif words[-2:-1] == ["string"] and words[-1].isidentifier():
+            scope.variables[words[-1]] = ""
+        else:
+            self._effect(nodes, scope)
+
+    def _effect(self, nodes: Tokens, scope: ValueScope) -> object:
+        words = texts(nodes)
+        rewrite = self.rewriters.get(words[-2]) if words[1:] and words[-1] == "(" else None
+        if not rewrite:
+            return self.evaluate(nodes, scope)
+        given = arguments(nodes[-1])
+        values = [self.evaluate(argument, scope) for argument in given]
+        owner = scope.owner(given[0][0].text) if given and len(given[0]) == 1 else None
+        if not owner or not all(isinstance(value, str) for value in values):
+            raise not_constant(nodes)
+        owner.variables[given[0][0].text] = rewrite(self.code.budget, *values)
+        return not_constant(nodes)
+
+
+def _end(words: list[str], start: int, depth: int = 0) -> int:
+    """Find the end of the statement at `start`. The caller must append a `;` to `words`."""
+    check_depth(depth)
+    if start >= len(words) or words[start] == "{":
+        return start + 1
+    if words[start] in CONTROL and "(" in words[start : start + 3]:
+        end = _end(words, words.index("(", start) + 1, depth + 1)
+        return _end(words, end + 1, depth + 1) if words[end : end + 1] == ["else"] else end
+    return words.index(";", start) + 1
 
 
 def _path(nodes: Tokens) -> tuple[list[Part], Tokens]:

@@ -1,8 +1,8 @@
-"""The bounds within which a file is read, and what is raised where reading has to stop."""
+"""The limits on the work for one file, and the errors that stop reading."""
 
 STATEMENT_STEPS = 500_000
 FILE_STEPS = 3_000_000
-TEST_STEPS = 2_000  # for one #if, which past that is a condition like any unknown one
+TEST_STEPS = 2_000  # for one #if; a costlier one is treated as an unknown condition
 REPEATED_TEXT = 2_000_000  # characters of the files that a unit includes more than once
 NESTING = 100
 CONDITION_TERMS = 200
@@ -10,7 +10,7 @@ _STEPS_PER_TOKEN = 16
 
 
 class Unresolved(Exception):
-    """Not known without a compiler. The message is a clause that says why."""
+    """A value cannot be known without a compiler. The message is a clause that says why."""
 
     def __init__(self, reason: str, remedy: str = "") -> None:
         super().__init__(reason)
@@ -18,11 +18,11 @@ class Unresolved(Exception):
 
 
 class Exhausted(Exception):
-    """A bound was passed. Unlike `Unresolved`, nothing less than a statement recovers from it."""
+    """A limit was passed. Unlike `Unresolved`, this always abandons the whole statement."""
 
 
 class Budget:
-    """A step is a token expanded or evaluated, or a few characters of text made."""
+    """Counts the work on a file. One step is one token handled, or 16 characters produced."""
 
     def __init__(self, steps: int = STATEMENT_STEPS) -> None:
         self.spent = 0
@@ -32,7 +32,7 @@ class Budget:
         self._end = min(self.spent + STATEMENT_STEPS, FILE_STEPS)
 
     def earn(self, tokens: int) -> None:
-        """Reading what is written costs nothing: the limits are on what comes of it."""
+        """Refund the cost of tokens that are written in the file. Only macro growth is limited."""
         self.spent -= tokens * _STEPS_PER_TOKEN
 
     def spend(self, steps: int) -> None:

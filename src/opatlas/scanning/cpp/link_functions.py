@@ -1,22 +1,14 @@
-"""Joining registrations to the functions that they name, wherever in the tree those stand."""
+"""Links each registration to the C++ function that it names, anywhere in the tree."""
 
 from collections.abc import Iterator, Sequence
 
-from opatlas.model import (
-    ANY_DEVICE,
-    RAISES,
-    Implementation,
-    Location,
-    Operator,
-    Schema,
-    canonical_types,
-    replace,
-)
+from opatlas.model import ANY_DEVICE, RAISES, Implementation, Location, Operator, Schema, replace
 from opatlas.scanning.cpp.call_graph import CallGraph, ReachedFunction
+from opatlas.scanning.cpp.conditions import Condition, all_of, describe
 from opatlas.scanning.cpp.device_inference import devices_tested, starts_by_device
 from opatlas.scanning.cpp.dialect import Dialect
 from opatlas.scanning.cpp.file_symbols import Symbol
-from opatlas.scanning.cpp.findings import Finding
+from opatlas.scanning.cpp.findings import Finding, doubted
 from opatlas.scanning.cpp.own_macros import OwnMacroDialect
 from opatlas.scanning.cpp.signatures import bound_schema, python_type
 from opatlas.scanning.cpp.symbol_index import CppFunction, SymbolIndex, closeness, plain_name
@@ -35,10 +27,9 @@ class FunctionLinker:
         self._registered: dict[str, list[Finding]] = {}
         for finding in read:
             if finding.operator and finding.of_function:
-                self._registered.setdefault(
-                    plain_name(finding.operator.name).rpartition("::")[2], []
-                ).append(finding)
-        # Operators that have kernels of their own, beside which a bound function only hands on.
+                name = plain_name(finding.operator.name).rpartition("::")[2]
+                self._registered.setdefault(name, []).append(finding)
+        # These operators have device kernels, so their bound function is not listed as a kernel.
         parts = (f.operator for f in read if f.operator and f.dialect == OwnMacroDialect.name)
         self._placed = {part.key for part in parts if any(k.device for k in part.implementations)}
         self.callers: dict[str, set[str]] = {}
@@ -61,7 +52,7 @@ class FunctionLinker:
                 yield from self._with_kernels(finding)
 
     def _is_stray(self, registration: Finding, name: str) -> bool:
-        """A registry that nothing calls is listed by itself, unless it may hold no functions."""
+        """Whether to drop a registered function that no operator calls, instead of listing it."""
         if self.callers or registration.dialect == OwnMacroDialect.name:
             return bool(self.callers)
         found = (self._functions.find(name, registration.path, kind) for kind in _FUNCTION_KINDS)
@@ -70,7 +61,7 @@ class FunctionLinker:
     def _function(
         self, finding: Finding, code: str, device: str = "", kind: str = "function"
     ) -> CppFunction | None:
-        """Of overloads, the one that takes as many arguments as the binding names."""
+        """Find the function that `code` names. The binding's argument count picks an overload."""
         binding = finding.binding
         if binding and binding.inline:
             at = Symbol("", "", "function", finding.line, 0, 0, 0, 0)
@@ -115,13 +106,18 @@ class FunctionLinker:
                 kernels.append(own)
             elif found := list(self._from_registry(finding, part.name, kernel, steps)):
                 kernels += found
-                yield from _doubts(finding, part, steps, found)
-            else:
-                kernels += list(self._guessed(own, steps)) or [own] * (part.key not in self._placed)
+                # A function that tests for a device may serve it without the registry.
+                if devices := devices_tested(steps) - {each.device for each in found}:
+                    why = f"`{part.name}` also chooses a device by itself"
+                    yield doubted(finding, why, part.qualified_name, devices)
+            elif guessed := list(self._guessed(own, steps)):
+                kernels += guessed
+            elif part.key not in self._placed:
+                kernels.append(own)
         yield replace(finding, operator=replace(part, implementations=tuple(kernels)))
 
     def _place(self, finding: Finding, kernel: Implementation) -> Location | None:
-        """Where a function is, or else a class's computing method, or else the class."""
+        """Locate a kernel's function. For a class, locate its compute method or else the class."""
         dialect, name = self._dialects.get(finding.dialect), plain_name(kernel.symbol)
         methods = [
             (f"{name}::{m}", "function") for m in (dialect.methods_that_compute if dialect else ())
@@ -135,7 +131,7 @@ class FunctionLinker:
     def _arguments(
         self, part: Operator, kernel: Implementation, function: CppFunction
     ) -> dict[str, str]:
-        """The schema's name for each of the function's tensors."""
+        """Map the function's tensor parameters to the names of the schema's inputs."""
         schema = part.schemas[0] if part.schemas else self._schemas.get((part.key, kernel.overload))
         tensors = [each.name for each in function.parameters if "Tensor" in python_type(each.type)]
         inputs = [each.name for each in schema.inputs] if schema else tensors
@@ -149,15 +145,14 @@ class FunctionLinker:
         def types_named(words: set[str]) -> set[str]:
             return {kind for each in self._dialects.values() for kind in each.types_named(words)}
 
-        hints = self._calls.hints(steps, types_named)
-        listed = {name: canonical_types(types) for name, types in hints.items()}
-        traits = kernel.traits + (RAISES,) * self._functions.always_raises(function)
-        return replace(kernel, body=function.location, hints=listed, traits=traits)
+        if self._functions.always_raises(function):
+            kernel = replace(kernel, traits=(*kernel.traits, RAISES))
+        return replace(kernel, body=function.location, hints=self._calls.hints(steps, types_named))
 
     def _from_registry(
         self, bound: Finding, name: str, entry: Implementation, steps: list[ReachedFunction]
     ) -> Iterator[Implementation]:
-        """The kernels of the functions that it calls through a registry of devices."""
+        """Yield the device kernels that are registered for the functions which `bound` calls."""
         keys = {
             step.function.name: step for step in steps if step.function.name in self._registered
         }
@@ -168,13 +163,13 @@ class FunctionLinker:
             )
         for key in keys:
             self.callers.setdefault(key, set()).add(name)
-        nearest: dict[tuple[str, str, str, str], tuple[Finding, Implementation]] = {}
+        nearest: dict[tuple[str, str, str, Condition], tuple[Finding, Implementation]] = {}
         for key in keys:
             for finding in sorted(
                 self._registered[key], key=lambda f: closeness(f.path, bound.path)
             ):
                 for kernel in finding.operator.implementations if finding.operator else ():
-                    nearest[key, kernel.device, kernel.engine, kernel.condition] = finding, kernel
+                    nearest[key, kernel.device, kernel.engine, finding.condition] = finding, kernel
         served = {place[:2] for place in nearest}
         for (key, device, *_), (finding, kernel) in nearest.items():
             lacking = [
@@ -182,11 +177,9 @@ class FunctionLinker:
                 for other in keys
                 if (other, device) not in served
             ]
-            conditions = " && ".join(
-                dict.fromkeys(filter(None, (entry.condition, kernel.condition)))
-            )
+            needs = describe(all_of(bound.condition, finding.condition))
             kernel = replace(
-                kernel, overload=entry.overload, condition=conditions, traits=tuple(lacking)
+                kernel, overload=entry.overload, condition=needs, traits=tuple(lacking)
             )
             if function := self._function(finding, kernel.symbol, device):
                 step = keys[key]
@@ -203,7 +196,7 @@ class FunctionLinker:
     def _guessed(
         self, kernel: Implementation, steps: list[ReachedFunction]
     ) -> Iterator[Implementation]:
-        """A function that is registered for no device may still show which ones it serves."""
+        """Infer the devices of a function that is registered without one, from its code."""
         starts = starts_by_device(steps, self._functions.is_hip_tree)
         for device, start in starts.items():
             others = [each for each in starts.values() if each not in (start, steps[0].function)]
@@ -213,19 +206,3 @@ class FunctionLinker:
                 guess = replace(guess, symbol=start.name)
             if not start.only_raises:
                 yield self._described(guess, start, own)
-
-
-def _doubts(
-    finding: Finding, part: Operator, steps: list[ReachedFunction], kernels: list[Implementation]
-) -> Iterator[Finding]:
-    """A function that tests for a device may serve it without the registry."""
-    if devices := tuple(sorted(devices_tested(steps) - {kernel.device for kernel in kernels})):
-        why = f"`{part.name}` also chooses a device by itself"
-        yield Finding(
-            finding.path,
-            finding.line,
-            problem=why,
-            quiet=True,
-            names=(part.qualified_name,),
-            devices=devices,
-        )

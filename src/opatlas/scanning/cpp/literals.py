@@ -1,4 +1,4 @@
-"""The text that string literals and comments hold."""
+"""Decodes C++ string literals."""
 
 import re
 

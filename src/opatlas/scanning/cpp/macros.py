@@ -1,4 +1,4 @@
-"""Macro definitions, and their expansion by the rules of the standard."""
+"""Macro definitions, and their expansion by the rules of the C++ standard."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from opatlas.scanning.cpp.conditions import Condition, Fork, Known, facts, simplify
 from opatlas.scanning.cpp.limits import CONDITION_TERMS, TEST_STEPS, Budget, Unresolved, check_depth
 from opatlas.scanning.cpp.source_file import Directive
-from opatlas.scanning.cpp.tokens import Token, Tokens, texts, unbalanced
+from opatlas.scanning.cpp.tokens import Token, Tokens, as_written, texts, unbalanced
 
 
 class Macro(NamedTuple):
-    parameters: tuple[str, ...] | None  # None for a macro that is not called
+    parameters: tuple[str, ...] | None  # None for an object-like macro
     variadic: bool
     body: Tokens
 
@@ -41,7 +41,7 @@ class MacroChange(Struct, frozen=True, gc=False):
 
 
 class Macros:
-    """Every `#define` and `#undef` of a translation unit, so that any place can be asked about."""
+    """Every `#define` and `#undef` of a translation unit, numbered in order by `clock`."""
 
     def __init__(self) -> None:
         self.history: dict[str, list[MacroChange]] = {}
@@ -52,7 +52,7 @@ class Macros:
         self.history.setdefault(name, []).append(MacroChange(self.clock, condition, definition))
 
     def state(self, names: set[str]) -> tuple[object, ...]:
-        """All that the present meaning of some names depends on."""
+        """Return a cache key: the current definitions of some names and of the macros they use."""
         if not (seen := self.history.keys() & names):
             return ()
         state: list[object] = []
@@ -69,7 +69,7 @@ class Macros:
         return (self, self.clock) if pending else tuple(state)
 
     def candidates(self, name: str, clock: int, known: Known) -> Iterator[MacroChange]:
-        """The changes that may be the last before `clock`, newest first, with what is open."""
+        """Yield, newest first, each change that is the last before `clock` in some build."""
         changes = self.history.get(name, [])
         end = bisect_right(changes, clock, key=lambda change: change.clock)
         for index in reversed(range(max(0, end - CONDITION_TERMS), end)):
@@ -80,7 +80,7 @@ class Macros:
                     return
 
     def definition(self, name: str, clock: int, known: Known) -> Directive | None:
-        """Code that uses a macro is taken to be built only where the macro is defined."""
+        """Return the definition in force at `clock`, ignoring builds that leave it undefined."""
         live = list(self.candidates(name, clock, known))
         while live and live[-1].definition is None:
             live.pop()
@@ -94,7 +94,7 @@ class Macros:
 
 
 class Expander:
-    """Expands all but what stands in braces, which is left for whoever needs to look inside."""
+    """Expands macros, except inside braces. A reader that enters a block expands it then."""
 
     def __init__(self, find: Callable[[Token], Macro | None], budget: Budget) -> None:
         self._find = find
@@ -105,7 +105,7 @@ class Expander:
         check_depth(depth)
         self._budget.spend(len(tokens))
         done: list[Token] = []
-        pending: list[Token | str] = list(reversed(tokens))  # a name marks the end of its macro
+        pending: list[Token | str] = list(reversed(tokens))  # a str marks where a macro ends
         braces = 0
         while token := self._take(pending):
             braces += (token.text == "{") - (token.text == "}")
@@ -136,7 +136,7 @@ class Expander:
         return None
 
     def _take_arguments(self, pending: list[Token | str]) -> tuple[list[Token], list[int]]:
-        """What the parentheses hold, and where the commas between arguments stand."""
+        """Take the tokens of a macro call's parentheses, and the indexes of the outer commas."""
         self._take(pending)
         taken: list[Token] = []
         commas: list[int] = []
@@ -178,7 +178,7 @@ class Expander:
             self._budget.spend(len(piece))
             pasted = before == "##" and not left_empty
             left_empty = not piece and not pasted
-            if pasted and result[-1].text == ",":  # `, ##__VA_ARGS__` drops a comma left hanging
+            if pasted and result[-1].text == ",":  # `, ##__VA_ARGS__` drops a trailing comma
                 result[-1:] = [result[-1], *piece] if piece else []
                 left_empty = not piece
             elif pasted and piece:
@@ -191,7 +191,7 @@ class Expander:
 
     def _stringify(self, tokens: Tokens) -> str:
         self._budget.spend_text(sum(len(token.text) for token in tokens))
-        code = "".join(" " * bool(token.gap) + token.text for token in tokens).strip()
+        code = as_written(tokens).strip()
         return '"' + code.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 

@@ -1,4 +1,4 @@
-"""A project's own macros, from the `macros` option."""
+"""The dialect for a project's own registration macros, which the `macros` option describes."""
 
 import re
 from collections.abc import Sequence
@@ -76,8 +76,9 @@ class OwnMacroDialect(Dialect):
         )
         doc = given(macro.doc_argument) or documentation(at.gap)
         if kernel.device:
-            finding, condition = found(at, replace(part, implementations=(kernel,)))
-            yield replace(finding, of_function=not types), condition
+            yield replace(
+                found(at, replace(part, implementations=(kernel,))), of_function=not types
+            )
         if not kernel.device or macro.doc_argument is not None:
             part = replace(part, schemas=(Schema(doc=doc, location=location(at)),))
             if function and not kernel.device:
@@ -87,13 +88,13 @@ class OwnMacroDialect(Dialect):
 
 
 def device_named(code: str) -> str:
-    """`CUDA` for `at::kCUDA`, `Device::CUDA`, `DEVICE_CUDA` and `cuda`."""
+    """Return the device name in C++ code: `CUDA` for `at::kCUDA`, `DEVICE_CUDA` or `cuda`."""
     name = re.sub(r"^(k(?=[A-Z])|DEVICE_)", "", code.rpartition("::")[2])
     return name if name.startswith("PrivateUse") else name.upper()
 
 
 def _word(argument: CppArgument) -> str:
-    """A macro may be given a string, or a bare name."""
+    """Return the text of a macro argument, which may be a string or a bare name."""
     is_text = any(is_string(node.text) for node in argument.nodes)
     return argument.text() if is_text else argument.code.removeprefix("&")
 

@@ -6,39 +6,32 @@ from functools import partial
 from msgspec.structs import replace
 
 from opatlas.scanning.cpp.build_branch import Branch
-from opatlas.scanning.cpp.conditions import Condition, Known, describe, explore
-from opatlas.scanning.cpp.dialect import (
-    Dialect,
-    Registration,
-    call_chain,
-)
-from opatlas.scanning.cpp.findings import Finding, Findings, unresolved
+from opatlas.scanning.cpp.dialect import Dialect, Registration, call_chain
+from opatlas.scanning.cpp.findings import Finding, Findings, explore, unresolved
 from opatlas.scanning.cpp.limits import Exhausted, Unresolved
 from opatlas.scanning.cpp.tokens import Token, Tokens, flatten, nest, texts
 from opatlas.scanning.cpp.translation_unit import Unit
 from opatlas.scanning.cpp.value_scopes import ValueScope
 from opatlas.scanning.cpp.vocabulary import Vocabulary
 
-BUILD_CONDITION = "Build condition"
 DEFINE_IT = "Scan a folder that holds its header, or give its definition under `defines`."
 
 
 def read_unit(
     unit: Unit, vocabulary: Vocabulary, registers: Callable[[str], bool]
 ) -> list[Finding]:
-    # A file without an include guard may be a piece of the statement that includes it.
+    # A file without an include guard may be included in the middle of a statement.
     paths = [path for path, file in unit.files.items() if registers(path) or not file.once]
     tokens = unit.tokens(paths, vocabulary.search)
-    return [_conditional(*pair) for pair in _scan(vocabulary, Branch(unit, vocabulary), tokens)]
+    return list(_scan(vocabulary, Branch(unit, vocabulary), tokens))
 
 
 def survey_file(unit: Unit, vocabulary: Vocabulary, path: str, dialect: Dialect) -> list[Finding]:
-    def attempt(known: Known) -> Findings:
-        return dialect.survey(path, Branch(unit, vocabulary, known))
-
     unit.budget.start_statement()
     try:
-        findings = [_conditional(*pair) for pair in explore(attempt, frozenset())]
+        findings = explore(
+            lambda known: dialect.survey(path, Branch(unit, vocabulary, known)), frozenset()
+        )
     except (Unresolved, Exhausted) as error:
         findings = [Finding(path, 1, None, str(error), "Simplify it.")]
     return [replace(finding, dialect=dialect.name) for finding in findings]
@@ -69,10 +62,10 @@ def _read(vocabulary: Vocabulary, branch: Branch, written: Token, nodes: Tokens)
                 end = after + (following.text == "{")
                 registration = Registration(calls[0], calls[1:], following, written.text, branch)
                 try:
-                    for finding, condition in dialect.read(registration):
-                        yield replace(finding, dialect=dialect.name), condition
+                    for finding in dialect.read(registration):
+                        yield replace(finding, dialect=dialect.name)
                 except Unresolved as error:
-                    yield replace(unresolved(node, error)[0], dialect=dialect.name), True
+                    yield replace(unresolved(node, error), dialect=dialect.name)
         elif node.text == "{":
             yield from _scan(vocabulary, branch, node.inner)
         elif node.text == "(":
@@ -85,11 +78,11 @@ def _read(vocabulary: Vocabulary, branch: Branch, written: Token, nodes: Tokens)
 
 
 def _as_call(rest: Tokens) -> Tokens:
-    """What follows a class's name: `x(...)` and `{}` make an object just as `(...)` does."""
+    """Rewrite the tokens after a class name, such as `x(...)` or `{}`, as a plain `(...)` call."""
     match texts(rest[:2]):
         case [name, "("] if name.isidentifier():
             return rest[1:]
-        case [">", "("]:  # `make_unique<Class>(...)`
+        case [">", "("]:  # as in `make_unique<Class>(...)`
             return rest[1:]
         case [name, "{"] if name.isidentifier():
             return [Token("(", inner=nest(rest[1].inner)), *rest[2:]]
@@ -105,16 +98,3 @@ def _registers(vocabulary: Vocabulary, branch: Branch, token: Token) -> bool:
             word.isupper() or word not in vocabulary.guessed
         )
     return word in vocabulary.words and branch.macro(token) is not None
-
-
-def _conditional(finding: Finding, condition: Condition) -> Finding:
-    if finding.problem or not (text := describe(condition)):
-        return finding
-    if not (operator := finding.operator):
-        return replace(finding, condition=text)
-    kernels = tuple(replace(kernel, condition=text) for kernel in operator.implementations)
-    schemas = tuple(
-        replace(schema, facts=schema.facts | {BUILD_CONDITION: (text,)})
-        for schema in operator.schemas
-    )
-    return replace(finding, operator=replace(operator, schemas=schemas, implementations=kernels))

@@ -16,7 +16,7 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import LFS_POINTER, MEGABYTE, read_bytes
 from opatlas.plumbing.parallel import parallel_map
 from opatlas.scanning.cpp.dialect import Dialect
-from opatlas.scanning.cpp.file_symbols import MacroCall, Symbol, blanked, symbols_of
+from opatlas.scanning.cpp.file_symbols import Fault, FileSummary, MacroCall, blanked, symbols_of
 from opatlas.scanning.cpp.findings import Finding
 from opatlas.scanning.cpp.includes import IncludeFinder, includers
 from opatlas.scanning.cpp.limits import Exhausted
@@ -31,48 +31,21 @@ from opatlas.scanning.tree import SOURCE_SIZE_LIMIT, Tree
 COMPILED = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".hip", ".mm", ".mu", ".sycl", ".cppm")
 _FRAGMENTS = (".inc", ".inl", ".ipp", ".tcc", ".tpp", ".def")
 HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".muh", *_FRAGMENTS)
-_TEMPLATE = re.compile(r"\{%-?\s*(if|for|set|macro)\b.*%\}")  # a statement of Jinja
-
-
-class Fault(Struct, frozen=True):
-    """Something wrong with a whole file."""
-
-    line: int
-    problem: str
-    remedy: str
-    unread: bool = False
-
-
-class _Summary(Struct):
-    """What the other files need to know of one."""
-
-    stamp: Stamp
-    includes: list[str]
-    macros: dict[str, list[str]]
-    lookalikes: dict[str, str]  # with the name of the dialect that each resembles
-    dialects: list[str]  # those whose own words it mentions
-    shaped: dict[str, str]  # the name of the dialect for each word that a shape found
-    symbols: list[Symbol]
-    calls: dict[str, MacroCall]
-    fault: Fault | None
-    headers: dict[str, str] = {}
-    mentions: bool = False  # a word of the vocabulary, anywhere
-    registers: bool = False  # such a word, in its code
-    surveyed: bool = False  # some dialect wants to see it
+_TEMPLATE = re.compile(r"\{%-?\s*(if|for|set|macro)\b.*%\}")  # matches a Jinja statement
 
 
 class _Result(Struct):
     findings: list[Finding]
-    included: list[str]  # the files with registrations that it read
+    included: list[str]  # the files with registrations that the translation unit included
     surveyed: list[Finding] = []
 
 
 class _State(Struct):
     vocabulary: str = ""
-    summaries: dict[str, _Summary] = {}
+    summaries: dict[str, FileSummary] = {}
     results: dict[str, _Result] = {}
-    layout: str = ""  # while the same files are there, an `#include` leads to the same one
-    covered: list[str] = []  # surveyed headers whose registrations are read where they are included
+    layout: str = ""  # a digest of all paths; while it is the same, includes resolve the same
+    covered: list[str] = []  # surveyed headers whose registrations their includers already report
 
 
 class UnknownMacro(NamedTuple):
@@ -88,10 +61,10 @@ class UnknownMacro(NamedTuple):
 class TreeScan(Struct):
     findings: list[Finding]
     passed_over: list[Finding]  # those in the files that are not to be published
-    faults: dict[str, Fault]  # of the files that may hold registrations
+    faults: dict[str, Fault]  # by path, only for files that may hold registrations
     strangers: list[UnknownMacro]
     functions: SymbolIndex
-    unlisted: list[str] = []  # included files with registrations, which are no part of the tree
+    unlisted: list[str] = []  # included files outside the tree that hold registrations
 
 
 def scan_tree(
@@ -102,9 +75,9 @@ def scan_tree(
     declared: object,
     store: Cache,
 ) -> TreeScan:
-    """Of the tree's files, those that are not `own` still lend their macros.
+    """Read the registrations. Files outside `own` are not published, but their macros apply.
 
-    `declared` is whatever the dialects were set up with.
+    `declared` holds the dialects' options, and is only used as a part of the cache key.
     """
     slot, key = ("cpp", tree.root), (dict(defines), declared, dialects_stamp())
     before = store.get(slot, key, _State) or _State()
@@ -120,7 +93,7 @@ def scan_tree(
     looks_registering = cache(vocabulary.looks_registering)
     covered = set(state.covered)
     for unit, result in state.results.items():
-        findings = result.findings * (unit not in covered) + result.surveyed
+        findings = result.surveyed if unit in covered else result.findings + result.surveyed
         scan.findings += [f for f in findings if f.path in own and unit in own]
         scan.passed_over += [f for f in findings if f.path not in own]
     for path, summary in state.summaries.items():
@@ -149,7 +122,7 @@ class _Scanner:
         root, paths = tree.root.as_posix(), sorted([*tree.files, *tree.passed_over])
         # What is published must not depend on a file that only this machine has.
         strict, lenient = IncludeFinder(root, set(tree.files)), IncludeFinder(root, set(paths))
-        self._summaries: dict[str, _Summary] = {}
+        self._summaries: dict[str, FileSummary] = {}
         self._layout = digest(ascii((tree.files, paths)))  # a name may not be UTF-8
         self._outcomes: IfResults = {}
         self._changed: set[str] = set()
@@ -159,7 +132,7 @@ class _Scanner:
             if summary is not known or self._layout != before.layout:
                 finder = lenient if path in tree.passed_over else strict
                 summary = replace(summary, headers=finder.resolve(path, summary.includes))
-            self._summaries[path] = replace(summary)  # `run` changes it
+            self._summaries[path] = replace(summary)  # a copy, because `run` changes it
             if summary != known:
                 self._changed.add(path)
         self.vocabulary = self._vocabulary()
@@ -189,7 +162,8 @@ class _Scanner:
             if _is_header(path) and (path in covered or not summaries[path].registers):
                 if path not in surveyed:
                     continue
-                only_surveyed += [path] * (path in covered)
+                if path in covered:
+                    only_surveyed.append(path)
             results[path] = known.get(path) or self._result(path)
             covered.update(
                 each for each in results[path].included if path in own or each not in own
@@ -203,10 +177,7 @@ class _Scanner:
         file = self.load(path)
         return [dialect for dialect in self._dialects if dialect.wants(file.words, file.text)]
 
-    def _headers(self, path: str) -> dict[str, str]:
-        return self._summaries[path].headers
-
-    def _summarize(self, path: str, now: Stamp) -> _Summary:
+    def _summarize(self, path: str, now: Stamp) -> FileSummary:
         file, fault = self._read(path)
         macros: dict[str, set[str]] = {}
         for definition in file.defines:
@@ -224,14 +195,14 @@ class _Scanner:
             for shape in dialect.shapes
             for found in shape.finditer(file.text)
         }
-        return _Summary(
+        return FileSummary(
             now, file.includes, listed, lookalikes, used, shaped, *symbols_of(file), fault
         )
 
     def _vocabulary(self) -> Vocabulary:
         given = [parse_define(f"{head} {text or ''}") for head, text in self._defines.items()]
         summaries = self._summaries
-        # Where a framework is not used at all, a macro that is named like its own is another's.
+        # Lookalike macros count only for the frameworks that the tree really uses.
         used = {name for summary in summaries.values() for name in summary.dialects}
         return Vocabulary(
             self._dialects,
@@ -246,7 +217,7 @@ class _Scanner:
             return self._summaries[path].registers
 
         try:
-            unit = Unit(path, self.load, self._headers, self._defines, self._outcomes)
+            unit = Unit(path, self.load, self._summaries.__getitem__, self._defines, self._outcomes)
         except Exhausted as error:
             return _Result([Finding(path, 1, None, str(error), "Simplify its directives.")], [])
         findings = read_unit(unit, self.vocabulary, registers)
@@ -266,7 +237,7 @@ def _is_header(path: str) -> bool:
 
 
 def _read(path: Path) -> tuple[SourceFile, Fault | None]:
-    """A damaged file is still read as far as it goes: other files may need its macros."""
+    """Read a file and report any damage. A damaged file is kept, as others need its macros."""
     try:
         content = read_bytes(path, SOURCE_SIZE_LIMIT)
     except OpatlasError:
@@ -277,7 +248,7 @@ def _read(path: Path) -> tuple[SourceFile, Fault | None]:
     if content.startswith(LFS_POINTER):
         return SourceFile(""), Fault(0, "it is a Git LFS pointer", "Run `git lfs pull`.", True)
     text = content.decode("utf-8-sig", "replace")
-    # Without its zero bytes, UTF-16 shows whether it holds registrations.
+    # Removing zero bytes makes UTF-16 legible enough to see whether it holds registrations.
     legible = text.replace("\0", "").replace("\ufffd", " ") if "\0" in text else text
     file = SourceFile(legible.replace("\r\n", "\n").replace("\r", "\n"))
     if "\0" in text:

@@ -38,9 +38,9 @@ _CONTAINERS = {
 def bound_schema(
     name: str, schema: Schema, binding: Binding, function: CppFunction | None, doc: str
 ) -> Schema:
-    """`schema` says where it is bound. `doc` is the comment above the function."""
+    """Complete `schema` from the bound function. `doc` is the comment above that function."""
     written = binding.doc
-    # Many bindings only repeat the name, perhaps with a device.
+    # Many binding docstrings only repeat the name and a device. Prefer a comment to those.
     says_more = set(re.findall(r"[a-z0-9]+", written.lower())) - set(name.lower().split("_"))
     written = "" if written == name else written
     doc = written if says_more - {"cuda", "cpu", "gpu"} else schema.doc or doc or written
@@ -84,7 +84,7 @@ def _interface(binding: Binding, function: CppFunction | None) -> syntax.Functio
 
 
 def python_type(code: str, depth: int = 0) -> str:
-    """`const std::vector<at::Tensor>&` is `list[Tensor]`. Any other type keeps its name."""
+    """Name a C++ type as Python does: `const std::vector<at::Tensor>&` is `list[Tensor]`."""
     bare = " ".join(_NOISE.sub(" ", code).split())
     outer, _, inner = bare.removesuffix(">").partition("<")
     outer = outer.strip()
@@ -98,7 +98,7 @@ def python_type(code: str, depth: int = 0) -> str:
 
 
 def _split_off_macro(parameter: CppParameter) -> CppParameter:
-    """In `bool last MORE_PARAMETERS`, the macro is not the name."""
+    """Drop a macro that follows a parameter's name, as in `bool last MORE_PARAMETERS`."""
     kind, _, name = parameter.type.strip().rpartition(" ")
     if (
         kind not in ("", "const")

@@ -1,7 +1,7 @@
-"""The `cpp` source."""
+"""The `cpp` source: it reads the options, runs the scanner's steps, and makes the catalogue."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +14,19 @@ from opatlas.model import (
     Catalog,
     Inspection,
     Operator,
-    Schema,
     Unread,
     replace,
     tier_of_path,
 )
 from opatlas.model.places import places
 from opatlas.plumbing.errors import OpatlasError, Report
-from opatlas.scanning.cpp.bound_functions import with_overloads, without_plumbing
+from opatlas.scanning.cpp.bound_functions import with_overloads, without_helpers
+from opatlas.scanning.cpp.conditions import describe
 from opatlas.scanning.cpp.diagnostics import ScanDiagnostics
 from opatlas.scanning.cpp.dialect import Dialect
-from opatlas.scanning.cpp.findings import Finding
+from opatlas.scanning.cpp.findings import Finding, with_condition_text
 from opatlas.scanning.cpp.link_functions import FunctionLinker
 from opatlas.scanning.cpp.own_macros import MacroName, OwnMacro, OwnMacroDialect
-from opatlas.scanning.cpp.read_registrations import BUILD_CONDITION
 from opatlas.scanning.cpp.scan_tree import COMPILED, HEADERS, TreeScan, scan_tree
 from opatlas.scanning.cpp.translation_unit import Defines
 from opatlas.scanning.devices import renamed
@@ -68,22 +67,22 @@ class CppSource(Source):
         findings, told = self._finished(scan, dialects, root)
         given = request.option("device_names", dict[str, str], {})
         self._device_names = {**self._device_names, **given}
-        joiner = FunctionLinker(scan.functions, dialects, findings)
-        findings = with_overloads(list(joiner.joined()))
-        findings = without_plumbing(findings, {d.name for d in dialects if d.is_binding})
-        outcome = ScanDiagnostics(scan, findings, root, own)
-        outcome.report(request, [macro.name for macro in macros])
+        linker = FunctionLinker(scan.functions, dialects, findings)
+        findings = with_overloads(list(linker.joined()))
+        findings = without_helpers(findings, {d.name for d in dialects if d.is_binding})
+        parts = list(_operator_parts(findings))
+        diagnostics = ScanDiagnostics(scan, findings, parts, root, own)
+        diagnostics.report(request, [macro.name for macro in macros])
 
-        tree.passed_over = reasons
-        unread = outcome.unread(tree, joiner.callers)
-        paths = {place.path for part in outcome.published for place in places(part)}
+        unread = (*tree.unread, *diagnostics.unread(reasons, linker.callers))
+        paths = {place.path for part in parts for place in places(part)}
         links = Links(request.checkout(root), paths, root)
         inspected = [
-            _located(told.get(d.name) or _inspection(d, parts, root == target), links, unread)
+            _located(told.get(d.name) or _inspection(d, read, root == target), links, unread)
             for d in dialects
-            if (parts := [f.operator for f in findings if f.operator and f.dialect == d.name])
+            if (read := [f.operator for f in findings if f.operator and f.dialect == d.name])
         ]
-        operators = _settled([_placed(part, links) for part in outcome.published])
+        operators = tuple(_placed(part, links) for part in parts)
         tiers = (*TIERS, INTERNAL) if any(part.tier == INTERNAL for part in operators) else TIERS
         return renamed(Catalog(operators, tuple(inspected), tiers), self._device_names)
 
@@ -93,9 +92,9 @@ class CppSource(Source):
     def _finished(
         self, scan: TreeScan, dialects: list[Dialect], root: Path
     ) -> tuple[list[Finding], dict[str, Inspection]]:
-        """The findings once each dialect has seen all its own, and what it says they show."""
+        """Let each dialect finish its findings. Also return the inspections that dialects give."""
         read: dict[str, list[Finding]] = {}
-        seen_at: dict[object, list[Finding]] = {}  # a header is read with each includer
+        seen_at: dict[object, list[Finding]] = {}  # drops the repeats from shared headers
         for finding in scan.findings:
             place = finding.path, finding.line, finding.operator and finding.operator.name
             if finding not in (others := seen_at.setdefault(place, [])):
@@ -116,7 +115,7 @@ class CppSource(Source):
                 f for f in findings if f.dialect in kept or (not f.dialect and f.path in paths)
             ]
             scan.passed_over = [f for f in scan.passed_over if f.dialect in kept]
-            scan.strangers = []  # its dialect knows every way in which the framework registers
+            scan.strangers = []  # a framework's dialect knows all macros of the framework's tree
         return findings, told
 
 
@@ -159,7 +158,7 @@ def _passed_over(request: Request, paths: list[str]) -> dict[str, str]:
 
 
 def _placed(operator: Operator, links: Links) -> Operator:
-    """With its tier, and with locations that start at the repository's root."""
+    """Set the operator's tier, and make its locations relative to the repository's root."""
     schemas = tuple(map(links.link, operator.schemas))
     kernels = tuple(map(links.link, operator.implementations))
     tier = INTERNAL if operator.tier == INTERNAL else ""
@@ -169,18 +168,16 @@ def _placed(operator: Operator, links: Links) -> Operator:
     return replace(operator, tier=tier, schemas=schemas, implementations=kernels)
 
 
-def _settled(parts: list[Operator]) -> tuple[Operator, ...]:
-    """A schema that one file declares in every build has no condition, whatever others say."""
-    always = {(p.key, s.key) for p in parts for s in p.schemas if BUILD_CONDITION not in s.facts}
-
-    def settled(part: Operator, schema: Schema) -> Schema:
-        if (part.key, schema.key) not in always:
-            return schema
-        return replace(
-            schema, facts={k: v for k, v in schema.facts.items() if k != BUILD_CONDITION}
-        )
-
-    return tuple(replace(p, schemas=tuple(settled(p, s) for s in p.schemas)) for p in parts)
+def _operator_parts(findings: list[Finding]) -> Iterator[Operator]:
+    """Turn conditions into text. A schema gets none if some file declares it in every build."""
+    parts = [(finding.operator, finding.condition) for finding in findings if finding.operator]
+    always = {(p.key, s.key) for p, condition in parts if condition is True for s in p.schemas}
+    for part, condition in parts:
+        if any((part.key, schema.key) not in always for schema in part.schemas):
+            fact = {"Build condition": (describe(condition),)}
+            schemas = tuple(replace(schema, facts=schema.facts | fact) for schema in part.schemas)
+            part = replace(part, schemas=schemas)
+        yield with_condition_text(part, condition)
 
 
 def _located(seen: Inspection, links: Links, unread: tuple[Unread, ...]) -> Inspection:
@@ -190,10 +187,10 @@ def _located(seen: Inspection, links: Links, unread: tuple[Unread, ...]) -> Insp
 
 
 def _inspection(dialect: Dialect, parts: list[Operator], is_whole: bool) -> Inspection:
-    """A tree speaks only for what it both declares and implements: the rest lies elsewhere."""
+    """Claim a full list of kernels only for overloads that the tree declares and implements."""
     declared = {name for part in parts if part.schemas for name in part.overloads}
     implemented = {name for part in parts if part.implementations for name in part.overloads}
-    # A kernel whose device was guessed from its body, may serve any other.
+    # A kernel whose device was only inferred from its code may serve other devices too.
     for part in parts:
         if any(kernel.evidence == "hinted" for kernel in part.implementations):
             implemented -= part.overloads

@@ -44,9 +44,9 @@ class CodeSpan:
         return lex(self.text)
 
     def tail(self, search: Search) -> "CodeSpan | None":
-        """Its end, with all that the search finds; `None` if that is nothing.
+        """Return the code from shortly before the search's first match; `None` if none matches.
 
-        Registrations tend to follow the code that they register, which then needs no tokens.
+        Registrations are usually at the end of a file, so this avoids tokenizing most of it.
         """
         if (first := search.first_mention(self.text)) is None:
             return None
@@ -64,7 +64,7 @@ class Directive:
         self.keyword = keyword
         self.rest = rest
         self.line = line
-        self.name = ""  # of a macro, or of an included file after its opening `"` or `<`
+        self.name = ""  # a macro's name, or an included file's name with its opening `"` or `<`
         if named := (_INCLUDED if keyword == "include" else _NAME).match(rest):
             self.name = named[0]
 
@@ -83,7 +83,7 @@ class SourceFile:
         self.parts = list(_cut(f"{text}\n\n#end"))
         last = self.parts[-1]
         closed = isinstance(last, Directive) and (last.keyword, last.rest) == ("end", "")
-        if closed:  # or else a comment or raw string ran on, over the added line
+        if closed:  # the added `#end` is missing if an unclosed comment or string swallowed it
             self.parts.pop()
         directives = [part for part in self.parts if isinstance(part, Directive)]
         self.includes = [d.name for d in directives if d.keyword == "include" and d.name]
@@ -96,7 +96,7 @@ class SourceFile:
             self.parts = [part for part in self.parts if part not in guard]
 
     def uses(self, search: Search) -> bool:
-        """Whether one of the words stands in its code, outside comments and directives."""
+        """Whether the search finds a name in the code, outside comments and directives."""
         present = search.among(self.words)
         return bool(present.names) and any(
             isinstance(part, CodeSpan) and part.tail(present) for part in self.parts
@@ -107,7 +107,7 @@ class SourceFile:
         return words_in(self.text)
 
     def blocks(self) -> Iterator[tuple[int, int, int]]:
-        """Offsets of what stands outside all braces but a namespace's, and of the block after it.
+        """Yield for each top-level block the offsets of the text before it, its `{` and its end.
 
         The block is empty where a namespace opens or closes, and at the end of the file.
         """
@@ -115,7 +115,7 @@ class SourceFile:
         start = opened = depth = at = 0
         while (at := _skip(_UNBRACED, text, at)) < len(text):
             if depth:
-                # Where the branches of an `#if` each open a brace, the margin ends the block.
+                # A `}` in column 0 ends the block, since `#if` branches may unbalance braces.
                 depth = depth + 1 if text[at] == "{" else 0 if text[at - 1] == "\n" else depth - 1
             elif value := _ARGUMENT.match(text, at):
                 at = value.end()
@@ -143,7 +143,7 @@ def _cut(text: str) -> Iterator[CodeSpan | Directive]:
         if code.strip():
             yield (
                 CodeSpan(code, line) if start else CodeSpan(f"\n{code}", 0)
-            )  # as after any other line
+            )  # add the usual line break
         line += code.count("\n")
         end = _skip(_LINE, text, mark)
         before = code.rpartition("\n")[2].strip()
@@ -153,7 +153,7 @@ def _cut(text: str) -> Iterator[CodeSpan | Directive]:
 
 
 def _skip(run: re.Pattern[str], text: str, position: int) -> int:
-    """The end of a run. Raw strings need a back reference, which the runs do without."""
+    """Return where `run` stops matching. Raw strings, which it cannot match, are skipped too."""
     while match := run.match(text, position):
         position = match.end()
         if not (raw := _AFTER_R.match(text, position)):
@@ -176,14 +176,14 @@ def _open_condition(directives: list[Directive]) -> tuple[int, str] | None:
 
 
 def _guard(directives: list[Directive]) -> tuple[Directive, ...]:
-    """The `#ifndef` and `#endif` of an include guard, which is no build condition."""
+    """Return the `#ifndef` and `#endif` of an include guard, which is not a build condition."""
     if len(directives) < 3:
         return ()
     test, define, *rest = directives
     guard = _GUARD.fullmatch(f"{test.keyword} {test.rest}")
     if not guard or (define.keyword, define.name) != ("define", guard[1]):
         return ()
-    # With a value and no header's name, it is a default that the build may override.
+    # `#ifndef X` with `#define X 1` sets a default, unless X is named like a header guard.
     if len(define.tokens) > 1 and not re.search(r"_(H|HPP|CUH|INCLUDED)_*$", define.name):
         return ()
     for position, depth in enumerate(_depths(rest)):
@@ -193,7 +193,7 @@ def _guard(directives: list[Directive]) -> tuple[Directive, ...]:
 
 
 def _depths(directives: list[Directive]) -> Iterator[int]:
-    """How many `#if` enclose each directive, where one was open at the start."""
+    """Yield how many `#if` enclose each directive, counting one that is open at the start."""
     depth = 1
     for directive in directives:
         yield depth - directive.keyword.startswith(("el", "endif"))

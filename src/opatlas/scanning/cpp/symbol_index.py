@@ -1,15 +1,13 @@
-"""Finding a function anywhere in a tree by its name, and reading its signature and body."""
+"""The index of a tree's functions, classes and macros, which finds and reads them by name."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
-from typing import NamedTuple, Protocol
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from opatlas.model import Location
 from opatlas.scanning.cpp.comments import documentation
-from opatlas.scanning.cpp.file_symbols import GROUP, Symbol, blanked, symbols_of
+from opatlas.scanning.cpp.file_symbols import GROUP, FileSummary, Symbol, blanked, symbols_of
 from opatlas.scanning.cpp.includes import shared_depth
 from opatlas.scanning.cpp.macros import parse_macro
 from opatlas.scanning.cpp.source_file import SourceFile
@@ -25,13 +23,6 @@ _RAISES = re.compile(
 _DISABLED = re.compile(r"#[ \t]*if 0\b[^#]*(?=#[ \t]*(else|endif))")
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|endif)", re.MULTILINE)
 _TYPE_WORDS = ("int", "long", "short", "char", "float", "double", "bool", "const", "Tensor")
-
-
-class Surveyed(Protocol):
-    symbols: list[Symbol]
-    macros: dict[str, list[str]]
-    includes: list[str]
-    headers: dict[str, str]
 
 
 class CppParameter(NamedTuple):
@@ -55,7 +46,7 @@ class CppFunction:
 
     @cached_property
     def body(self) -> str:
-        """Without comments and strings."""
+        """The code after the parameters, with comments and strings blanked out."""
         return self._code[self._group.end() if self._group else 0 :]
 
     @property
@@ -70,14 +61,14 @@ class CppFunction:
     @property
     def doc(self) -> str:
         gap = self._before[: len(self._before) - len(blanked(self._before).lstrip())]
-        doc = documentation(_DIRECTIVE.split("\n" * (not self.symbol.start) + gap)[-1])
-        # A lone remark on a parameter, such as "x must be contiguous", describes no function.
+        doc = documentation(_DIRECTIVE.split(gap if self.symbol.start else f"\n{gap}")[-1])
+        # A lone remark on a parameter, such as "x must be contiguous", is not the function's doc.
         remark = re.fullmatch(r"(\w+)\b.*(?:must|should|is|are) .*", doc)
         return "" if remark and any(p.name == remark[1] for p in self.parameters) else doc
 
 
 class SymbolIndex:
-    def __init__(self, files: Mapping[str, Surveyed], load: Callable[[str], SourceFile]) -> None:
+    def __init__(self, files: Mapping[str, FileSummary], load: Callable[[str], SourceFile]) -> None:
         self._files, self._load = files, load
         self.read = cache(self._read)
         self.find = cache(self._find)
@@ -93,7 +84,7 @@ class SymbolIndex:
 
     @cached_property
     def is_hip_tree(self) -> bool:
-        """Whether it includes HIP's headers and hardly any of CUDA's. Both launch kernels alike."""
+        """Whether the tree includes HIP headers and almost none of CUDA's."""
         included = " ".join(name for file in self._files.values() for name in file.includes)
         of_cuda = re.findall(r'[<"/](?:cuda|cublas|cutlass|cub/)', included)
         return included.count("<hip/") > 20 * len(of_cuda)
@@ -109,7 +100,7 @@ class SymbolIndex:
     def _find(
         self, spelled: str, near: str, kind: str = "function", device: str = "", scope: str = ""
     ) -> list[tuple[str, Symbol]]:
-        """What a name most likely means in the file `near`. Several are overloads, or a tie."""
+        """Return the symbols that a name most likely means in the file `near`; several on a tie."""
         owner, _, name = plain_name(spelled).rpartition("::")
         first, mark, rest = owner.partition("::")
         aliases = {each.scope for _, each in self._symbols.get(first, ()) if each.kind == "alias"}
@@ -134,7 +125,7 @@ class SymbolIndex:
         return [each for each in found if likelihood(*each) == best]
 
     def always_raises(self, function: CppFunction) -> bool:
-        """Whether it only raises, and no build or specialization has other code in its place."""
+        """Whether the function only raises an error, in every build and specialization."""
         if not function.only_raises:
             return False
         namesakes = [s for _, s in self._symbols.get(function.name, ()) if s.kind == "function"]
@@ -147,14 +138,11 @@ class SymbolIndex:
         start, text = owner.opened + 1, self._load(path).text
         for member in symbols_of(SourceFile(text[start : owner.end - 1]))[0]:
             if (member.name, member.kind) == (name, "function"):
-                moved = {
-                    key: getattr(member, key) + start for key in ("start", "at", "opened", "end")
-                }
-                line = owner.line + text.count("\n", owner.at, moved["at"])
-                yield (
-                    path,
-                    replace(member, scope=f"{owner.scope}{owner.name}::", line=line, **moved),
+                offsets = (
+                    start + at for at in (member.start, member.at, member.opened, member.end)
                 )
+                line = owner.line + text.count("\n", owner.at, start + member.at)
+                yield path, Symbol(name, f"{owner.scope}{owner.name}::", "function", line, *offsets)
 
     def _read(self, path: str, symbol: Symbol) -> CppFunction:
         text = self._load(path).text
@@ -163,22 +151,18 @@ class SymbolIndex:
         )
 
     def _macro(self, name: str, near: str) -> list[CppFunction]:
-        """A macro's definitions as functions that stand in `near`, one for each `#if` branch."""
+        """Return each definition of a macro that the file `near` sees, read as a function."""
         paths = self._macros.get(name, [])
         if len(paths) > 1:
             included = self._included(near)
             paths = [path for path in included if path in paths][:1]
-        return [
-            CppFunction(
-                Symbol(name, "", "prototype", 0, 0, 0, 0, 0),
-                near,
-                "()" * (parse_macro(definition).parameters is None)
-                + definition.rest[len(name) :].replace("\\\n", " ").replace("#", " "),
-            )
-            for path in paths
-            for definition in self._load(path).defines
-            if definition.name == name
-        ]
+        macros, symbol = [], Symbol(name, "", "prototype", 0, 0, 0, 0, 0)
+        for definition in self._load(paths[0]).defines if paths else ():
+            if definition.name == name:
+                code = definition.rest[len(name) :].replace("\\\n", " ").replace("#", " ")
+                is_object_like = parse_macro(definition).parameters is None
+                macros.append(CppFunction(symbol, near, f"(){code}" if is_object_like else code))
+        return macros
 
     def _included(self, path: str) -> list[str]:
         reached = [path]
@@ -189,33 +173,33 @@ class SymbolIndex:
 
 
 def plain_name(code: str) -> str:
-    """The `a::f` of `&a::f<2>`."""
+    """Strip `&` and template arguments from a name: `&a::f<2>` becomes `a::f`."""
     return re.sub(r"<.*>|[\s&]", "", code).removeprefix("::")
 
 
 def closeness(path: str, near: str) -> tuple[int, int]:
-    """Greater for a file in a nearer folder, and then for `a_b.cu` beside `a_b_binding.cu`."""
+    """Score how close two files are: by shared folders, then by a shared start of the name."""
     stem, own = path.rpartition(".")[0], near.rpartition(".")[0]
-    return shared_depth(path, near), len(stem) * f"{own}_".startswith(f"{stem}_")
+    return shared_depth(path, near), len(stem) if f"{own}_".startswith(f"{stem}_") else 0
 
 
 def split_list(text: str) -> list[str]:
-    """The arguments or parameters between a pair of parentheses."""
+    """Split the text of an argument or parameter list at its top-level commas."""
     opened: list[str] = []
     cuts = [-1]
     for mark in _BRACKET_OR_COMMA.finditer(text):
         if mark[0] in "([{<":
             opened.append(mark[0])
-        elif mark[0] == ",":
-            cuts += [mark.start()] * (not opened)
-        elif opened and (mark[0] == ">") == (opened[-1] == "<"):
+        elif mark[0] == "," and not opened:
+            cuts.append(mark.start())
+        elif mark[0] != "," and opened and (mark[0] == ">") == (opened[-1] == "<"):
             opened.pop()
     ends = zip(cuts, [*cuts[1:], len(text)], strict=True)
     return [text[start + 1 : end].strip() for start, end in ends] if text.strip() else []
 
 
 def _may_be(scope: str, owner: str) -> bool:
-    """A namespace that a macro names may be any."""
+    """Whether `owner::` can refer to a scope. A namespace named by a macro matches any owner."""
     return not owner or f"::{scope}".endswith(f"::{owner}::") or bool(_MACRO_SCOPE.search(scope))
 
 
@@ -228,7 +212,7 @@ def _parameter(text: str) -> CppParameter:
 
 
 def _suits(path: str, device: str) -> int:
-    """Libraries often give one name to a function's CPU and GPU forms, in different files."""
+    """Score how well a file's name fits a device, to choose among functions with one name."""
     words = re.split(r"[\W_]", path.upper())
     is_gpu = words[-1] in ("CU", "CUH", "HIP")
     if not device or device == "CPU":

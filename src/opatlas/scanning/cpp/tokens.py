@@ -1,4 +1,4 @@
-"""Tokens, and the few shapes that everything else needs: brackets, lists and templates."""
+"""Splits C++ text into tokens, and groups them by brackets, commas and template arguments."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,11 +11,11 @@ from opatlas.scanning.cpp.limits import Unresolved, check_depth
 
 
 def many(choices: str) -> str:
-    """A repeat that gives nothing back. Taken in batches, it holds no memory for each turn."""
+    """Return a regex that repeats `choices` without backtracking, in batches to save memory."""
     return rf"(?>(?:(?>(?:{choices}){{1,1000}}))*)"
 
 
-# What is not closed runs to the end of its line or file, so that no text is searched twice.
+# An unclosed comment or string matches to the end of its line or file, which keeps lexing linear.
 COMMENT = "//" + many(r"[^\n\\]++|\\.?") + r"|/\*.*?(?:\*/|\Z)"
 QUOTED = "|".join(mark + many(rf"[^{mark}\\\n]++|\\.") + f"{mark}?" for mark in "\"'")
 _GAP = many(rf"{COMMENT}|\\\n|\s++")
@@ -30,7 +30,7 @@ CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 class Region(Struct, frozen=True, gc=False):
-    """How the code between two directives stands in one translation unit."""
+    """The file, build condition and macro state of the code between two directives."""
 
     path: str = ""
     condition: Condition = True
@@ -42,8 +42,8 @@ class Token(Struct, frozen=True, gc=False):
     gap: str = ""  # the space and comments before it
     line: int = 0
     region: Region = Region()
-    inner: Sequence["Token"] = ()  # what an opening bracket holds, after `nest`
-    painted: bool = False  # a macro's name met inside that macro, which never expands
+    inner: Sequence["Token"] = ()  # the tokens inside this opening bracket, set by `nest`
+    painted: bool = False  # it names the macro that produced it, so it is not expanded again
 
 
 Tokens = Sequence[Token]
@@ -73,7 +73,7 @@ def texts(tokens: Iterable[Token]) -> list[str]:
 
 
 def nest(tokens: Iterable[Token]) -> list[Token]:
-    """One token per bracketed group. What braces hold stays flat, as macros are yet to expand."""
+    """Fold each bracketed group into one token. Code in braces stays flat, for later expansion."""
     level: list[Token] = []
     outer: list[tuple[list[Token], Token]] = []
     braces = 0
@@ -105,7 +105,7 @@ def unbalanced(bracket: str) -> Unresolved:
 
 
 def nest_templates(nodes: Tokens) -> Tokens:
-    """One `<` token per list of template arguments."""
+    """Fold each list of template arguments into one `<` token."""
     level: list[Token] = []
     starts: list[int] = []
     for node in nodes:
@@ -123,7 +123,7 @@ def nest_templates(nodes: Tokens) -> Tokens:
 
 
 def split(nodes: Tokens, separator: str) -> list[Tokens]:
-    """The parts between separators; none for no nodes."""
+    """Split at each separator. An empty input gives no parts."""
     cuts = [index for index, node in enumerate(nodes) if node.text == separator]
     ends = zip([-1, *cuts], [*cuts, len(nodes)], strict=True)
     return [nodes[start + 1 : end] for start, end in ends] if nodes else []
@@ -142,20 +142,39 @@ def flatten(nodes: Iterable[Token]) -> list[Token]:
     return flat
 
 
+def unnest(nodes: Tokens) -> list[Token]:
+    """Undo `nest` and `nest_templates`. It does not recurse, as templates may nest deeply."""
+    flat: list[Token] = []
+    pending = list(reversed(nodes))
+    while pending:
+        node = pending.pop()
+        if node.inner == ():  # a group, even an empty one, holds a list
+            flat.append(node)
+        else:
+            flat.append(Token(node.text, node.gap, node.line, node.region))
+            pending += [Token(CLOSERS.get(node.text, ">")), *reversed(node.inner)]
+    return flat
+
+
 def spell(nodes: Iterable[Token]) -> str:
     """Nested tokens as code on one line, spaced the same however they were written."""
     code = ""
     for node in nodes:
         wordy = node.text[0].isalnum() or node.text[0] == "_"
         spaced = code.endswith(",") or (wordy and (code[-1:].isalnum() or code.endswith("_")))
-        code += " " * spaced + node.text
+        code += f" {node.text}" if spaced else node.text
         if node.text in CLOSERS or node.inner:
             inner = "..." if node.text == "{" and node.inner else spell(node.inner)
             code += inner + CLOSERS.get(node.text, ">")
     return code
 
 
+def as_written(tokens: Iterable[Token]) -> str:
+    """Join flat tokens, with one space wherever the source has white space or a comment."""
+    return "".join(f" {token.text}" if token.gap else token.text for token in tokens)
+
+
 def quote(nodes: Iterable[Token]) -> str:
-    """Code for a message."""
+    """Return the code in backticks, shortened for an error message."""
     code = spell(nodes)
     return f"`{code if len(code) <= 60 else code[:57] + '...'}`"

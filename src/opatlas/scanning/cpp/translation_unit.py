@@ -5,6 +5,7 @@ from functools import cache
 
 from opatlas.scanning.cpp.conditions import Condition, both, facts, negate, simplify
 from opatlas.scanning.cpp.declarations import DeclarationTable
+from opatlas.scanning.cpp.file_symbols import FileSummary
 from opatlas.scanning.cpp.if_expressions import holds
 from opatlas.scanning.cpp.limits import REPEATED_TEXT, Budget, check_depth
 from opatlas.scanning.cpp.macros import Macros
@@ -13,10 +14,10 @@ from opatlas.scanning.cpp.tokens import Region, Token, place
 from opatlas.scanning.cpp.word_search import Search
 
 Defines = Mapping[str, str | None]
-"""What the build defines, as `NAME` or `NAME(x)` and its text; `None` for what it never does."""
+"""Maps `NAME` or `NAME(x)` to the text that the build defines, or to `None` if undefined."""
 
 IfResults = dict[object, tuple[Condition, Condition]]
-"""What each `#if` came to, shared by the units of a scan."""
+"""A cache of evaluated `#if` lines, which the translation units of one scan share."""
 
 
 class Unit:
@@ -24,21 +25,20 @@ class Unit:
         self,
         path: str,
         load: Callable[[str], SourceFile],
-        includes: Callable[[str], Mapping[str, str]],
+        summary: Callable[[str], FileSummary],
         defines: Defines,
         outcomes: IfResults,
     ) -> None:
-        """`includes` gives the files of the tree that a file's `#include` lines lead to."""
         self.macros = Macros()
         self.budget = Budget()
         self.files: dict[str, SourceFile] = {}
-        self._load, self._includes = load, includes
+        self._load, self.summary = load, summary
         self._code: list[tuple[CodeSpan, Region]] = []
         self._settled: set[str] = set()  # guarded files that every build has included
         self._outcomes, self._repeated = outcomes, 0
-        self.cut_short: set[str] = set()  # files that were included more often than they were read
+        self.cut_short: set[str] = set()  # files whose repeated includes passed the size limit
         self._outlines: dict[str, DeclarationTable] = {}
-        self._given = {head.partition("(")[0] for head in defines}  # the tree cannot change these
+        self._given = {head.partition("(")[0] for head in defines}  # `#define` cannot change these
         for head, text in {"__cplusplus": "__cplusplus", **defines}.items():
             definition = None if text is None else parse_define(f"{head} {text}")
             self.macros.change(head.partition("(")[0], definition, True)
@@ -77,8 +77,8 @@ class Unit:
         self.files[path] = file
         if file.once and condition is True:
             self._settled.add(path)
-        outer: list[tuple[Condition, Condition]] = []  # around each #if, and for its next branch
-        headers, macros = self._includes(path), self.macros
+        outer: list[tuple[Condition, Condition]] = []  # a stack of the open #if blocks
+        headers, macros = self.summary(path).headers, self.macros
         for part in file.parts:
             if isinstance(part, CodeSpan):
                 if condition is not False:
@@ -101,7 +101,7 @@ class Unit:
                 outer[-1] = outer[-1][0], left
 
     def _branch(self, test: Directive, around: Condition) -> tuple[Condition, Condition]:
-        """The condition of a branch, and what is left for those after it."""
+        """Return the condition of an `#if` branch, and the condition for reaching the next one."""
         if around is False or test.keyword == "else":
             return around, False
         # Most tests meet the same macros in every unit that includes their header.

@@ -1,4 +1,4 @@
-"""Calls that register something, in code that a dialect did not reach."""
+"""Finds calls that register something but that a dialect's `read` did not reach."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -13,7 +13,7 @@ _NAME_AND_MORE = re.compile(r'\{?"(?:\w+::)?(\w+)[\w.]*",')
 
 
 def written_calls(path: str, branch: Branch, start: re.Pattern[str]) -> Findings:
-    """For `Dialect.survey`. `start` matches the three tokens before a `(`, as in `m.def`."""
+    """Note each call whose three tokens before the `(` match `start`, as `m.def` might."""
     tokens = branch.unit.tokens([path])
     words = texts(tokens)
     for at in range(3, len(words) - 2):
@@ -25,9 +25,9 @@ def written_calls(path: str, branch: Branch, start: re.Pattern[str]) -> Findings
 def overlooked(
     findings: list[Finding], remedy: str, known: Collection[str] = ()
 ) -> Iterator[Finding]:
-    """For `Dialect.finish`: a problem for each written call on whose line nothing was found.
+    """Report each call that `written_calls` noted, if nothing else was found on its line.
 
-    It is a warning for a `known` name. For any other, it is one note for each file.
+    A call on a `known` operator gives a warning. Other calls give one note for each file.
     """
     written = [f for f in findings if f.note[:1] == (_WRITTEN,)]
     reached = {(f.path, f.line) for f in findings if f.note[:1] != (_WRITTEN,)}

@@ -1,4 +1,4 @@
-"""The values that names stand for while a constant is worked out."""
+"""The scopes and values that the interpreter uses while it evaluates a constant."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from opatlas.scanning.cpp.tokens import Tokens
 
 @dataclass(eq=False)
 class ValueScope:
-    """A block, a call, or a class with its template arguments. A class is a value, too."""
+    """The names in a block, a function call or a class. It also serves as a class's value."""
 
     parent: "ValueScope | None" = None
     outline: DeclarationTable | None = None
@@ -35,7 +35,7 @@ class Closure:
 
 @dataclass
 class Deferred:
-    """A template argument. Most are types that nobody asks about."""
+    """A template argument, evaluated only when used, because most are types with no value."""
 
     nodes: Tokens
     scope: ValueScope
@@ -43,13 +43,13 @@ class Deferred:
 
 @dataclass
 class RecordedObject:
-    """An object whose method calls are heard, with their arguments, by a dialect."""
+    """An object that passes each method call, with its arguments, to a dialect's callback."""
 
     hear: Callable[[str, list[Tokens], ValueScope], None]
 
 
 def parameter_name(nodes: Tokens) -> tuple[str, Tokens]:
-    """The name that a parameter or a variable declares, and what follows its `=`."""
+    """Return the name of a parameter or variable, and the tokens after its `=`."""
     sign = next((at for at, node in enumerate(nodes) if node.text == "="), len(nodes))
     names = [node.text for node in nodes[:sign] if node.text.isidentifier()]
     return names[-1] if names else "", nodes[sign + 1 :]

@@ -1,4 +1,4 @@
-"""The words that lead to a registration: those of the dialects, and the tree's macros for them."""
+"""The names that can register something: the dialects' words, and the macros that wrap them."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ _TELLING = re.compile(r"\w{5}")
 
 
 def mentions(definition: Directive) -> set[str]:
-    """The words in a macro, with `*` for a parameter that is pasted into one."""
+    """Return the identifiers in a macro's body. One that is pasted with `##` becomes a glob."""
     words = definition.words - {definition.name}
     if "##" in definition.rest:
         macro = parse_macro(definition)
@@ -70,10 +70,10 @@ class Vocabulary:
         )
         self.search = Search(self.words, frozenset(word for d in dialects for word in d.classes))
         self.expected = (undefined | (shared & self.words)) - self.dialects.keys()
-        """Words that hide a registration where they are called without being defined."""
+        """Macros that register something. A call of one that is not defined is reported."""
 
     def is_frameworks(self, definition: Directive) -> bool:
-        """Whether it is the framework's own definition of a word, which a dialect stands for."""
+        """Whether this defines a framework macro, which a dialect reads instead of expanding it."""
         if definition.name in self._inert:
             return True
         is_word = definition.name in self.dialects
@@ -85,7 +85,7 @@ class Vocabulary:
         return not (known or any(dialect.harmless.fullmatch(name) for dialect in self._all))
 
     def looks_registering(self, name: str) -> bool:
-        """By its own name, or by that of a macro from outside the tree that it leads to."""
+        """Whether a macro, or an undefined one that it calls, is named as if it registers."""
         return name in self._wrap_outside or bool(_REGISTERS.search(name))
 
     def fallback(self, name: str) -> Macro | None:
@@ -99,7 +99,7 @@ def _closure(words: set[str], users: dict[str, list[str]]) -> frozenset[str]:
     patterns = {word for word in users if "*" in word}
     new, passes = set(words), 0
     while new:
-        # Pasted names are sought only near a dialect's words, which keeps the search linear.
+        # Match pasted names only in the first three levels of wrappers, to keep time linear.
         pasted = {p for p in patterns if matching(new, p)} if (passes := passes + 1) < 4 else set()
         new = {name for word in new | pasted for name in users.get(word, ())} - words
         words |= new

@@ -1,4 +1,4 @@
-"""Searching code for some names."""
+"""Searches code for a set of names."""
 
 import re
 import string
@@ -12,19 +12,19 @@ _MADE = re.compile(r'(\( \)|\{ \}) \. |(\w+ |> )?[({] ("|(\w+ :: )+[A-Z]{3,} )')
 
 
 def words_in(text: str) -> set[str]:
-    """Those in comments and strings too, which is many times faster than tokenizing."""
+    """Return all identifiers, even in comments and strings. It is much faster than tokenizing."""
     return set(text.encode().translate(_SEPARATORS).decode().split())
 
 
 class Search(NamedTuple):
     names: frozenset[str]
-    classes: frozenset[str]  # those of the names that count only where an object is made
+    classes: frozenset[str]  # these names match only where an object is constructed
 
     def among(self, words: set[str]) -> "Search":
         return Search(self.names & words, self.classes)
 
     def first_mention(self, text: str) -> int | None:
-        """An offset before which none of the names stands; `None` if none stands anywhere."""
+        """Return an offset at or before the first of the names; `None` if the text has none."""
         if len(self.names) > 50:
             return 0
         return min((at for name in self.names if (at := text.find(name)) >= 0), default=None)
