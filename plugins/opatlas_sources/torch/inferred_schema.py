@@ -2,7 +2,7 @@
 
 import ast
 
-from opatlas.scanning.python import PyArgument, PyFunction, callee
+from opatlas.scanning.python import PyArgument, callee
 
 _TYPES = {
     "Tensor": "Tensor",
@@ -16,7 +16,7 @@ _TYPES = {
 }
 
 
-def infer_schema(function: Function, mutated: list[str]) -> str:
+def infer_schema(function: PyFunction, mutated: list[str]) -> str:
     """Return `(arguments) -> results`; empty if a type alias or a default needs evaluating."""
     words: list[str] = []
     try:

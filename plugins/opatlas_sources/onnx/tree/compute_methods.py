@@ -24,7 +24,8 @@ def body_of(symbol: str, path: str, branch: Branch) -> Location | None:
             text, symbols = files[holder].text, branch.symbols(holder)
             lines: dict[str, int] = {}  # by the template arguments of each specialization
             for each in symbols:
-                if each.name in _METHODS and f"::{each.scope}".endswith(f"::{name}::"):
+                is_method = each.name in _METHODS and each.kind == "function"
+                if is_method and f"::{each.scope}".endswith(f"::{name}::"):
                     head = "".join(text[each.at : each.opened].split()).rpartition("::Compute")[0]
                     is_general = re.search(r"[^<]>\s*Status\s*$", text[each.start : each.at])
                     lines.setdefault("" if is_general else head.partition(name)[2], each.line)

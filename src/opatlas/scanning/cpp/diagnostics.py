@@ -10,8 +10,8 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.scanning.cpp.findings import Finding, with_condition_text
 from opatlas.scanning.cpp.own_macros import OwnMacroDialect
 from opatlas.scanning.cpp.scan_tree import TreeScan, UnknownMacro
-from opatlas.scanning.tree import TEST
-from opatlas.scanning.unread import unread_in
+from opatlas.scanning.tree import TEST, Tree
+from opatlas.scanning.unread import miss_passed_over
 
 _DEFAULT_REMEDY = "Write it as a literal, or give what the build supplies under `defines`."
 _LISTED = 5
@@ -104,44 +104,32 @@ class ScanDiagnostics:
     def _place(self, path: str, line: int) -> str:
         return shown(self._root / path) + (f":{line}" if line else "")
 
-    def unread(self, reasons: dict[str, str], callers: dict[str, set[str]]) -> Iterator[Unread]:
-        """Yield all that may hide a kernel. `reasons` say why each skipped file was skipped.
-
-        `callers` maps each function of a device registry to the operators that call it.
-        """
-        scan, gaps = self._scan, []
+    def unread(self, tree: Tree, callers: dict[str, set[str]]) -> tuple[Unread, ...]:
+        """List all that may hide a kernel. `callers` maps registered functions to operators."""
+        scan, reasons, narrow = self._scan, tree.passed_over, []
         for each in self._problems:
-            if each.hides:
-                is_narrow = each.names or each.devices
-                why = each.problem if is_narrow else f"{each.path} could not be read in full"
-                gaps.append(Unread(why, each.names, each.devices, each.path))
-        yield from dict.fromkeys(gaps)
+            if each.hides and (each.names or each.devices):
+                narrow.append(Unread(each.problem, each.names, each.devices, each.path))
+            elif each.hides:
+                tree.miss(each.path, "could not be read in full")
         meant = {part.name: {part.name} for part in self._published}
         meant |= {key: names | meant.get(key, set()) for key, names in callers.items()}
         for path, macro, calls, is_defined, looks_registering in scan.strangers:
             may_register = reasons.get(path) != TEST and (looks_registering or not is_defined)
             words = calls.words + calls.lone if looks_registering and is_defined else calls.words
-            named = sorted({name for word in words for name in meant.get(word, ())})
-            if may_register and named:
-                where = f"{path} {reasons[path]} and" if path in reasons else path
-                why = f"{where} calls the macro `{macro}`, which is not read"
-                yield Unread(why, tuple(named), file=path)
-        others = [finding for finding in scan.passed_over if finding.path in reasons]
-        doubtful = {f.path for f in others if f.problem and f.hides} | (
-            reasons.keys() & scan.faults
-        )
-        parts = [
-            (f.path, with_condition_text(f.operator, f.condition))
-            for f in others
-            if f.operator and not f.of_function
-        ]
-        yield from unread_in(self._root, reasons, parts, doubtful, self._published)
-        unlisted = dict.fromkeys(scan.unlisted, "is included from outside the scan")
-        yield from unread_in(self._root, unlisted, (), unlisted, self._published)
-        # The operators that call these kernels are not known, so any operator may have them.
+            if may_register and (named := {name for w in words for name in meant.get(w, ())}):
+                tree.miss(path, f"calls the macro `{macro}`, which is not read", named)
+        doubtful, parts = [*reasons.keys() & scan.faults, *scan.unlisted], []
         symbols = {kernel.symbol for part in self._published for kernel in part.implementations}
-        for each in others:
-            for kernel in each.operator.implementations if each.operator else ():
-                if each.of_function and kernel.symbol not in symbols:
-                    why = f"{each.path} {reasons[each.path]} and registers a kernel"
-                    yield Unread(why, (), (kernel.device,), each.path)
+        for each in (finding for finding in scan.passed_over if finding.path in reasons):
+            if each.problem and each.hides:
+                doubtful.append(each.path)
+            if each.operator and not each.of_function:
+                parts.append((each.path, with_condition_text(each.operator, each.condition)))
+            elif each.operator:  # any operator may call this function
+                for kernel in each.operator.implementations:
+                    if kernel.symbol not in symbols:
+                        tree.miss(each.path, "registers a kernel", (), (kernel.device,))
+        reasons.update(dict.fromkeys(scan.unlisted, "is included from outside the scan"))
+        miss_passed_over(tree, parts, doubtful, self._published)
+        return (*dict.fromkeys(narrow), *tree.unread())

@@ -59,7 +59,7 @@ def _spelled_out(signature: str) -> syntax.PyFunction | None:
     return syntax.function_of(node) if isinstance(node, ast.FunctionDef) else None
 
 
-def _interface(binding: Binding, function: CppFunction | None) -> syntax.Function | None:
+def _interface(binding: Binding, function: CppFunction | None) -> syntax.PyFunction | None:
     parameters = function.parameters if function else []
     if binding.names and len(binding.names) != len(parameters):
         parameters, function = [], None

@@ -74,7 +74,8 @@ class CppSource(Source):
         diagnostics = ScanDiagnostics(scan, findings, parts, root, own)
         diagnostics.report(request, [macro.name for macro in macros])
 
-        unread = (*tree.unread, *diagnostics.unread(reasons, linker.callers))
+        tree.passed_over = reasons
+        unread = diagnostics.unread(tree, linker.callers)
         paths = {place.path for part in parts for place in places(part)}
         links = Links(request.checkout(root), paths, root)
         inspected = [
