@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from opatlas.model import ANY_DEVICE, ON_HOST, replace
+from opatlas.model import ANY_DEVICE, ON_HOST, Implementation, Operator, canonical_types, replace
 from opatlas.scanning.cpp import (
     CppArgument,
     CppCall,
@@ -15,11 +15,10 @@ from opatlas.scanning.cpp import (
     Registration,
     Tokens,
     Unresolved,
-    call_chain,
+    element_type,
     found,
     location,
     nest_templates,
-    not_constant,
     spell,
     texts,
     unresolved,
@@ -33,6 +32,7 @@ _TYPE = re.compile(
     r"|[vV]ariant|resource|ResourceHandle|(un)?signed( char| short| int| long long)?"
     r"|short|int|long long"
 )
+_OWN_TYPES = {"tstring": "string", "ResourceHandle": "resource", "Variant": "variant"}
 _TYPE_LIST = re.compile(r"TF_CALL_[A-Z][A-Z0-9_]*")
 
 
@@ -95,16 +95,11 @@ def _op(registration: Registration) -> Findings:
 
 
 def _kernel(call: CppCall) -> Findings:
-    from opatlas_sources.tensorflow.registration import kernel_operator
+    from opatlas_sources.tensorflow.convert import DOMAIN  # protobuf is slow to load
 
-    builder, at = call.argument(0), call.name
-    words = texts(builder.nodes)
-    start = words.index("Name") if "Name" in words else 0
-    methods, end = call_chain(builder.nodes, start, builder.branch, builder.scope)
-    if "Name" not in words or end != len(words):
-        raise not_constant(builder.nodes)
+    methods, at = call.argument(0).chain("Name"), call.name
     name, device, label = methods[0].argument(0).text(), "", ""
-    types: list[tuple[str, str]] = []
+    types: dict[str, list[str]] = {}
     values: dict[str, tuple[str, ...]] = {}
     unknown: list[str] = []
     on_host: list[str] = []
@@ -121,17 +116,23 @@ def _kernel(call: CppCall) -> Findings:
                 attr = method.argument(0).text()
                 for spelling in _types(method):
                     if _is_type(spelling):
-                        types.append((attr, spelling))
+                        types.setdefault(attr, []).append(_type_name(spelling))
                     else:
                         unknown.append(spelling)
             case "AttrConstraint":
                 values[method.argument(0).text()] = _values(method.argument(1))
-    symbol = ", ".join(argument.code for argument in call.arguments[1:])
-    operator = kernel_operator(name, device, label, types, symbol, location(at))
-    kernel = replace(operator.implementations[0], constraints=values, types_known=not unknown)
+    kernel = Implementation(
+        device.rpartition("::")[2].strip().removeprefix("DEVICE_"),
+        label,
+        ", ".join(argument.code for argument in call.arguments[1:]),
+        types={attr: canonical_types(types[attr]) for attr in sorted(types)},
+        types_known=not unknown,
+        constraints=values,
+        location=location(at),
+    )
     if kernel.device == "DEFAULT":
         kernel = replace(kernel, device="", traits=(ANY_DEVICE,))
-    yield found(at, replace(operator, implementations=(kernel,)), *on_host)
+    yield found(at, Operator(name, DOMAIN, implementations=(kernel,)), *on_host)
     for spelling in unknown[:1]:
         remedy = (
             f"Give `{spelling}(m)` under `defines`, as your TensorFlow has it."
@@ -143,11 +144,8 @@ def _kernel(call: CppCall) -> Findings:
 
 
 def _device(argument: CppArgument) -> str:
-    if re.fullmatch(
-        r"(::)?(tensorflow::)?DEVICE_(CPU|GPU|TPU|DEFAULT|SYCL|TPU_SYSTEM)", argument.code
-    ):
-        return argument.code
-    return argument.text()
+    known = r"(::)?(tensorflow::)?DEVICE_(CPU|GPU|TPU|DEFAULT|SYCL|TPU_SYSTEM)"
+    return argument.code if re.fullmatch(known, argument.code) else argument.text()
 
 
 def _types(call: CppCall) -> list[str]:
@@ -172,6 +170,13 @@ def _values(argument: CppArgument) -> tuple[str, ...]:
 
 def _listed(argument: CppArgument) -> list[CppArgument]:
     return argument.items() if texts(argument.nodes) == ["{"] else [argument]
+
+
+def _type_name(spelling: str) -> str:
+    bare = spelling.rpartition("::")[2]
+    if re.fullmatch(r"DT_\w+|QU?Int\d+", bare):  # TensorFlow's enum, and Eigen's quantized types
+        return bare.removeprefix("DT_").lower()
+    return _OWN_TYPES.get(bare) or element_type(bare)
 
 
 def _is_type(spelling: str) -> bool:

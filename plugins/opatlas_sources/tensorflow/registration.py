@@ -1,13 +1,12 @@
-"""Makes operators from the evaluated arguments of `REGISTER_OP` and `REGISTER_KERNEL_BUILDER`."""
+"""Makes an operator from the evaluated arguments of a `REGISTER_OP` chain."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from opatlas.model import Implementation, Location, Operator, canonical_types
-from opatlas.scanning.cpp import element_type
+from opatlas.model import Location, Operator
 from opatlas_sources.tensorflow import specs
-from opatlas_sources.tensorflow.convert import DOMAIN, op_operator
+from opatlas_sources.tensorflow.convert import op_operator
 from opatlas_sources.tensorflow.messages import message_class
 from opatlas_sources.tensorflow.validate import validate
 
@@ -21,7 +20,6 @@ _FLAGS = {
 }
 # Apply `Attr` calls first and `Doc` last, because inputs refer to attrs and the doc to both.
 _STAGES = {"Attr": 0, "Doc": 2}
-_OWN_TYPES = {"tstring": "string", "ResourceHandle": "resource", "Variant": "variant"}
 
 
 def op_from_calls(
@@ -41,29 +39,6 @@ def op_from_calls(
             raise ValueError(f"{method}({quoted}) of {name}: {error}") from None
     validate(op)
     return op_operator(op, location=location)
-
-
-def kernel_operator(
-    name: str,
-    device: str,
-    label: str,
-    constraints: Sequence[tuple[str, str]],
-    symbol: str,
-    location: Location | None,
-) -> Operator:
-    """A kernel for a device such as `DEVICE_CPU`. `constraints` pair attrs with C++ types."""
-    types: dict[str, list[str]] = {}
-    for attr, spelling in constraints:
-        types.setdefault(attr, []).append(_element_type(spelling))
-    kernel = Implementation(
-        _unqualified(device).removeprefix("DEVICE_"),
-        label,
-        symbol,
-        types={attr: canonical_types(types[attr]) for attr in sorted(types)},
-        types_known=True,
-        location=location,
-    )
-    return Operator(name, DOMAIN, implementations=(kernel,))
 
 
 def _apply(op: Any, attrs: dict[str, Any], method: str, arguments: Sequence[str]) -> None:
@@ -87,16 +62,3 @@ def _apply(op: Any, attrs: dict[str, Any], method: str, arguments: Sequence[str]
             raise ValueError("wrong number of arguments")
         case _ if method in _FLAGS and list(arguments) != ["false"]:
             setattr(op, _FLAGS[method], True)
-
-
-def _unqualified(spelling: str) -> str:
-    return spelling.rpartition("::")[2].strip()
-
-
-def _element_type(spelling: str) -> str:
-    bare = re.sub(r" ?([<>]) ?", r"\1", " ".join(_unqualified(spelling).split()))
-    if bare.startswith("DT_"):
-        return bare[3:].lower()
-    if re.fullmatch(r"Q(U?Int\d+)", bare):  # Eigen's names
-        return bare.lower()
-    return _OWN_TYPES.get(bare) or element_type(bare)

@@ -1,6 +1,7 @@
 """The `def` and `impl` calls that C++ code makes on a `torch::Library`."""
 
 import re
+from functools import partial
 
 from opatlas.model import Implementation, Location, Operator, Schema, replace
 from opatlas.scanning.cpp import (
@@ -60,12 +61,10 @@ class Library:
             or word in macros
             or ((not index or words[index - 1] in (";", "{", "}")) and MACRO_LIKE.fullmatch(word))
         ]
-        return branch.scan(
-            tokens, hits, lambda branch, _, nodes: self._statement(branch, nodes, variable, scope)
-        )
+        return branch.scan(tokens, hits, partial(self._statement, variable, scope))
 
     def _statement(
-        self, branch: Branch, nodes: Tokens, variable: str, scope: ValueScope
+        self, variable: str, scope: ValueScope, branch: Branch, _: Token, nodes: Tokens
     ) -> Findings:
         words = [*texts(nodes), "", ""]
         if words[0] in CONTROL:
@@ -108,11 +107,7 @@ class Library:
     def uses(self, branch: Branch, tokens: Tokens, variable: str) -> Findings:
         """Like `block`, but read only the statements that mention the variable."""
         hits = [index for index, token in enumerate(tokens) if token.text == variable]
-        return branch.scan(
-            tokens,
-            hits,
-            lambda branch, _, nodes: self._statement(branch, nodes, variable, ValueScope()),
-        )
+        return branch.scan(tokens, hits, partial(self._statement, variable, ValueScope()))
 
     def calls(self, start: Token, calls: list[CppCall]) -> Findings:
         for position, call in enumerate(calls):

@@ -2,7 +2,7 @@
 
 import ast
 
-from opatlas.scanning.python import PyArgument, callee
+from opatlas.scanning.python import PyArgument, PyFunction, callee
 
 _TYPES = {
     "Tensor": "Tensor",

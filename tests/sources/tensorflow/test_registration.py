@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opatlas_sources.tensorflow.registration import kernel_operator, op_from_calls
+from opatlas_sources.tensorflow.registration import op_from_calls
+from tests.scanning.cpp.trees import scan
 
 
 def schema(*calls):
@@ -89,15 +90,12 @@ def test_doc_is_split_among_the_members_wherever_it_stands():
         ("unsigned  char", "uint8"),
         ("Eigen::QUInt8", "quint8"),
         ("DT_DOUBLE", "float64"),
-        ("MyType", "MyType"),
     ],
 )
-def test_kernel_types_have_the_shared_spelling(spelling, name):
-    operator = kernel_operator(
-        "Op", "::tensorflow::DEVICE_GPU", "fast", [("T", spelling)], "K", None
-    )
-    (kernel,) = operator.implementations
-    assert (kernel.device, kernel.engine, kernel.types) == ("GPU", "fast", {"T": (name,)})
+def test_kernel_types_have_the_shared_spelling(tmp_path, spelling, name):
+    builder = f'Name("Op").Device(::tensorflow::DEVICE_GPU).TypeConstraint<{spelling}>("T")'
+    found = scan(tmp_path, f'REGISTER_KERNEL_BUILDER({builder}.Label("fast"), K);')
+    assert found.kernels("Op", "device", "engine", "types") == [("GPU", "fast", {"T": (name,)})]
 
 
 PIECES = st.sampled_from(

@@ -13,7 +13,6 @@ from opatlas.scanning.cpp import (
     Token,
     Tokens,
     Unresolved,
-    ValueScope,
     found,
     location,
     split,
@@ -60,7 +59,7 @@ def _flags(text: str) -> dict[str, list[str]]:
 def _read_row(
     flags: dict[str, list[str]], branch: Branch, written: Token, nodes: Tokens
 ) -> Findings:
-    row = CppCall(written, [CppArgument(cell, branch, ValueScope()) for cell in split(nodes, ",")])
+    row = CppCall(written, [CppArgument(cell, branch) for cell in split(nodes, ",")])
     # The columns between the factory and the types differ from release to release.
     arrays = [items for cell in row.arguments[5:] if (items := _items(cell))]
     if len(arrays) < 2 or len(arrays[0]) != len(arrays[1]):

@@ -14,7 +14,6 @@ from opatlas.scanning.cpp import (
     Token,
     Tokens,
     Unresolved,
-    ValueScope,
     arguments,
     call_chain,
     flatten,
@@ -68,12 +67,12 @@ SHORTHANDS = {
 def read_kernel(call: CppCall) -> Findings:
     name = call.argument(0).name()
     try:
-        yield from _read_definition(call)
+        yield _read_definition(call)
     except Unresolved as error:
         yield replace(unresolved(call.name, error), names=(name,))
 
 
-def _read_definition(call: CppCall) -> Findings:
+def _read_definition(call: CppCall) -> Finding:
     version_count, type_count = KERNEL_MACROS[call.name.text]
     end = 2 + version_count + type_count
     provider, builder = call.argument(end), call.argument(end + 1)
@@ -81,8 +80,7 @@ def _read_definition(call: CppCall) -> Findings:
     try:
         device = device_of(provider)
     except Unresolved as error:  # an unknown provider hides no kernel of the known ones
-        yield unresolved(call.name, error, hides=False)
-        return
+        return unresolved(call.name, error, hides=False)
     types, problems = _constraints(builder)
     kernel = Implementation(
         device,
@@ -94,7 +92,7 @@ def _read_definition(call: CppCall) -> Findings:
         body=body_of(symbol, call.name.region.path, builder.branch),
     )
     note = DEFINED, _variant(call.arguments[2:end]), next(iter(problems), "")
-    yield _kernel_note(call.name, call.arguments[0], call.arguments[1], kernel, note)
+    return _kernel_note(call.name, call.arguments[0], call.arguments[1], kernel, note)
 
 
 def _constraints(builder: CppArgument) -> tuple[dict[str, tuple[str, ...]], list[str]]:
@@ -170,9 +168,7 @@ def _read_entry(branch: Branch, written: Token, nodes: Tokens) -> Findings:
     if not places and "void" not in texts(flat):
         raise Unresolved(f"the entry `{written.text}` of a list of kernels is not understood")
     for at in places:
-        call = CppCall(
-            written, [CppArgument(part, branch, ValueScope()) for part in arguments(flat[at + 1])]
-        )
+        call = CppCall(written, [CppArgument(part, branch) for part in arguments(flat[at + 1])])
         version_count = CLASS_MACROS[flat[at].text]
         call.argument(2 + version_count)
         provider, domain, *variant, name = call.arguments

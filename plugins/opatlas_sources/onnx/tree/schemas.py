@@ -4,7 +4,7 @@ import re
 import struct
 from typing import Any
 
-from opatlas.model import Attribute, Expansion, Operator, Schema, float32_text, replace
+from opatlas.model import Attribute, Expansion, Operator, float32_text, replace
 from opatlas.scanning.cpp import (
     Branch,
     CppArgument,
@@ -16,7 +16,6 @@ from opatlas.scanning.cpp import (
     Tokens,
     Unresolved,
     ValueScope,
-    call_chain,
     found,
     location,
     nest_templates,
@@ -59,7 +58,7 @@ def read_schema(registration: Registration) -> Findings:
     if is_onnx_macro and not is_runtimes:
         return
     if word == IN_SET:
-        methods = _chain(call.argument(5))
+        methods = call.argument(5).chain("OpSchema")[1:]
         builder.domain, builder.version = domain_of(call.argument(2)), call.argument(3).integer()
     else:
         methods = registration.chain()
@@ -76,19 +75,8 @@ def read_fillers(path: str, branch: Branch) -> Findings:
     for name in FILLER_HEAD.findall(branch.unit.files[path].text):
         for function in declared.get(name, ()):
             builder = _Builder()
-            builder.hear(
-                CppCall(Token("FillUsing"), [CppArgument([function.name], branch, ValueScope())])
-            )
+            builder.hear(CppCall(Token("FillUsing"), [CppArgument([function.name], branch)]))
             yield builder.finding(function.name, name, FILLER, name)
-
-
-def _chain(argument: CppArgument) -> list[CppCall]:
-    nodes = argument.nodes
-    start = next((at for at, word in enumerate(texts(nodes)) if word == "OpSchema"), 0)
-    calls, end = call_chain(nodes, start, argument.branch, argument.scope)
-    if end < len(nodes) or not calls or calls[0].name.text != "OpSchema":
-        raise not_constant(nodes)
-    return calls[1:]
 
 
 def _scope_at(at: Token, branch: Branch) -> ValueScope:
@@ -189,12 +177,6 @@ class _Builder:
         )
 
     def finding(self, at: Token, name: str, *note: str) -> Finding:
-        operator = Operator(
-            name, self.domain, schemas=(replace(self._schema(), location=location(at)),)
-        )
-        return found(at, operator, *note)
-
-    def _schema(self) -> Schema:
         raw = self._raw | {"version": self.version, "attributes": []}
         raw["type_constraints"] = self._constraints
         for side, formals in self._formals.items():
@@ -202,12 +184,14 @@ class _Builder:
             listed = [] if self._is_incomplete else [formals[at] for at in sorted(formals)]
             raw[f"{side.lower()}s"] = listed
             raw[f"min_{side.lower()}s"] = len(listed) - 1 + listed[-1]["least"] if listed else 0
-        return replace(
+        schema = replace(
             schema_of(raw),
+            location=location(at),
             attributes=tuple(self._attributes[name] for name in sorted(self._attributes)),
             expansions=(Expansion(),) if self._is_function else (),
             facts={"Not read": tuple(dict.fromkeys(self._errors))} if self._errors else {},
         )
+        return found(at, Operator(name, self.domain, schemas=(schema,)), *note)
 
 
 def _default(argument: CppArgument, kind: str) -> str:

@@ -17,12 +17,12 @@ from opatlas.scanning.cpp.findings import (
     noted,
     unresolved,
 )
-from opatlas.scanning.cpp.interpreter import CONTROL
 from opatlas.scanning.cpp.limits import Budget, Unresolved
 from opatlas.scanning.cpp.literals import is_string
 from opatlas.scanning.cpp.own_macros import device_named, element_type
 from opatlas.scanning.cpp.read_registrations import DEFINE_IT
 from opatlas.scanning.cpp.tokens import (
+    CONTROL,
     Token,
     Tokens,
     arguments,

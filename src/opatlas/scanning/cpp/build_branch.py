@@ -10,11 +10,10 @@ from opatlas.scanning.cpp.conditions import Condition, Known, both, decide, fact
 from opatlas.scanning.cpp.declarations import Declaration
 from opatlas.scanning.cpp.file_symbols import Symbol
 from opatlas.scanning.cpp.findings import Findings, explore, unresolved
-from opatlas.scanning.cpp.interpreter import CONTROL, Interpreter
 from opatlas.scanning.cpp.limits import FILE_STEPS, Exhausted, Unresolved, check_depth
 from opatlas.scanning.cpp.macros import Expander, Macro, parse_macro
 from opatlas.scanning.cpp.source_file import Directive
-from opatlas.scanning.cpp.tokens import CLOSERS, Token, Tokens, nest, nest_templates
+from opatlas.scanning.cpp.tokens import CLOSERS, CONTROL, Token, Tokens, nest, nest_templates
 from opatlas.scanning.cpp.translation_unit import Unit
 from opatlas.scanning.cpp.word_search import Search
 
@@ -44,7 +43,6 @@ class Branch:
     ) -> None:
         self.unit, self.vocabulary, self.known = unit, vocabulary, known
         self.budget = unit.budget
-        self.interpreter = Interpreter(self, vocabulary.rewriters)
         self._depth = depth
 
     def scan(self, tokens: Tokens, hits: Sequence[int], read: Read) -> Findings:

@@ -31,12 +31,7 @@ class ScanDiagnostics:
             word for f in scan.findings if f.dialect == OwnMacroDialect.name for word in f.note
         }
         self._scan, self._root, self._own = scan, root, own
-        problems = []
-        for path, fault in scan.faults.items():
-            if path in own:
-                why = f"registrations may be missing or wrong, because {fault.problem}"
-                remedy = f"{fault.remedy} `ignore` leaves a file out."
-                problems.append(Finding(path, fault.line, None, why, remedy))
+        problems = [fault for path, fault in scan.faults.items() if path in own]
         for each in findings:
             # The problems in a damaged file only follow from the damage, which is reported above.
             if each.problem and each.path not in scan.faults:

@@ -12,6 +12,7 @@ from opatlas.model import Inspection
 from opatlas.scanning.cpp.arithmetic import not_constant
 from opatlas.scanning.cpp.build_branch import Branch
 from opatlas.scanning.cpp.findings import Binding, Finding, Findings
+from opatlas.scanning.cpp.interpreter import Interpreter
 from opatlas.scanning.cpp.limits import Unresolved
 from opatlas.scanning.cpp.tokens import Token, Tokens, arguments, as_written, spell, split, texts
 from opatlas.scanning.cpp.value_scopes import RecordedObject, ValueScope
@@ -22,7 +23,7 @@ class CppArgument(NamedTuple):
 
     nodes: Tokens
     branch: Branch
-    scope: ValueScope
+    scope: ValueScope = ValueScope()  # the local names; by default there are none
 
     @property
     def code(self) -> str:
@@ -34,7 +35,7 @@ class CppArgument(NamedTuple):
         return self.nodes[0].text
 
     def text(self) -> str:
-        if not isinstance(value := self.branch.interpreter.evaluate(self.nodes, self.scope), str):
+        if not isinstance(value := Interpreter(self.branch).evaluate(self.nodes, self.scope), str):
             raise not_constant(self.nodes)
         return value
 
@@ -59,8 +60,17 @@ class CppArgument(NamedTuple):
             return []
         return [self._replace(nodes=nodes) for nodes in arguments(self.nodes[-1])]
 
+    def chain(self, first: str) -> list["CppCall"]:
+        """Read it as a chain of calls that starts with `first`, such as `Name("a").Device(b)`."""
+        words = texts(self.nodes)
+        start = words.index(first) if first in words else len(words)
+        calls, end = call_chain(self.nodes, start, self.branch, self.scope)
+        if not calls or end < len(words):
+            raise not_constant(self.nodes)
+        return calls
+
     def integer(self) -> int:
-        if not isinstance(value := self.branch.interpreter.evaluate(self.nodes, self.scope), int):
+        if not isinstance(value := Interpreter(self.branch).evaluate(self.nodes, self.scope), int):
             raise not_constant(self.nodes)
         return int(value)
 
@@ -86,7 +96,7 @@ class CppArgument(NamedTuple):
         def relay(method: str, given: list[Tokens], scope: ValueScope) -> None:
             hear(CppCall(Token(method), [CppArgument(part, self.branch, scope) for part in given]))
 
-        interpreter = self.branch.interpreter
+        interpreter = Interpreter(self.branch)
         interpreter.call(
             interpreter.evaluate(self.nodes, self.scope), [RecordedObject(relay)], self.nodes
         )

@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from opatlas.plumbing.cache import Stamp
+from opatlas.scanning.cpp.findings import Finding
 from opatlas.scanning.cpp.source_file import IN_DIRECTIVE, OPENS_NAMESPACE, SourceFile
 from opatlas.scanning.cpp.tokens import COMMENT, QUOTED, RAW, many
 from opatlas.scanning.cpp.word_search import words_in
@@ -60,15 +61,6 @@ class MacroCall(Struct, array_like=True, gc=False):
     lone: list[str]  # the identifiers in the other calls, which rarely register a kernel
 
 
-class Fault(Struct, frozen=True):
-    """A problem that affects a whole file, such as a wrong encoding."""
-
-    line: int
-    problem: str
-    remedy: str
-    unread: bool = False
-
-
 class FileSummary(Struct):
     """What is cached about one file, so that it need not be read while it is unchanged."""
 
@@ -80,7 +72,7 @@ class FileSummary(Struct):
     shaped: dict[str, str]  # maps each word that a dialect's `shapes` found to its name
     symbols: list[Symbol]
     calls: dict[str, MacroCall]
-    fault: Fault | None
+    fault: Finding | None  # damage to the whole file, such as a wrong encoding
     headers: dict[str, str] = {}
     mentions: bool = False  # a registering word occurs, perhaps only in a comment or directive
     registers: bool = False  # a registering word occurs in the code itself

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 
 
 class IncludeFinder:
@@ -10,19 +11,17 @@ class IncludeFinder:
         self._root = root.rstrip("/")
         self._paths = paths
         self._by_name: dict[str, list[str]] = {}
-        self._found: dict[tuple[str, str], str] = {}
+        self._find = cache(self._search)
         for path in paths:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
 
     def resolve(self, includer: str, names: Iterable[str]) -> dict[str, str]:
         """Map included names to the tree's files. Each name starts with its opening `"` or `<`."""
         folder = includer.rpartition("/")[0]
-        for name in names:
-            if (folder, name) not in self._found:
-                self._found[folder, name] = self._find(folder, name[0] == '"', name[1:])
-        return {name: path for name in names if (path := self._found[folder, name])}
+        return {name: path for name in names if (path := self._find(folder, name))}
 
-    def _find(self, folder: str, quoted: bool, name: str) -> str:
+    def _search(self, folder: str, included: str) -> str:
+        quoted, name = included[0] == '"', included[1:]
         if not (namesakes := self._by_name.get(name.rpartition("/")[2])):
             return ""
         if quoted and (beside := posixpath.normpath(posixpath.join(folder, name))) in self._paths:

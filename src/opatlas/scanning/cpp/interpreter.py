@@ -4,15 +4,16 @@ An expression that is not understood raises `Unresolved`. A statement that is no
 every variable in it unknown. If it could return, or uses a `RecordedObject`, the whole call fails.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 from opatlas.scanning.cpp.arithmetic import calculate, integer, not_constant, truth
+from opatlas.scanning.cpp.build_branch import Branch
 from opatlas.scanning.cpp.declarations import Declaration
-from opatlas.scanning.cpp.limits import NESTING, Budget, Exhausted, Unresolved, check_depth
+from opatlas.scanning.cpp.limits import Unresolved, check_depth
 from opatlas.scanning.cpp.literals import is_string, string_value
 from opatlas.scanning.cpp.tokens import (
+    CONTROL,
     Token,
     Tokens,
     arguments,
@@ -30,7 +31,6 @@ from opatlas.scanning.cpp.value_scopes import (
     parameter_name,
 )
 
-CONTROL = frozenset(("if", "else", "for", "while", "switch"))
 INT_MAX = (1 << 31) - 1
 _LIMITS = ("INT_MAX", "INT32_MAX", "std::numeric_limits<int>::max()")
 _NOISE = ("typename", "template", "public", "protected", "private", "&")
@@ -41,47 +41,22 @@ Part = tuple[Token, list[Tokens]]
 """One name of `a::b<c>::d`, with its template arguments."""
 
 
-class NameResolver(Protocol):
-    budget: Budget
-
-    def expand(self, tokens: Tokens) -> Tokens:
-        """Expand the macros in flat tokens, and nest the result by its brackets."""
-
-    def choose(self, candidates: Sequence[Declaration]) -> Declaration | None: ...
-
-    def declaration(self, name: Token, qualifiers: tuple[str, ...]) -> Declaration | None: ...
-
-
 class Interpreter:
-    def __init__(self, code: NameResolver, rewriters: Mapping[str, Callable[..., str]]) -> None:
-        """`rewriters` imitate library functions that change their first argument, a string."""
-        self.code = code
-        self.rewriters = rewriters
-        self._depth = 0
-
-    @contextmanager
-    def deeper(self, steps: int) -> Iterator[None]:
-        self.code.budget.spend(steps + 1)
-        if self._depth >= NESTING // 2:  # each level uses several Python stack frames
-            raise Exhausted(f"a value is nested deeper than the limit of {NESTING // 2} levels")
-        self._depth += 1
-        try:
-            yield
-        finally:
-            self._depth -= 1
+    def __init__(self, branch: Branch) -> None:
+        self._branch, self._budget = branch, branch.budget
 
     def evaluate(self, nodes: Tokens, scope: ValueScope) -> object:
         if len(nodes) == 1 and is_string(nodes[0].text):
-            self.code.budget.spend_text(len(nodes[0].text))
+            self._budget.spend_text(len(nodes[0].text))
             return string_value(nodes[0].text)
         if len(nodes) == 1 and (number := integer(nodes[0].text)) is not None:
             return number
-        with self.deeper(len(nodes)):
+        with self._budget.deeper(len(nodes)):
             return calculate(
                 nest_templates(nodes),
                 lambda part: self.evaluate(part, scope),
                 lambda part: self._operand(part, scope),
-                self.code.budget,
+                self._budget,
             )
 
     def attempt(self, nodes: Tokens, scope: ValueScope) -> object:
@@ -128,7 +103,7 @@ class Interpreter:
         first, words = nodes[0], texts(nodes)
         if is_string(first.text):
             end = next((at for at, word in enumerate(words) if not is_string(word)), len(words))
-            self.code.budget.spend_text(sum(map(len, words[:end])))
+            self._budget.spend_text(sum(map(len, words[:end])))
             return "".join(map(string_value, words[:end])), nodes[end:]
         if (number := integer(first.text)) is not None:
             return number, nodes[1:]
@@ -147,7 +122,7 @@ class Interpreter:
             raise not_constant(nodes)
         name = path[-1][0].text
         if texts(rest[:1]) in (["("], ["{"]) and name in (*_UNCHANGED, *_JOINING, "strcmp"):
-            given = rest[0].inner if rest[0].text == "(" else self.code.expand(rest[0].inner)
+            given = rest[0].inner if rest[0].text == "(" else self._branch.expand(rest[0].inner)
             values = [self.evaluate(part, scope) for part in split(nest_templates(given), ",")]
             return self._library(name, values, nodes), rest[1:]
         if (value := self._resolve(path, scope)) is None:
@@ -160,7 +135,7 @@ class Interpreter:
         if name == "strcmp" and list(map(type, values)) == [str, str]:
             return int(values[0] > values[1]) - int(values[0] < values[1])
         if name in _JOINING and all(type(value) in (str, int) for value in values):
-            self.code.budget.spend_text(sum(len(str(value)) for value in values))
+            self._budget.spend_text(sum(len(str(value)) for value in values))
             return "".join(map(str, values))
         raise not_constant(nodes)
 
@@ -175,7 +150,7 @@ class Interpreter:
             elif position and value is not None:
                 return None
             # A member may be defined outside its class, so also look it up as `Class::member`.
-            if value is None and (declared := self.code.declaration(part[0], owner)):
+            if value is None and (declared := self._branch.declaration(part[0], owner)):
                 value = self._value(declared, None, part, scope)
             owner = (part[0].text,)
         return value
@@ -187,11 +162,11 @@ class Interpreter:
                 raise value
             return self.evaluate(value.nodes, value.scope) if isinstance(value, Deferred) else value
         if holder.outline and name in holder.outline.declared:
-            if not (declared := self.code.choose(holder.outline.declared[name])):
+            if not (declared := self._branch.choose(holder.outline.declared[name])):
                 raise not_constant([part[0]])
             return self._value(declared, holder, part, caller)
         for base in holder.bases:
-            with self.deeper(1):
+            with self._budget.deeper(1):
                 inherited = self.attempt(base, holder.parent or ValueScope())
                 value = (
                     self._member(inherited, part, caller)
@@ -213,7 +188,7 @@ class Interpreter:
             if (name := parameter_name(parameter)[0]) in scope.variables:
                 scope.variables[name] = Deferred(given, caller)
         if found.kind == "value":
-            return self.evaluate(self.code.expand(found.body), scope)
+            return self.evaluate(self._branch.expand(found.body), scope)
         if found.kind == "function":
             return Closure(self._list(found.parameters), found.body, scope)
         if found.kind == "class":
@@ -221,12 +196,12 @@ class Interpreter:
         raise not_constant([part[0]])
 
     def _list(self, tokens: Tokens) -> list[Tokens]:
-        return split(nest_templates(self.code.expand(tokens)), ",") if tokens else []
+        return split(nest_templates(self._branch.expand(tokens)), ",") if tokens else []
 
     def run(self, body: Tokens, scope: ValueScope) -> object:
         """Run a function body. Return its result, or `None` if it reaches no `return`."""
-        with self.deeper(len(body)):
-            nodes = self.code.expand(body)
+        with self._budget.deeper(len(body)):
+            nodes = self._branch.expand(body)
             words, start = [*texts(nodes), ";"], 0
             while start < len(nodes):
                 end = _end(words, start)
@@ -237,7 +212,7 @@ class Interpreter:
 
     def _statement(self, nodes: Tokens, scope: ValueScope) -> object:
         try:
-            with self.deeper(len(nodes)):
+            with self._budget.deeper(len(nodes)):
                 return self._follow(nodes, scope)
         except Unresolved as error:
             for word in texts(flatten(nodes)):
@@ -292,7 +267,11 @@ class Interpreter:
 
     def _effect(self, nodes: Tokens, scope: ValueScope) -> object:
         words = texts(nodes)
-        rewrite = self.rewriters.get(words[-2]) if words[1:] and words[-1] == "(" else None
+        rewrite = (
+            self._branch.vocabulary.rewriters.get(words[-2])
+            if words[1:] and words[-1] == "("
+            else None
+        )
         if not rewrite:
             return self.evaluate(nodes, scope)
         given = arguments(nodes[-1])
@@ -300,7 +279,7 @@ class Interpreter:
         owner = scope.owner(given[0][0].text) if given and len(given[0]) == 1 else None
         if not owner or not all(isinstance(value, str) for value in values):
             raise not_constant(nodes)
-        owner.variables[given[0][0].text] = rewrite(self.code.budget, *values)
+        owner.variables[given[0][0].text] = rewrite(self._budget, *values)
         return not_constant(nodes)
 
 

@@ -1,5 +1,8 @@
 """The limits on the work for one file, and the errors that stop reading."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 STATEMENT_STEPS = 500_000
 FILE_STEPS = 3_000_000
 TEST_STEPS = 2_000  # for one #if; a costlier one is treated as an unknown condition
@@ -25,7 +28,7 @@ class Budget:
     """Counts the work on a file. One step is one token handled, or 16 characters produced."""
 
     def __init__(self, steps: int = STATEMENT_STEPS) -> None:
-        self.spent = 0
+        self.spent = self._depth = 0
         self._end = steps
 
     def start_statement(self) -> None:
@@ -43,10 +46,21 @@ class Budget:
             )
             raise Exhausted(f"its macros expand past the limit of {limit:,} steps for a {what}")
 
+    @contextmanager
+    def deeper(self, steps: int) -> Iterator[None]:
+        """Count one more level of evaluation. Each level uses several Python stack frames."""
+        self.spend(steps + 1)
+        check_depth(self._depth + 1, NESTING // 2)
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
     def spend_text(self, length: int) -> None:
         self.spend(length // 16)
 
 
-def check_depth(depth: int) -> None:
-    if depth > NESTING:
-        raise Exhausted(f"it is nested deeper than the limit of {NESTING} levels")
+def check_depth(depth: int, limit: int = NESTING) -> None:
+    if depth > limit:
+        raise Exhausted(f"it is nested deeper than the limit of {limit} levels")

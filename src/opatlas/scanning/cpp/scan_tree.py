@@ -16,7 +16,7 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import LFS_POINTER, MEGABYTE, read_bytes
 from opatlas.plumbing.parallel import parallel_map
 from opatlas.scanning.cpp.dialect import Dialect
-from opatlas.scanning.cpp.file_symbols import Fault, FileSummary, MacroCall, blanked, symbols_of
+from opatlas.scanning.cpp.file_symbols import FileSummary, MacroCall, blanked, symbols_of
 from opatlas.scanning.cpp.findings import Finding
 from opatlas.scanning.cpp.includes import IncludeFinder, includers
 from opatlas.scanning.cpp.limits import Exhausted
@@ -61,7 +61,7 @@ class UnknownMacro(NamedTuple):
 class TreeScan(Struct):
     findings: list[Finding]
     passed_over: list[Finding]  # those in the files that are not to be published
-    faults: dict[str, Fault]  # by path, only for files that may hold registrations
+    faults: dict[str, Finding]  # by path, only for files that may hold registrations
     strangers: list[UnknownMacro]
     functions: SymbolIndex
     unlisted: list[str] = []  # included files outside the tree that hold registrations
@@ -97,7 +97,8 @@ def scan_tree(
         scan.findings += [f for f in findings if f.path in own and unit in own]
         scan.passed_over += [f for f in findings if f.path not in own]
     for path, summary in state.summaries.items():
-        if summary.fault and (summary.mentions or summary.fault.unread):
+        # A fault with no line means that nothing of the file was read.
+        if summary.fault and (summary.mentions or not summary.fault.line):
             scan.faults[path] = summary.fault
         for name in filter(is_stranger, summary.calls):
             known = name in vocabulary.defined, looks_registering(name)
@@ -118,7 +119,7 @@ class _Scanner:
         self, tree: Tree, dialects: Sequence[Dialect], defines: Defines, before: _State
     ) -> None:
         self._dialects, self._defines, self._before = dialects, defines, before
-        self._read = cache(lambda path: _read(tree.root / path))
+        self._read = cache(lambda path: _read(tree.root, path))
         root, paths = tree.root.as_posix(), sorted([*tree.files, *tree.passed_over])
         # What is published must not depend on a file that only this machine has.
         strict, lenient = IncludeFinder(root, set(tree.files)), IncludeFinder(root, set(paths))
@@ -236,24 +237,29 @@ def _is_header(path: str) -> bool:
     return path.lower().endswith(HEADERS)
 
 
-def _read(path: Path) -> tuple[SourceFile, Fault | None]:
+def _read(root: Path, path: str) -> tuple[SourceFile, Finding | None]:
     """Read a file and report any damage. A damaged file is kept, as others need its macros."""
+
+    def fault(line: int, problem: str, remedy: str) -> Finding:
+        why = f"registrations may be missing or wrong, because {problem}"
+        return Finding(path, line, None, why, f"{remedy} `ignore` leaves a file out.")
+
     try:
-        content = read_bytes(path, SOURCE_SIZE_LIMIT)
+        content = read_bytes(root / path, SOURCE_SIZE_LIMIT)
     except OpatlasError:
-        if (stamp(path) or (0,))[0] > SOURCE_SIZE_LIMIT:
+        if (stamp(root / path) or (0,))[0] > SOURCE_SIZE_LIMIT:
             problem = f"it is larger than the limit of {SOURCE_SIZE_LIMIT // MEGABYTE} MB"
-            return SourceFile(""), Fault(0, problem, "Split it.", unread=True)
-        return SourceFile(""), Fault(0, "it cannot be read", "Check its permissions.", unread=True)
+            return SourceFile(""), fault(0, problem, "Split it.")
+        return SourceFile(""), fault(0, "it cannot be read", "Check its permissions.")
     if content.startswith(LFS_POINTER):
-        return SourceFile(""), Fault(0, "it is a Git LFS pointer", "Run `git lfs pull`.", True)
+        return SourceFile(""), fault(0, "it is a Git LFS pointer", "Run `git lfs pull`.")
     text = content.decode("utf-8-sig", "replace")
     # Removing zero bytes makes UTF-16 legible enough to see whether it holds registrations.
     legible = text.replace("\0", "").replace("\ufffd", " ") if "\0" in text else text
     file = SourceFile(legible.replace("\r\n", "\n").replace("\r", "\n"))
     if "\0" in text:
-        return file, Fault(1, "it is not UTF-8 text", "Save it as UTF-8.")
+        return file, fault(1, "it is not UTF-8 text", "Save it as UTF-8.")
     if _TEMPLATE.search(text) and (found := _TEMPLATE.search(blanked(file.text))):
         line = file.text.count("\n", 0, found.start()) + 1
-        return file, Fault(line, "it is a template", "Scan the files that are made from it.")
-    return file, Fault(*file.fault, "Correct the syntax.") if file.fault else None
+        return file, fault(line, "it is a template", "Scan the files that are made from it.")
+    return file, fault(*file.fault, "Correct the syntax.") if file.fault else None

@@ -77,6 +77,9 @@ class Directive:
         return words_in(self.rest)
 
 
+Branches = dict[Directive, Directive]
+
+
 class SourceFile:
     def __init__(self, text: str) -> None:
         self.text = text
@@ -90,8 +93,11 @@ class SourceFile:
         self.defines = [d for d in directives if d.keyword == "define"]
         self.once = any(d.keyword == "pragma" and d.name == "once" for d in directives)
         unclosed = last.line or 1, "a comment or raw string after this line is not closed"
-        self.fault = _open_condition(directives) if closed else unclosed
-        if not self.fault and (guard := _guard([d for d in directives if d.keyword != "pragma"])):
+        ends, fault = _match_branches(directives)
+        self.fault = fault if closed else unclosed
+        if not self.fault and (
+            guard := _guard([d for d in directives if d.keyword != "pragma"], ends)
+        ):
             self.once = True
             self.parts = [part for part in self.parts if part not in guard]
 
@@ -162,39 +168,29 @@ def _skip(run: re.Pattern[str], text: str, position: int) -> int:
     return position
 
 
-def _open_condition(directives: list[Directive]) -> tuple[int, str] | None:
-    opened: list[int] = []
+def _match_branches(directives: list[Directive]) -> tuple[Branches, tuple[int, str] | None]:
+    """Find where the first branch of each `#if` ends. Also report a directive with no partner."""
+    opened: list[Directive] = []
+    ends: Branches = {}
     for directive in directives:
         if directive.keyword in ("if", "ifdef", "ifndef"):
-            opened.append(directive.line)
+            opened.append(directive)
         elif directive.keyword in ("elif", "elifdef", "elifndef", "else", "endif"):
             if not opened:
-                return directive.line, f"this #{directive.keyword} has no #if"
-            if directive.keyword == "endif":
-                opened.pop()
-    return (opened[-1], "this #if has no #endif") if opened else None
+                return ends, (directive.line, f"this #{directive.keyword} has no #if")
+            ends.setdefault(opened.pop() if directive.keyword == "endif" else opened[-1], directive)
+    return ends, (opened[-1].line, "this #if has no #endif") if opened else None
 
 
-def _guard(directives: list[Directive]) -> tuple[Directive, ...]:
+def _guard(directives: list[Directive], ends: Branches) -> tuple[Directive, ...]:
     """Return the `#ifndef` and `#endif` of an include guard, which is not a build condition."""
     if len(directives) < 3:
         return ()
-    test, define, *rest = directives
+    test, define = directives[:2]
     guard = _GUARD.fullmatch(f"{test.keyword} {test.rest}")
     if not guard or (define.keyword, define.name) != ("define", guard[1]):
         return ()
     # `#ifndef X` with `#define X 1` sets a default, unless X is named like a header guard.
     if len(define.tokens) > 1 and not re.search(r"_(H|HPP|CUH|INCLUDED)_*$", define.name):
         return ()
-    for position, depth in enumerate(_depths(rest)):
-        if depth == 0:
-            return (test, rest[position]) if rest[position].keyword == "endif" else ()
-    return ()
-
-
-def _depths(directives: list[Directive]) -> Iterator[int]:
-    """Yield how many `#if` enclose each directive, counting one that is open at the start."""
-    depth = 1
-    for directive in directives:
-        yield depth - directive.keyword.startswith(("el", "endif"))
-        depth += directive.keyword.startswith("if") - (directive.keyword == "endif")
+    return (test, ends[test]) if ends[test].keyword == "endif" else ()

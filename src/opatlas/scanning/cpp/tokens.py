@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     r"|\.?\d(?>(?:[\w.]++|'\w)*)|\w++|::|->|\#\#|&&|\|\||\.\.\.|<<|[-+=!<>]=|.|\Z)",
     re.DOTALL,
 )
+CONTROL = frozenset(("if", "else", "for", "while", "switch"))
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
