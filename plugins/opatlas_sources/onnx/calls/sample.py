@@ -22,9 +22,8 @@ class OnnxSample:
             x if x is None or isinstance(x, SampleTensor) else SampleTensor(x) for x in inputs
         ]
         self.outputs: int = attributes.pop("outputs", 1)
-        self.captured: SampleTensor | None = attributes.pop(
-            "captured", None
-        )  # by a subgraph, as "outer"
+        # A subgraph reads this tensor from the outer graph, by the name "outer".
+        self.captured: SampleTensor | None = attributes.pop("captured", None)
         # Variants are other settings, which a kernel may support in fewer types. If the sample
         # sets the same attributes itself, they are tried even after the sample has failed.
         self.variants: list[Changes] = attributes.pop("variants", [])

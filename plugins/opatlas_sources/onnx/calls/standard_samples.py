@@ -82,7 +82,7 @@ def _sequence_map(types: Types) -> OnnxSample | None:
 
 SAMPLES: dict[str, Entry] = table(
     {
-        # Element by element
+        # Elementwise operators
         "BitShift": OnnxSample(MATRIX, MATRIX, direction="LEFT"),
         "Mod": lambda t: OnnxSample(MATRIX, MATRIX, fmod=int("float" in t["T"])),
         "Max Min Sum Mean": OnnxSample(MATRIX, MATRIX),
@@ -129,7 +129,7 @@ SAMPLES: dict[str, Entry] = table(
             MATRIX, given([1]), axes=[1], scalar=_OF_A_VECTOR
         ),
         "ArgMax ArgMin": OnnxSample(MATRIX, scalar=_OF_A_VECTOR),
-        # Making tensors
+        # Operators that create tensors
         "Constant": lambda t: OnnxSample(
             value=wire_format.tensor_proto(SampleTensor(MATRIX), t["T"])
         ),
@@ -161,7 +161,7 @@ SAMPLES: dict[str, Entry] = table(
         "Resize@10 Upsample": OnnxSample(IMAGE, given([1, 1, 2, 2]), scales=[1.0, 1.0, 2.0, 2.0]),
         "NonMaxSuppression": OnnxSample(data([0, 0, 1, 1], 1, 2, 4), (1, 1, 2), given([2])),
         "ImageScaler": OnnxSample(IMAGE, bias=[0.0, 0.0], scale=1.0),
-        # Networks
+        # Neural network layers and losses
         "BatchNormalization": OnnxSample(
             IMAGE, w(2), w(2), w(2), w(2), variants=[{"training_mode": 1, "outputs": 3}]
         ),

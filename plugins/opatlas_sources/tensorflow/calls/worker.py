@@ -71,7 +71,7 @@ def healthy() -> bool:
 
 
 def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
-    """Finds a sample that runs on the CPU in the likeliest types, then tries it in all."""
+    """Find a sample that runs on the CPU in common types, then try it in every type."""
     attempt = partial(attempt, operator=task["operator"])
     _tensor.cache_clear()  # operators such as InplaceAdd overwrite the cached inputs
     combinations = list(_combinations(task))

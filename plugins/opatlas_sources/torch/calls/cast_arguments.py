@@ -13,7 +13,7 @@ _LARGEST = 100  # a number that fits every element type
 
 
 class Caster:
-    """Makes the arguments of one sample."""
+    """Makes one sample's arguments in any element type and on any device."""
 
     def __init__(self, overload: Overload, sample: TorchSample, base: Any) -> None:
         """`base` is the element type of the sample's data."""

@@ -102,7 +102,7 @@ def _guess(overload: Overload, style: _Style) -> TorchSample:
     arguments = {a.name: _value(a, style, a.name == first) for a in overload.inputs}
     lists = [a for a in overload.inputs if a.kind.startswith("List[") and a.kind != "List[int]"]
     if [argument.kind for argument in lists] == ["List[Tensor]"] and arguments[lists[0].name]:
-        arguments[lists[0].name] *= 2  # the product of a single matrix needs no kernel
+        arguments[lists[0].name] *= 2  # a list of one tensor may skip the kernel
     return TorchSample(arguments, shortcut_risk(overload, arguments))
 
 

@@ -33,7 +33,8 @@ class FrozenTensor(NamedTuple):
 
 class TorchSample(NamedTuple):
     arguments: dict[str, Any]  # every argument except the device and the `out` tensors
-    shortcut_risk: int = 0  # that the kernel is skipped: 0 none, 1 low (an axis of 1), 2 high
+    # How likely the call is to skip its kernel: 0 is not, 1 is a little, and 2 is very.
+    shortcut_risk: int = 0
     depth: int = 0  # 0 for the program's own call, 1 for a call inside that operator, and so on
     result: tuple[int, ...] = ()  # the shape of the first result
 

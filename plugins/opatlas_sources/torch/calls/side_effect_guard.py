@@ -38,7 +38,7 @@ def guarded() -> Iterator[None]:
     global _is_watching, _is_installed
     if not _is_installed:
         sys.addaudithook(_audit)
-        torch._C.PyTorchFileWriter = _refuse_to_save  # it opens its file without an audit event
+        torch._C.PyTorchFileWriter = _refuse_to_save  # torch.save raises no audit event
         _is_installed = True
     _is_watching = True
     _touched.clear()

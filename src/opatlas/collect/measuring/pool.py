@@ -44,7 +44,8 @@ class Pool:
 
     def start(self) -> Event:
         """Start all workers, and return the first one's report on the device and the build."""
-        return list(self._threads.map(Worker.ready, self._workers))[0]  # noqa: RUF015 - all start
+        reports = list(self._threads.map(Worker.ready, self._workers))
+        return reports[0]
 
     def run(
         self, tasks: Sequence[object], journal: Journal, progress: Callable[[int, int], None]
