@@ -3,14 +3,7 @@
 import re
 
 from opatlas.model import replace
-from opatlas.scanning.python import (
-    Answer,
-    Dialect,
-    UnresolvedError,
-    Use,
-    Value,
-    snake_case,
-)
+from opatlas.scanning.python import Answer, Dialect, UnresolvedError, Use, Value, snake_case
 
 _MODALITIES = ("audio", "class_label", "generic", "image", "real", "symbol")
 _TENSOR2TENSOR = {
@@ -20,7 +13,7 @@ _TENSOR2TENSOR = {
     "register_problem": "problems",
     **{f"register_{kind}_modality": f"{kind}_modality" for kind in _MODALITIES},
 }
-# For a tree that imports them. The others are the lower-case singular: MODELS is "model".
+# The names of mmengine's registries that are not just the lower-case singular of the variable.
 _MMENGINE_NAMES = {
     "MODEL_WRAPPERS": "model_wrapper",
     "OPTIM_WRAPPERS": "optim_wrapper",
@@ -54,7 +47,7 @@ def mmengine(use: Use) -> Answer:
     registry = use.callee.owner
     if use.callee.attribute != "register_module" or not registry:
         return None
-    # `torch.nn.Module` has a method of the same name.
+    # `torch.nn.Module` also has a `register_module`, so the object must look like a registry.
     named_so = registry.short_name.isupper() or use.is_instance(registry, "Registry")
     if not (named_so or use.site.subject):
         return None
@@ -81,7 +74,7 @@ def fvcore(use: Use) -> Answer:
         domain = use.registry_name(registry)
     else:
         return None
-    if unknown := sorted(use.call.keywords.keys() - {"obj", "name"}):  # a copy with more to it
+    if unknown := sorted(use.call.keywords.keys() - {"obj", "name"}):  # a modified copy of it
         raise UnresolvedError(f"`{unknown[0]}` may change its name")
     return use.with_subject("obj", 1, 0).entries(domain, str, 0, "name")
 

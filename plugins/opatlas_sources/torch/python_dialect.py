@@ -7,6 +7,7 @@ from typing import ClassVar
 from opatlas.model import replace
 from opatlas.scanning.python import (
     Answer,
+    Conventions,
     DeviceName,
     Dialect,
     InvalidError,
@@ -23,9 +24,10 @@ from opatlas_sources.torch.schema_docs import documented
 
 _MAKERS = ("torch.library.custom_op", "torch.library.triton_op")
 _LIBRARIES = ("torch.library.Library", "torch.library._scoped_library")
-_OWN_NAMESPACES = ("vllm", "sglang")  # their `direct_register_custom_op` uses the package's name
+_OWN_NAMESPACES = ("vllm", "sglang")  # these packages register under their own name
 _PLACEHOLDER = "PrivateUse1"
 _RENAMERS = ("rename_privateuse1_backend", "_rename_privateuse1_backend")
+_VIEWS = ("contiguous", "reshape", "squeeze", "to", "type_as", "unsqueeze", "view", "view_as")
 _CALLED = re.compile(r"(?:.*\.)?torch\._?ops\.(?:ops\.)?(\w+)\.(\w+)(?:\.\w+)?")
 
 
@@ -52,6 +54,14 @@ class TorchLibrary(Dialect):
         f"torch_{name}": DeviceName(_PLACEHOLDER, name.upper())
         for name in ("gcu", "mlu", "musa", "npu", "sdaa")
     }
+    conventions = Conventions(
+        call_methods=("forward",),
+        neutral_bases=(r"torch\.nn\.(.*\.)?Module",),
+        apply_methods=("apply",),
+        context_parameters=("ctx",),
+        view_methods=_VIEWS,
+        operator_holders=("ops",),
+    )
 
     def operator(self, callee: Value) -> tuple[str, str] | None:
         found = _CALLED.fullmatch(callee.name)
@@ -102,17 +112,17 @@ def _direct(use: Use) -> Iterator[Registration]:
 
 
 def _own_library(use: Use) -> Value | None:
-    """Projects that copy the function register in a library of their own, made beside it."""
-    outline = use.callee.definition and use.values.files.outline(use.callee.path)
-    if not outline:
+    """The `Library` in the file of a project's own copy of `direct_register_custom_op`."""
+    if not use.callee.definition:
         return None
+    outline = use.values.outline(use.callee.path)
     named = (at for at in outline.names.values() if outline.spelling(at) in _LIBRARIES)
     return next(filter(use.values.call, (use.values.at(use.callee.path, at) for at in named)), None)
 
 
 def _function(use: Use) -> Iterator[Registration]:
     first = use.call.get(0, "qualname", "lib")
-    library = first if first and _is_library(use, first) else None  # the older form
+    library = first if first and _is_library(use, first) else None  # older PyTorch takes it first
     if use.callee.short_name == "impl" and library:
         yield from _kernels(use, use.call.get(1, "name"), library, 2, "dispatch_key")
     elif use.callee.short_name == "impl":
@@ -133,7 +143,7 @@ def _method(use: Use, library: Value) -> Iterable[Registration]:
 
 
 def _written(use: Use, namespace: str) -> Registration:
-    """The schema may be put together as `name + infer_schema(function)`."""
+    """Read `Library.define`. Its schema is a string, or `name + infer_schema(function)`."""
     schema = use.call.get(0, "schema") or Value()
     parts = schema.node.parts if schema.node.kind == "join" else ()
     *names, inferred = [use.values.at(schema.path, part) for part in parts] or [Value()]
@@ -157,10 +167,10 @@ def _fallback(use: Use, library: Value) -> Answer:
 
 
 def _py_impl(use: Use, operator: Value) -> Answer:
-    """Such a kernel runs only while tracing, or for a higher-order operator. None has a schema."""
+    """A `py_impl` kernel runs only in tracing or for a higher-order operator, so skip it."""
     key = use.call.get(0)
     if not (key and "DispatchKey." in key.name and (kernels := implementations(key.short_name))):
-        return []  # a mode, a transform, or a key such as Autograd
+        return []  # it is for a mode, a transform or a key such as Autograd, and not for a device
     error = UnlistedError("`py_impl` gives a kernel to the Python dispatcher only")
     called = _CALLED.fullmatch(operator.name)
     error.names = (called[2] if called else operator.short_name,)
@@ -169,17 +179,16 @@ def _py_impl(use: Use, operator: Value) -> Answer:
 
 
 def _is_library(use: Use, value: Value) -> bool:
-    """A subclass with a constructor of its own may give its arguments any meaning."""
-    made = use.values.call(value)
-    is_adapted = made and use.values.member(made.callee, "__init__")
-    is_named = made and made.callee.is_named(*_LIBRARIES)
-    return bool(is_named or (use.is_instance(value, *_LIBRARIES) and not is_adapted))
+    """Whether a value is a `Library`. A subclass with its own constructor does not count."""
+    if (made := use.values.call(value)) and made.callee.is_named(*_LIBRARIES):
+        return True
+    return use.is_instance(value, *_LIBRARIES) and not _has_own(use, value, "__init__")
 
 
 def _may_be_library(use: Use, value: Value) -> bool:
-    """One that is passed in or kept on an object shows only in its name, or in its schema."""
+    """Also accept an object of unknown type if its name or the call's arguments fit a `Library`."""
     if use.callee.definition or _has_own(use, value, use.callee.attribute):
-        return _is_library(use, value)  # a method of the tree's own, whose body is read
+        return _is_library(use, value)  # the tree defines the method, so its body is scanned
     first = use.call.get(0)
     has_schema = bool(first and first.text and ") ->" in first.text)
     named_so = re.search(r"(^|_)lib(rary)?$", value.short_name.lower())
@@ -195,7 +204,7 @@ def _has_own(use: Use, value: Value, method: str) -> bool:
 
 
 def _library(use: Use, library: Value) -> tuple[str, str]:
-    """Its namespace, and the dispatch key of kernels that name none."""
+    """A library's namespace and its default dispatch key."""
     made = use.values.call(library)
     if not (made and _is_library(use, library)):
         raise UnresolvedError("its library is not known")
@@ -236,9 +245,9 @@ def _split(qualified: str) -> tuple[str, str, str]:
 
 
 def _defined(use: Use, qualified: str, written: str, *mutated_at: int | str) -> Registration:
-    """Without a written schema, it follows from the subject's annotations, where they tell."""
+    """Define an operator. If no schema is `written`, infer one from the function's annotations."""
     namespace, name, overload = _split(qualified)
-    function = use.subject.definition.function if use.subject and use.subject.definition else None
+    function = use.subject.function if use.subject else None
     given = use.call.get(*mutated_at)
     mutated = use.values.texts(given) if given else []
     if not written and function and mutated is not None:
@@ -246,10 +255,8 @@ def _defined(use: Use, qualified: str, written: str, *mutated_at: int | str) -> 
     if not written:
         schema = use.schema(name)
         inputs = tuple(
-            replace(each, traits=(*each.traits, "mutated"))
-            if each.name in (mutated or ())
-            else each
-            for each in schema.inputs
+            replace(p, traits=(*p.traits, "mutated")) if p.name in (mutated or ()) else p
+            for p in schema.inputs
         )
         return Registration(namespace, name, replace(schema, overload=overload, inputs=inputs))
     try:
@@ -268,7 +275,7 @@ def _kernels(
     *keys_at: int | str,
     default: str | None = EXPLICIT,
 ) -> Iterator[Registration]:
-    """A key that is chosen at run time gives a kernel for an unknown device."""
+    """A kernel for each dispatch key. A key that is computed gives one for an unknown device."""
     given = use.call.get(*keys_at)
     if given and given.text != "":
         keys = use.values.texts(given)
@@ -276,10 +283,10 @@ def _kernels(
         keys = [_library(use, library)[1]]
     else:
         keys = None if default is None else [default]
-    # `AutogradCUDA` does the work on that device where no other kernel does.
+    # An `AutogradCUDA` kernel counts for CUDA, because it runs if no other kernel does.
     backends = {key: re.sub(r"^Autograd(?=.)", "", key) for key in keys or ()}
     if keys is not None and not any(map(implementations, backends.values())):
-        return  # such as Meta and Autograd, whose operator need not be known
+        return  # keys such as Meta and Autograd give no kernel, whatever the operator is
     try:
         qualified = operator if isinstance(operator, str) else _operator_name(use, operator)
         if library and "::" not in qualified:
@@ -291,8 +298,8 @@ def _kernels(
     namespace, name, overload = _split(qualified)
     bare = replace(use.kernel("", "", use.subject), overload=overload)
     kernels = tuple(
-        replace(kernel, body=bare.body, engine=kernel.engine or "Autograd" * (backend != key))
+        replace(k, body=bare.body, engine=k.engine or ("" if backend == key else "Autograd"))
         for key, backend in backends.items()
-        for kernel in implementations(backend, overload, bare.symbol, bare.location, bare.condition)
+        for k in implementations(backend, overload, bare.symbol, bare.location, bare.condition)
     )
     yield Registration(namespace, name, kernels=kernels or (bare,), infers_engine=True)

@@ -24,7 +24,7 @@ class CustomOps(Dialect):
 
 
 def _kernels(use: Use) -> Iterator[Implementation]:
-    """The base class's methods only hand on to others, which may not run on that device."""
+    """Skip `CustomOp`'s own methods: they only call others, which may need another device."""
     assert use.subject
     for suffix in ("native", *_DEVICES):
         if not (member := use.values.member(use.subject, f"forward_{suffix}")):

@@ -6,7 +6,7 @@ from opatlas.model import Catalog, Inspection, Operator, replace
 
 
 def renamed(catalog: Catalog, names: Mapping[str, str]) -> Catalog:
-    """Only what was read from source is renamed: a live registry names its own devices."""
+    """Rename the devices in facts that were read from source. A live registry names its own."""
     if not names:
         return catalog
 

@@ -1,4 +1,4 @@
-"""From the paths that scanning and probing give to places in the repository."""
+"""Turning local file paths into links to the repository."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +12,7 @@ Located = TypeVar("Located", Schema, Implementation)
 
 class Links:
     def __init__(self, checkout: Checkout, files: Iterable[str], root: Path = Path()) -> None:
-        """`files` are the project's own, from `root`; a place in any other gets no location."""
+        """`files` are the project's own, relative to `root`. Other files get no links."""
         self._paths = {file: path for file in files if (path := checkout.path(root / file))}
         self._repository = checkout.repository(self._paths.values())
 

@@ -37,7 +37,7 @@ _TEST = re.compile(
 )
 
 Ignored = Callable[[str], bool]
-"""Takes an absolute path, which ends in a slash for a folder."""
+"""Says whether git ignores an absolute path. A folder's path ends in a slash."""
 
 
 def is_test(relative_path: str) -> bool:
@@ -45,7 +45,7 @@ def is_test(relative_path: str) -> bool:
 
 
 class Tree:
-    """The files with one of some lower-case suffixes, by their paths from `root`.
+    """Lists the files under `root` that have one of the given lower-case suffixes.
 
     It leaves out tools' hidden folders, environments and CMake's output, unless `root` is one.
     A file is private if git ignores it or it is outside the repository. No fact may name it.
@@ -57,7 +57,7 @@ class Tree:
         self.files: list[str] = []
         self.passed_over: dict[str, str] = {}  # for each file that is not published, the reason
         self.linked: list[Path] = []  # the targets of its links, outside `root`
-        self._unread: list[Unread] = []
+        self.gaps: list[Unread] = []
         self._privacy: dict[str, str] = {}  # for each listed path, why it is private, or ""
         self._withheld: list[str] = []  # the reasons that only the terminal may show
         self._suffixes, self._report = suffixes, report
@@ -76,7 +76,7 @@ class Tree:
             if not folder.why or (folders < _FOLDER_LIMIT and len(self.passed_over) < _FILE_LIMIT):
                 self._list(folder)
             else:
-                self._unread.append(_TOO_MANY)
+                self.gaps.append(_TOO_MANY)
         self.files.sort()
 
     def miss(
@@ -91,20 +91,16 @@ class Tree:
             private = self._why_private(self.root / path, "is outside the repository")
         if private:
             self._withheld.append(reason)
-            self._unread.append(private_gap(private, operators, devices))
+            self.gaps.append(private_gap(private, operators, devices))
         else:
-            self._unread.append(Unread(reason, operators, devices, file=name))
-
-    @property
-    def has_gaps(self) -> bool:
-        return bool(self._unread)
+            self.gaps.append(Unread(reason, operators, devices, file=name))
 
     def unread(self) -> tuple[Unread, ...]:
-        """All that was missed. Private files are named in a note instead."""
+        """The gaps that were recorded. The names of private files go to the terminal only."""
         if withheld := sorted(set(self._withheld)):
             self._report.note(f"{some(withheld)}. Pages and exports do not name such a file.")
             self._withheld.clear()
-        return tuple(dict.fromkeys(self._unread))
+        return tuple(dict.fromkeys(self.gaps))
 
     def absent(self, submodules: bool = False) -> list[str]:
         """The project's own files that git tracks and did not check out."""
@@ -115,7 +111,7 @@ class Tree:
     def lacks(self, absent: list[str], remedy: str = "") -> None:
         if absent:
             named = some(list(map(name_as_text, absent)))
-            self._unread.append(Unread(f"git did not check out {named}"))
+            self.gaps.append(Unread(f"git did not check out {named}"))
             self._report.note(
                 f"Git did not check out {named}, so a kernel that is not found is unknown. "
                 f"Use `git submodule update --init` or `git sparse-checkout disable`{remedy}."
@@ -136,7 +132,7 @@ class Tree:
             return
         if not is_package and _BUILD_NAME.fullmatch(name):
             why = why or "is in a build folder"
-        # An sdist holds what its makers chose, even files that they added despite a pattern.
+        # Every file in an sdist was published on purpose, so `.gitignore` does not apply there.
         if private or ("PKG-INFO" in entries and ".git" not in entries):
             ignored, settled = _nothing, True
         elif (".git" in entries or (is_top and not settled)) and (git := _ask_git(path)):
@@ -186,7 +182,7 @@ class Tree:
                 self.files.append(relative)
 
     def _why_private(self, path: Path, if_outside: str) -> str:
-        """For a path that the listing did not reach. Empty if the path is public."""
+        """Why a path that was not listed is private, as a clause. Empty if it is public."""
         real = path.resolve()
         if not real.is_relative_to(self._repository):
             return if_outside
@@ -234,7 +230,7 @@ def _is_in_sdist(folder: Path) -> bool:
 
 
 def _ask_git(folder: str) -> Ignored | None:
-    """Only git knows the files that were added despite a pattern. `None` if git cannot tell."""
+    """Ask git what it ignores, as a tracked file may match a pattern. `None` if it cannot say."""
     names = ignored_by_git(folder)
     if names is None or "./" in names:
         return None

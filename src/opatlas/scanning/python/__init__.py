@@ -12,11 +12,13 @@ from opatlas.scanning.python.dialect import (
     UnresolvedError,
     Use,
 )
+from opatlas.scanning.python.interface import Conventions
 from opatlas.scanning.python.syntax import PyArgument, PyFunction, callee
 from opatlas.scanning.python.values import Value
 
 __all__ = [
     "Answer",
+    "Conventions",
     "DeviceName",
     "Dialect",
     "Engine",

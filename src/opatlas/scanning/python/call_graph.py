@@ -1,36 +1,38 @@
-"""A tree with the bodies of its functions: what they call, and who calls them."""
+"""The calls in a tree: what each function calls, and who calls it."""
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
 
 from opatlas.scanning.python.files import Files
-from opatlas.scanning.python.outline import UNKNOWN, CallSite, FileOutline, PyNode
+from opatlas.scanning.python.interface import Conventions
+from opatlas.scanning.python.outline import UNKNOWN, CallSite
 from opatlas.scanning.python.values import Value, Values
 
-_EMPTY = FileOutline([PyNode("unknown")], {}, [], [])
 _MANY_FILES = 12
 
 
 class Caller(Struct, frozen=True):
     path: str
     site: CallSite
-    node: int  # the call: that of the site, or `f(a)` of `f(a)(b)`
+    node: int  # the node of the call; for the site `f(a)(b)`, it may be the inner `f(a)`
 
 
 class Objects(Values):
-    """Values whose methods are known on an instance as well as on its class."""
+    """Evaluates whole outlines, and also finds a method on an instance of its class."""
 
-    def outline(self, path: str) -> FileOutline:
-        return (self.files.outline(path) if path.endswith(".py") else None) or _EMPTY
+    def __init__(self, files: Files, conventions: Conventions) -> None:
+        super().__init__(files, conventions)
+        self.outline = files.whole_outline
 
     def class_of(self, instance: Value) -> Value | None:
         if instance.node.kind not in ("self", "call"):
             return None
         cls = self.at(instance.path, instance.node.parts[0])
-        return cls if cls.definition and not cls.definition.function else None
+        return cls if cls.is_class else None
 
     def _attribute(self, owner: Value, name: str) -> Value:
         plain = super()._attribute(owner, name)
@@ -42,61 +44,46 @@ class Objects(Values):
 
 
 class CallGraph(Objects):
-    """`files` read their outlines whole, which is slow: only what a question leads to is read."""
+    """Whole outlines are slow to make, so it reads only the files that a question needs."""
 
-    def __init__(self, files: Files) -> None:
-        super().__init__(files)
+    def __init__(self, files: Files, conventions: Conventions) -> None:
+        super().__init__(files, conventions)
+        self.indexes: dict[int, Any] = {}  # where every `Evaluator` caches its dicts by key
         self._callers: dict[int, list[Caller | None]] = {}
-        self.indexes: dict[int, Any] = {}  # of dicts, for `Way`
-        self._calls: dict[str, dict[int, Caller]] = {}
         self._filled: dict[int, list[tuple[str, int]]] = {}
-        self._bodies: dict[str, dict[int, list[CallSite]]] = {}
+        self._bodies, self._calls = cache(self._calls_by_function), cache(self._calls_by_node)
 
     def definitions(self, path: str) -> Iterator[Value]:
         nodes = enumerate(self.outline(path).nodes)
         return (self.at(path, position) for position, node in nodes if node.definition)
 
-    def defined_at(self, path: str, line: int | None) -> Value | None:
-        found = self.definitions(path)
-        return next(
-            (each for each in found if each.definition and each.definition.line == line), None
-        )
+    def defined_at(self, path: str, line: int | None) -> Value:
+        found = (v for v in self.definitions(path) if v.definition and v.definition.line == line)
+        return next(found, Value())
 
     def around(self, value: Value) -> Value:
-        """The function or class in whose body a definition stands."""
+        """The function or class that encloses a definition."""
         return self.at(value.path, value.definition.owner if value.definition else UNKNOWN)
 
     def sites_in(self, function: Value) -> list[CallSite]:
         """The calls in a function's own body."""
-        if function.path not in self._bodies:
-            outline = self.outline(function.path)
-            bodies = self._bodies[function.path] = {}
-            for site in outline.sites:
-                if not site.subject and outline.nodes[site.node].kind == "call":
-                    bodies.setdefault(id(outline.nodes[site.owner]), []).append(site)
-        return self._bodies[function.path].get(id(function.node), [])
+        return self._bodies(function.path).get(id(function.node), [])
+
+    def _calls_by_function(self, path: str) -> dict[int, list[CallSite]]:
+        bodies: dict[int, list[CallSite]] = {}
+        for site in self.outline(path).calls():
+            bodies.setdefault(id(self.outline(path).nodes[site.owner]), []).append(site)
+        return bodies
 
     def callee(self, path: str, site: CallSite) -> Value:
         """What a call runs. For `kernel[grid](...)`, that is `kernel`."""
         called = self.at(path, self.outline(path).nodes[site.node].parts[0])
         return self.at(called.path, called.node.parts[0]) if called.node.kind == "item" else called
 
-    def given(self, path: str, site: CallSite) -> Iterator[Value]:
-        """The functions that a call is passed."""
-        outline = self.outline(path)
-        call = outline.nodes[site.node]
-        parts = (*call.parts[1:], *call.keywords.values())
-        return (self.at(path, at) for at in parts if outline.plain(at).definition)
-
-    def decorators(self, value: Value) -> list[Value]:
-        """What decorates a definition, without the arguments."""
-        given = value.definition.decorators if value.definition else ()
-        return [self.decoration(self.at(value.path, at)).callee for at in given]
-
     def callers(self, function: Value) -> list[Caller | None]:
         """The calls of a function, or for a constructor those of its class and its subclasses.
 
-        `None` stands for a call from outside the tree, or one that was not found.
+        The list ends with `None` if there may be other calls, such as from outside the tree.
         """
         if id(function.node) not in self._callers:
             paths, is_all = self._where_called(function)
@@ -105,7 +92,7 @@ class CallGraph(Objects):
         return self._callers[id(function.node)]
 
     def _where_called(self, function: Value) -> tuple[list[str], bool]:
-        """The files that may call a function, and whether no other does."""
+        """The files that may call a function, and whether that list is complete."""
         around, name = self.around(function), function.short_name
         if "<locals>" in function.name:
             return [function.path], True
@@ -117,12 +104,10 @@ class CallGraph(Objects):
         if not around.definition:
             called = [rf"{re.escape(name)}(\(|\r?\n| as )"]
             return [path for path in paths if self.files.matches(path, called)], True
-        # A method with a common name is sought where its class or an object of it is named.
-        outline = self.outline(function.path)
-        holders = [
-            n for n, at in outline.names.items() if outline.spelling(at) == around.short_name
-        ]
-        return self.files.mentioning([around.short_name, *holders], paths), False
+        # For a common method name, search only files that mention its class or an instance of it.
+        outline, cls = self.outline(function.path), around.short_name
+        holders = [name for name, at in outline.names.items() if outline.spelling(at) == cls]
+        return self.files.mentioning([cls, *holders], paths), False
 
     def _callers_in(self, paths: Iterable[str], function: Value) -> Iterator[Caller]:
         for path in paths:
@@ -131,13 +116,16 @@ class CallGraph(Objects):
                 at = outline.origin(site.node)
                 while outline.nodes[at].kind == "call":
                     inner = outline.origin(outline.nodes[at].parts[0])
-                    if self._runs(path, inner, function) or self._inherits(
-                        path, site, inner, function
-                    ):
+                    is_call = self._runs(path, inner, function)
+                    if is_call or self._inherits(path, site, inner, function):
                         yield Caller(path, site, at)
                     at = inner
-                if site.subject and at == outline.origin(site.node):
-                    yield from [Caller(path, site, UNKNOWN)] * self._runs(path, at, function)
+                if (
+                    site.subject
+                    and at == outline.origin(site.node)
+                    and self._runs(path, at, function)
+                ):
+                    yield Caller(path, site, UNKNOWN)
 
     def _inherits(self, path: str, site: CallSite, position: int, method: Value) -> bool:
         """Whether a callee is `super().method`."""
@@ -150,11 +138,11 @@ class CallGraph(Objects):
     def _runs(self, path: str, position: int, function: Value) -> bool:
         outline = self.outline(path)
         if outline.nodes[position].kind == "parameter":
-            position = outline.nodes[position].parts[0]  # its default
+            position = outline.nodes[position].parts[0]  # use the parameter's default
         if function.short_name != "__init__":
             is_named = outline.spelling(position).endswith(function.short_name)
             return is_named and self.at(path, position).node is function.node
-        # Looking up a name reads the file that defines it, so only likely names are.
+        # Evaluating a name reads the file that defines it, so skip unlikely names.
         cls = self.around(function).short_name
         if not (outline.spelling(position).endswith(cls) or outline.plain(position).definition):
             return False
@@ -162,33 +150,28 @@ class CallGraph(Objects):
         return bool(member and member[0].node is function.node)
 
     def caller_at(self, call: Value) -> Caller | None:
-        """A call as one of the callers of its function."""
-        if call.path not in self._calls:
-            outline = self.outline(call.path)
-            sites = {site.node: site for site in outline.sites}
-            self._calls[call.path] = {
-                id(node): Caller(call.path, sites.get(at) or CallSite(at, node.line), at)
-                for at, node in enumerate(outline.nodes)
-                if node.kind == "call"
-            }
-        return self._calls[call.path].get(id(call.node))
+        """The `Caller` for the call that produced a value."""
+        return self._calls(call.path).get(id(call.node))
+
+    def _calls_by_node(self, path: str) -> dict[int, Caller]:
+        sites = {site.node: site for site in self.outline(path).sites}
+        return {
+            id(node): Caller(path, sites.get(at) or CallSite(at, node.line), at)
+            for at, node in enumerate(self.outline(path).nodes)
+            if node.kind == "call"
+        }
 
     def filled(self, table: Value) -> list[tuple[str, int]]:
         """The rows that other files put in a table."""
         if id(table.node) not in self._filled and table.names and "<locals>" not in table.name:
-            change = (
-                rf"{re.escape(table.short_name)}(\.(append|add|ext|upd|ins|setd)|\[.*\] *=| \+=)"
-            )
-            paths = (
-                p
-                for p in self.files.mentioning([table.short_name])
-                if p != table.path and self.files.matches(p, [change])
-            )
+            name = table.short_name
+            change = [rf"{re.escape(name)}(\.(append|add|ext|upd|ins|setd)|\[.*\] *=| \+=)"]
             self._filled[id(table.node)] = [
                 (path, row)
-                for path in paths
+                for path in self.files.mentioning([name])
+                if path != table.path and self.files.matches(path, change)
                 for at, rows in self.outline(path).added.items()
-                if self.outline(path).spelling(at).endswith(table.short_name)
+                if self.outline(path).spelling(at).endswith(name)
                 and self.at(path, at).node is table.node
                 for row in rows
             ]

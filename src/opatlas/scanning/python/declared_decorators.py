@@ -14,7 +14,7 @@ DottedName = Annotated[str, Meta(pattern=r"^@?\w+(\.\w+)*$")]
 
 
 class Decorator(Struct, frozen=True, forbid_unknown_fields=True):
-    name: DottedName  # in full, or only its last parts
+    name: DottedName  # the full dotted name, or only its last parts
     domain: str = ""
     snake_case: bool = False
     name_argument: int | str | None = None
@@ -33,22 +33,18 @@ class DeclaredDecorator(Dialect):
 
     def _registrations(self, use: Use) -> Iterator[Registration]:
         declared = self.decorator
-        given: list[tuple[ArgumentKey, Value]] = [
-            *enumerate(use.call.arguments),
-            *use.call.keywords.items(),
-        ]
-        name_at: tuple[ArgumentKey, ...] = (
-            (0, "name") if declared.name_argument is None else (declared.name_argument,)
-        )
-        defined = (place for place, value in given if value.definition or value.is_external)
+        given = dict[ArgumentKey, Value](enumerate(use.call.arguments)) | use.call.keywords
+        position = declared.name_argument
+        name_at: list[int | str] = [0, "name"] if position is None else [position]
+        defined = (place for place, v in given.items() if v.definition or v.is_external)
         if (subject := use.call.get(next(defined, None))) and not use.subject:
-            name_at = tuple(place for place in name_at if use.call.get(place) is not subject)
+            name_at = [place for place in name_at if use.call.get(place) is not subject]
             use = replace(use, subject=subject)
         elif not use.subject and len(given) > 1:
-            use = replace(use, subject=given[-1][1])
+            use = replace(use, subject=use.call.all_arguments[-1])
         domain = declared.domain or use.callee.name.partition(".")[0]
         spell = snake_case if declared.snake_case else str
-        # Methods of different classes may share a name.
+        # A method's name includes its class, because several classes may have that method.
         cls = _class_around(use.subject)
         for entry in use.entries(domain, lambda name: f"{cls}.{spell(name)}".lstrip("."), *name_at):
             if "::" in entry.name:

@@ -1,4 +1,4 @@
-"""What a scan of a Python tree could not read, in words for its maintainer."""
+"""Warnings and notes about what a scan of a Python tree could not read."""
 
 import os
 from collections.abc import Iterator
@@ -6,31 +6,30 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opatlas.collect import Request, shown
-from opatlas.scanning.python.dialect import Dialect, InvalidError, Registration, UnlistedError, Use
+from opatlas.plumbing.errors import some
+from opatlas.scanning.python.dialect import Dialect, InvalidError, Registered, UnlistedError, Use
 from opatlas.scanning.python.files import Files
 from opatlas.scanning.python.scan import Scan, patterns
 
-Group = list[tuple[Use, Registration]]
-Problem = tuple[str, str]  # a file, and a message
+Problem = tuple[str, str]  # a file's path and the message about it
 _LIVE = "add a source that imports it: `registry:MODULE:OBJECT`, or `torch:MODULE`"
-_REGISTERING_CALL = r"""\.register(_module)?\(\s*(["']|(name|module)=)"""
+_NAME_ARGUMENT = r"""\(\s*(["']|(name|module)=)"""
 
 
 def relative(path: str, root: Path) -> str:
     return os.path.relpath(path, root).replace(os.sep, "/")
 
 
-def in_cython(
-    files: Files, root: Path, own: list[str], dialects: list[Dialect]
-) -> Iterator[Problem]:
-    decorators = [rf"@[\w.]{{0,200}}(?:{pattern})" for pattern in patterns(dialects)]
-    for path in (str(root / path) for path in own if path.lower().endswith(".pyx")):
-        if files.matches(path, [*decorators, _REGISTERING_CALL]):
+def in_cython(files: Files, paths: list[str], dialects: list[Dialect]) -> Iterator[Problem]:
+    forms = [rf"@[\w.]{{0,200}}(?:{p})|(?:{p}){_NAME_ARGUMENT}" for p in patterns(dialects)]
+    for path in paths:
+        if path.lower().endswith(".pyx") and files.matches(path, forms):
             what = "seems to hold registrations, but Cython is not read"
             yield path, f"{shown(Path(path))} {what}. Move them to a `.py` file, or {_LIVE}."
 
 
 def unresolved(scan: Scan, *, is_certain: bool) -> Iterator[Problem]:
+    what = "a registration is left out" if is_certain else "more may be registered than is shown"
     for path, site, error in scan.unresolved if is_certain else scan.doubtful:
         cause = "it is made in a loop over a table that is computed" if site.looped else str(error)
         if isinstance(error, UnlistedError):
@@ -41,14 +40,11 @@ def unresolved(scan: Scan, *, is_certain: bool) -> Iterator[Problem]:
             remedy = f"Declare `{site.scope}` under `decorators` if it is one, or {_LIVE}."
         else:
             remedy = f"Write it out, or {_LIVE}."
-        what = (
-            "a registration is left out" if is_certain else "more may be registered than is shown"
-        )
         yield path, f"{shown(Path(path))}:{site.line}: {what}, because {cause}. {remedy}"
 
 
-def refused(group: Group, is_whole: bool) -> Iterator[Problem]:
-    """What the registry itself would refuse on import."""
+def refused(group: list[Registered], is_whole: bool) -> Iterator[Problem]:
+    """The errors that the registry would raise on import: duplicates and unknown names."""
     first: dict[object, Use] = {}
     for use, entry in group:
         if not entry.strict or use.site.conditions or use.site.scope or use.origin:
@@ -73,11 +69,10 @@ def report(request: Request, root: Path, problems: list[Problem]) -> None:
 def unknown_decorators(request: Request, scan: Scan) -> str:
     if not scan.unknown:
         return ""
-    names = ", ".join(f"{name} ({count})" for name, count in scan.unknown.most_common(5))
+    names = [f"{name} ({count})" for name, count in scan.unknown.most_common()]
     return (
-        f"The source `{request.spec}` does not know these decorators: {names}"
-        f"{' and more' * (len(scan.unknown) > 5)}. To list what they register, declare them "
-        "under `decorators`."
+        f"The source `{request.spec}` does not know these decorators: {some(names)}. "
+        "To list what they register, declare them under `decorators`."
     )
 
 

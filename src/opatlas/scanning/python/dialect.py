@@ -1,4 +1,4 @@
-"""What a dialect is asked, and what it answers."""
+"""The base class of Python dialects, with the types that they receive and return."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,13 +7,7 @@ from typing import ClassVar
 from msgspec import Struct
 
 from opatlas.model import Implementation, Location, Operator, Schema, replace
-from opatlas.scanning.python.interface import (
-    CALL_METHODS,
-    NEUTRAL_BASES,
-    Interface,
-    schema_of,
-    unbound,
-)
+from opatlas.scanning.python.interface import Conventions, Interface, schema_of, unbound
 from opatlas.scanning.python.outline import CallSite
 from opatlas.scanning.python.syntax import PyFunction
 from opatlas.scanning.python.values import PyCall, Value, Values
@@ -23,30 +17,30 @@ ArgumentKey = int | str | None
 
 
 class UnresolvedError(Exception):
-    """A registration that the source alone does not settle. The message is a clause."""
+    """A registration cannot be read without running the code. The message is a clause."""
 
     names: tuple[str, ...] = ()  # the only operators that it may concern, if that is known
-    devices: tuple[str, ...] = ()  # likewise
+    devices: tuple[str, ...] = ()  # the only devices that it may concern, if that is known
 
 
 class InvalidError(UnresolvedError):
-    """One that would fail on import too."""
+    """A registration would also fail when its module is imported."""
 
 
 class UnlistedError(UnresolvedError):
-    """A registration that is in order, but whose operators no source could list."""
+    """A registration is valid, but no source can list its operators, as with a fallback."""
 
 
 class Registration(Struct, frozen=True):
-    """Its locations have absolute paths and no link yet."""
+    """What one statement says about one operator. Its locations have absolute paths."""
 
     domain: str
     name: str
     schema: Schema | None = None
     kernels: tuple[Implementation, ...] = ()
-    precedence: int = 0  # among schemas under one name; below 0, it only stands in for one
+    precedence: int = 0  # of schemas with one name the highest wins; below 0 is a placeholder
     strict: bool = False  # its registry holds all its kernels, and refuses duplicates
-    infers_engine: bool = False  # its registry has no engines, so a kernel's body tells
+    infers_engine: bool = False  # look for each kernel's engine in the kernel's body
     aliases: tuple[str, ...] = ()
 
     @property
@@ -56,7 +50,7 @@ class Registration(Struct, frozen=True):
 
 
 class DeviceName(Struct, frozen=True):
-    """The name that a tree gives a device which its framework knows by a placeholder."""
+    """A tree's name for a placeholder device, such as `NPU` for `PrivateUse1`."""
 
     placeholder: str
     name: str
@@ -67,26 +61,24 @@ class Engine(Struct, frozen=True):
 
     name: str
     package: str
-    decorators: tuple[str, ...]  # those that make a function one of its kernels
-    device: str  # where they usually run
-    ports: tuple[
-        tuple[str, str], ...
-    ] = ()  # a word in a module's name, and the device it stands for
+    decorators: tuple[str, ...]  # the decorators that mark a function as its kernel
+    device: str  # the device on which its kernels usually run
+    ports: tuple[tuple[str, str], ...] = ()  # pairs of a word in a module's name and its device
 
 
 Answer = Iterable[Registration | DeviceName] | None
-"""What a dialect makes of a use: `None` if it is not that dialect's."""
+"""What a dialect finds in a `Use`. `None` means that the dialect does not recognize it."""
 
 
 class Use(Struct, frozen=True):
-    """`@f`, `@f(...)`, `f(...)(subject)` or `f(...)`, in one form."""
+    """A decorator or call that may register: `@f`, `@f(...)`, `f(...)(subject)` or `f(...)`."""
 
     values: Values
     path: str
     site: CallSite
     call: PyCall
     subject: Value | None = None
-    origin: Location | None = None  # the row or the call that its arguments come from
+    origin: Location | None = None  # the table row or outer call that supplies the arguments
 
     @property
     def callee(self) -> Value:
@@ -101,7 +93,7 @@ class Use(Struct, frozen=True):
         return " and ".join(self.site.conditions)
 
     def with_subject(self, *places: ArgumentKey) -> "Use":
-        """In a plain call, what is registered is one of the arguments."""
+        """For a plain call, take the argument at one of `places` as what is registered."""
         found = self.subject or self.call.get(*places)
         if not found or found.node.kind in ("text", "list"):
             return self
@@ -116,7 +108,7 @@ class Use(Struct, frozen=True):
         return text
 
     def names(self, spell: Callable[[str], str], *places: ArgumentKey) -> list[str]:
-        """The name or names given; else `spell` of the subject's own."""
+        """The names in the argument at `places`, or else `spell` applied to the subject's name."""
         given = self.call.get(*places)
         if given and given.text != "":
             names = self.values.texts(given)
@@ -133,7 +125,7 @@ class Use(Struct, frozen=True):
         return bool(made and any(c.is_named(*classes) for c in self.values.lineage(made.callee)))
 
     def registry_name(self, registry: Value) -> str:
-        """The name that a registry was made with, or else that of its variable."""
+        """The name passed to a registry's constructor, or else the name of its variable."""
         made = self.values.call(registry)
         given = made and made.get(0, "name")
         if name := (given and given.text) or registry.short_name:
@@ -141,22 +133,24 @@ class Use(Struct, frozen=True):
         raise UnresolvedError("its registry is not known")
 
     def place_of(self, value: Value | None) -> Location:
-        """Where a value is defined, or failing that, where it is registered."""
+        """The location of a value's definition, or else that of the registration."""
         known = value and value.definition
         return Location(value.path, known.line) if value and known else self.location
 
-    def schema(self, name: str, methods: Sequence[str] = CALL_METHODS) -> Schema:
+    def schema(self, name: str, methods: Sequence[str] | None = None) -> Schema:
+        """The subject's schema. For a class, the first of `methods` gives the inputs."""
         subject = self.subject or Value()
         if not subject.definition:
             interface = Interface(subject.name if subject.is_external else name)
         elif function := subject.definition.function:
             interface = Interface(subject.definition.name, function.doc, function)
         else:
-            interface = _class_interface(self.values, subject, methods)
+            calls = self.values.conventions.call_methods if methods is None else methods
+            interface = _class_interface(self.values, subject, calls)
         return schema_of(interface, self.place_of(subject))
 
     def kernel(self, device: str, engine: str, value: Value | None) -> Implementation:
-        """Under a decorator, a kernel's registration and its body are one place."""
+        """A kernel whose function is `value`. It links to the registration and to the function."""
         symbol, place = value.name if value else "", self.place_of(value)
         kernel = Implementation(device, engine, symbol, condition=self.condition, location=place)
         is_apart = place != self.location and not self.site.subject
@@ -165,7 +159,7 @@ class Use(Struct, frozen=True):
     def entries(
         self, domain: str, spell: Callable[[str], str], *places: ArgumentKey
     ) -> Iterator[Registration]:
-        """The subject, under each of its names. Without one, the call only made a decorator."""
+        """A registration for each name of the subject. A call without a subject gives none."""
         if self.subject:
             for name in self.names(spell, *places):
                 yield Registration(domain, name, self.schema(name))
@@ -179,28 +173,32 @@ class Dialect(ABC):
     patterns: tuple[str, ...] = ()
     """Regular expressions. A call or decorator is read only if its dotted name matches one."""
     wrappers: tuple[str, ...] = ()
-    """Functions whose calls `read` understands, so that their own bodies need not be."""
+    """Helper functions whose calls `read` handles. Their own bodies give no warning."""
     makers: tuple[str, ...] = ()
-    """Functions whose results are registering decorators, under any name."""
+    """Functions that return a registering decorator, which a project may store under any name."""
     harmless: tuple[str, ...] = ()
     """Regular expressions for decorators that are named as if they registered, and do not."""
     methods: tuple[str, ...] = ()
-    """Registering methods. If their object is a parameter or a field, its origin is sought."""
+    """Registering methods. If one is called on a parameter or a field, the scan traces it."""
     engines: tuple[Engine, ...] = ()
     frameworks: tuple[str, ...] = ()
-    """Those whose operators are called in the way that `operator` knows."""
+    """The frameworks whose operator calls the method `operator` recognizes."""
     foreign_domains: tuple[str, ...] = ()
-    """The frameworks' own, which take no doc from a library's wrapper."""
+    """The frameworks' built-in domains. Their operators never take a doc from a wrapper."""
     device_packages: ClassVar[Mapping[str, DeviceName]] = {}
     """Packages that name a device when they are imported."""
+    conventions = Conventions()
 
     @abstractmethod
     def read(self, use: Use) -> Answer:
-        """May raise `UnresolvedError`."""
+        """Interpret one use. Raise `UnresolvedError` if that takes running the code."""
 
     def operator(self, callee: Value) -> tuple[str, str] | None:
         """The domain and the name of the operator that a call runs, if it is of this library."""
         return None
+
+
+Registered = tuple[Use, Registration]
 
 
 def _class_interface(values: Values, cls: Value, methods: Sequence[str]) -> Interface:
@@ -219,9 +217,8 @@ def _class_interface(values: Values, cls: Value, methods: Sequence[str]) -> Inte
 
 
 def _method(values: Values, cls: Value, name: str) -> tuple[PyFunction | None, Value | None]:
-    """A method and the class that has it, or may: the search ends at one outside the tree."""
-    lineage = [base for base in values.lineage(cls) if not _is_neutral(base)]
-    for owner in lineage:
+    """A method and its class. At a base outside the tree, return `None` and that base."""
+    for owner in _ancestry(values, cls):
         if not owner.definition:
             return None, owner
         if name in owner.definition.members:
@@ -230,17 +227,18 @@ def _method(values: Values, cls: Value, name: str) -> tuple[PyFunction | None, V
                 return None, owner
             return found.function if found.static else unbound(found.function), owner
         if name == "__init__" and owner.definition.fields is not None:
-            return _dataclass_constructor(values, owner), owner
+            return _dataclass_constructor(_ancestry(values, owner)), owner
     return None, None
 
 
-def _dataclass_constructor(values: Values, cls: Value) -> PyFunction | None:
-    bases = [base.definition for base in values.lineage(cls) if not _is_neutral(base)]
-    if not all(bases):
-        return None
-    fields = {field.name: field for base in bases[::-1] if base for field in base.fields or ()}
-    return PyFunction(tuple(sorted(fields.values(), key=lambda field: field.kind)))
+def _dataclass_constructor(lineage: list[Value]) -> PyFunction | None:
+    bases = [base.definition for base in reversed(lineage)]
+    fields = {field.name: field for base in bases if base for field in base.fields or ()}
+    arguments = tuple(sorted(fields.values(), key=lambda field: field.kind))
+    return PyFunction(arguments) if all(bases) else None
 
 
-def _is_neutral(base: Value) -> bool:
-    return base.is_external and bool(NEUTRAL_BASES.fullmatch(base.name))
+def _ancestry(values: Values, cls: Value) -> list[Value]:
+    """A class and its ancestors, without those that add no arguments."""
+    is_neutral = values.conventions.is_neutral
+    return [c for c in values.lineage(cls) if not (c.is_external and is_neutral(c.name))]

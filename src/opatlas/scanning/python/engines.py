@@ -1,4 +1,4 @@
-"""Kernels whose bodies launch code that is written for a compiler such as Triton."""
+"""Inferring a kernel's engine and device from the code that its body launches."""
 
 import builtins
 import re
@@ -7,15 +7,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from opatlas.model import AUTOMATIC, Implementation, Unread, replace
-from opatlas.scanning.python.dialect import Dialect, Engine, Registration, Use
+from opatlas.scanning.python.dialect import Dialect, Engine, Registered
 from opatlas.scanning.python.library import Library
 from opatlas.scanning.python.values import Value
 
-Found = list[tuple[Use, Registration]]
 _INFERRED = "device inferred"
-_FOR_DEVICE = re.compile(r"_(cuda|hip)$")  # in the name of a compiled module
-_OUTSIDE_DEPTH = 2  # helpers between a kernel and a call of compiled code
-_DEPTH = 6  # calls between a kernel and the code that it launches
+_FOR_DEVICE = re.compile(
+    r"_(cuda|hip)$"
+)  # the ending of a compiled module's name that gives its device
+_OUTSIDE_DEPTH = 2  # the most helpers to follow from a kernel to a call of compiled code
+_DEPTH = 6  # the most calls to follow from a kernel to the code that it launches
 
 
 class Engines:
@@ -27,15 +28,14 @@ class Engines:
         self._reached: dict[tuple[int, int], Engine | None] = {}
 
     def in_use(self) -> list[Engine]:
-        """Those whose package some file of the tree names."""
+        """The engines whose package is mentioned somewhere in the tree."""
         return [e for e in self._installed if self._program.files.mentioning([e.package])]
 
     def compiling(self, value: Value) -> Engine | None:
         """The engine of `@jit def f`, or of `f = jit(g)`."""
-        made = self._program.call(value)
-        makers = (
-            [self._program.decoration(value).callee] if made else self._program.decorators(value)
-        )
+        program, written = self._program, value.definition.decorators if value.definition else ()
+        applied = [value] if program.call(value) else [program.at(value.path, d) for d in written]
+        makers = [program.decoration(decorator).callee for decorator in applied]
         return next((e for e in self._installed for m in makers if m.is_named(*e.decorators)), None)
 
     def launched_by(self, value: Value, depth: int = _DEPTH) -> Engine | None:
@@ -49,74 +49,70 @@ class Engines:
 
     def _below(self, function: Value, depth: int) -> Engine | None:
         program, path = self._program, function.path
-        # What a name means in only one branch of an `if` tells nothing of the other.
+        # Skip a function that only one branch of an `if` imports: the other may not use the engine.
         outline = program.outline(path)
-        sites = [site for site in program.sites_in(function) if not outline.is_chosen(site.node)]
+        sites = [s for s in program.sites_in(function) if not outline.is_conditional(s.node)]
         called = [program.callee(path, site) for site in sites]
         # A helper may be handed the kernel: `launch(kernel, grid)`.
-        given = [value for site in sites for value in program.given(path, site)]
+        arguments = (at for site in sites for at in outline.nodes[site.node].arguments)
+        given = [program.at(path, at) for at in arguments if outline.plain(at).definition]
         launched = next(filter(None, map(self.compiling, (*called, *given))), None)
         if launched or any(d.operator(each) for d in self._dialects for each in called):
-            return launched  # a function that calls a compiled operator is no mere launcher
+            return launched  # a compiled operator does the work, so do not search the helpers
         return next(filter(None, (self.launched_by(each, depth - 1) for each in called)), None)
 
-    def _function(self, kernel: Implementation) -> Value | None:
+    def _function(self, kernel: Implementation) -> Value:
         place = kernel.body or kernel.location
-        return self._program.defined_at(place.path, place.line) if place else None
-
-    def of_kernel(self, kernel: Implementation) -> Engine | None:
-        function = self._function(kernel)
-        return self.launched_by(function) if function else None
+        return self._program.defined_at(place.path, place.line) if place else Value()
 
     def _unless_compiled(self, kernel: Implementation) -> Implementation:
-        """A kernel for all devices is no composite if it calls more than the framework."""
-        function = self._function(kernel) if kernel.composite else None
-        holders = list(self._outside(function, _OUTSIDE_DEPTH)) if function else []
-        if not holders:
+        """Stop treating a kernel as composite if it calls code from outside the framework."""
+        function = self._function(kernel) if kernel.composite else Value()
+        if not (holders := list(self._outside(function, _OUTSIDE_DEPTH))):
             return kernel
+        kernel = replace(kernel, device="", engine="", composite=False)
         devices = {found[1].upper() for holder in holders if (found := _FOR_DEVICE.search(holder))}
-        device = devices.pop() if len(devices) == 1 else ""
-        traits = kernel.traits + (_INFERRED,) * bool(device)
-        return replace(kernel, device=device, engine="", composite=False, traits=traits)
+        return _inferred(kernel, devices.pop()) if len(devices) == 1 else kernel
 
     def _outside(self, function: Value, depth: int) -> Iterator[str]:
-        """For each call of code that cannot be read, the name of what it is looked up on."""
+        """For each call of code outside the tree, such as `ext.run()`, yield its object: `ext`."""
         program, outline = self._program, self._program.outline(function.path)
         sites, known = program.sites_in(function), function.definition
         if depth < _OUTSIDE_DEPTH and known and known.decorators and not (sites or known.returns):
-            yield ""  # it is empty, so its decorator supplies the code
+            yield ""  # the function has no body, so its decorator supplies the code
         for site in sites:
             called = outline.nodes[outline.nodes[site.node].parts[0]]
             holder = outline.nodes[called.parts[0]].text if called.kind == "attribute" else ""
             callee = program.callee(function.path, site)
             package = callee.name.partition(".")[0]
             if callee.definition:
-                is_followed = depth and callee.definition.function
-                yield from self._outside(callee, depth - 1) if is_followed else ()
+                yield from self._outside(callee, depth - 1) if depth and callee.function else ()
             elif package not in self._readable and (
                 callee.is_external or callee.node.kind == "parameter" or _FOR_DEVICE.search(holder)
             ):
                 yield holder
 
-    def applied(self, found: Found, devices: Sequence[str], own: str) -> tuple[Found, list[Unread]]:
-        """With engines, and with a device where the registration leaves it open.
+    def applied(
+        self, found: list[Registered], devices: Sequence[str], own: str
+    ) -> tuple[list[Registered], list[Unread]]:
+        """Give kernels their engine, and a device if their registration names none.
 
-        That is each of `devices`; else the one that the kernel's module is named for, the tree's
-        `own`, or the engine's usual one. Other devices stay possible.
+        Such a kernel is listed for each of `devices`. Without those it gets the device in its
+        module's name, the tree's `own` device, or its engine's usual one, in that order.
         """
         inferred = [(use, k) for use, entry in found if entry.infers_engine for k in entry.kernels]
         in_use = bool(inferred and self.in_use())
-        engines = {id(k): self.of_kernel(k) if in_use else None for _, k in inferred}
-        # One statement has one key, even for those of its kernels that launch nothing.
+        engines = {id(k): self.launched_by(self._function(k)) for _, k in inferred if in_use}
+        # A kernel without an engine takes the usual device of those that its statement registers.
         tally: dict[tuple[str, int], Counter[Engine | None]] = defaultdict(Counter)
         for use, kernel in inferred:
-            tally[use.path, use.site.line][engines[id(kernel)]] += 1
-        result: Found = []
+            tally[use.path, use.site.line][engines.get(id(kernel))] += 1
+        result: list[Registered] = []
         opened: set[str] = set()
         for use, entry in found:
             kernels = []
             for kernel in entry.kernels if entry.infers_engine else ():
-                engine = engines[id(kernel)]
+                engine = engines.get(id(kernel))
                 usual = engine or tally[use.path, use.site.line].most_common(1)[0][0]
                 kernel = self._unless_compiled(_with_engine(kernel, engine))
                 placed = _on_devices(kernel, devices, usual, own)
@@ -134,17 +130,18 @@ def _with_engine(kernel: Implementation, engine: Engine | None) -> Implementatio
     return replace(kernel, engine=engine.name, composite=False, traits=(*kernel.traits, AUTOMATIC))
 
 
+def _inferred(kernel: Implementation, device: str) -> Implementation:
+    return replace(kernel, device=device, traits=(*kernel.traits, _INFERRED))
+
+
 def _on_devices(
-    kernel: Implementation,
-    devices: Sequence[str],
-    usual: Engine | None,
-    own: str,
+    kernel: Implementation, devices: Sequence[str], usual: Engine | None, own: str
 ) -> list[Implementation]:
-    """Copies of a kernel whose device is open, if there is anything to go by."""
+    """Copies of a kernel that has no device, one for each device that it probably runs on."""
     if kernel.device or kernel.composite:
         return []
     if devices or not usual:
         return [replace(kernel, device=device) for device in devices]
     words = re.split(r"[._]", kernel.symbol.rpartition(".")[0])
     device = next((device for word, device in usual.ports if word in words), own or usual.device)
-    return [replace(kernel, device=device, traits=(*kernel.traits, _INFERRED))]
+    return [_inferred(kernel, device)]

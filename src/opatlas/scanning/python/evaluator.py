@@ -1,7 +1,7 @@
-"""Every way in which a statement can run: once for each row of a loop, and for each caller.
+"""Evaluating a statement for one row of each loop and one caller of each function.
 
-A `Way` evaluates expressions under some choices. When it meets a loop's variable, a parameter or a
-field that is not yet chosen, it gives up, and its caller starts again with each option in turn.
+When an `Evaluator` meets a loop variable, a parameter or a field for which it has no choice, it
+raises `UndecidedError` with the options. Its caller then tries again with each option in turn.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,9 +14,9 @@ from opatlas.scanning.python import string_methods
 from opatlas.scanning.python.call_graph import Caller, CallGraph
 from opatlas.scanning.python.outline import TABLES, UNKNOWN, Guard, PyNode
 from opatlas.scanning.python.tables import Row, Tables
-from opatlas.scanning.python.values import Value
+from opatlas.scanning.python.values import NONE, Value
 
-Key = tuple[str, int]  # what is chosen, and the identity of the node that it is chosen for
+Key = tuple[str, int]  # "row", "caller" or "field", and the id of the node that needs the choice
 Choices = dict[Key, Row | Caller | None]
 _CHOICE_LIMIT = 40
 
@@ -27,13 +27,13 @@ class UndecidedError(Exception):
 
 
 class ImpossibleError(Exception):
-    """The choices make a table out of itself."""
+    """With these choices, a value would depend on itself."""
 
 
 class Evaluator(Tables):
     def __init__(self, program: CallGraph, choices: Choices) -> None:
         super().__init__(program)
-        self.program, self.choices = program, choices
+        self.choices = choices
         self._open: set[tuple[str, int]] = set()
 
     def at(self, path: str, position: int) -> Value:
@@ -55,20 +55,17 @@ class Evaluator(Tables):
 
     @property
     def rows_taken(self) -> list[Row]:
-        return [
-            row for key, row in self.choices.items() if isinstance(row, Row) and key[0] == "row"
-        ]
+        return [r for (kind, _), r in self.choices.items() if kind == "row" and isinstance(r, Row)]
 
     @property
     def origin(self) -> Location | None:
-        """The row, or else the call, that says what is registered."""
+        """The place to link to: the chosen table row, or else the call that gave the arguments."""
         if written := [row for row in self.rows_taken if row.line]:
             return Location(written[-1].path, written[-1].line)
         for caller in reversed(self.choices.values()):
             if isinstance(caller, Caller):
                 outline = self.outline(caller.path)
-                call = outline.nodes[caller.node]
-                given = (outline.plain(at) for at in (*call.parts[1:], *call.keywords.values()))
+                given = map(outline.plain, outline.nodes[caller.node].arguments)
                 if caller.site.subject or any(n.kind == "text" or n.definition for n in given):
                     return Location(caller.path, caller.site.line)
         return None
@@ -80,13 +77,13 @@ class Evaluator(Tables):
             elif choice:
                 yield from choice.guards
         for row in self.rows_taken:
-            # As in `("name", kernel, lambda: version >= "2.4")`.
+            # A row may carry its own condition: `("name", kernel, lambda: version >= "2.4")`.
             nodes = self.outline(row.path).nodes
             rest = nodes[row.position].parts[2:] if nodes[row.position].kind == "list" else ()
             yield from ((row.path, Guard(nodes[p].text)) for p in rest if nodes[p].kind == "lambda")
 
     def holds(self, path: str, guard: Guard) -> bool | None:
-        """A parameter's default settles no test, if a caller outside the tree may give another."""
+        """Whether a guard is true. `None` if unknown, as for an unknown caller's argument."""
         nodes, pending, seen = self.outline(path).nodes, [guard.test], set()
         while pending:
             node = nodes[at := pending.pop()]
@@ -102,7 +99,7 @@ class Evaluator(Tables):
             return None
 
     def keyed(self, table: Value) -> dict[str, Row] | None:
-        """A table that depends on no choice is indexed only once."""
+        """Like `Tables.keyed`, but a dict that depends on no choice is indexed only once."""
         if not table.path or table.node.kind not in ("dict", "call"):
             return super().keyed(table)
         known = self.program.indexes
@@ -114,7 +111,7 @@ class Evaluator(Tables):
         return known[id(table.node)] or super().keyed(table)
 
     def decorated(self, function: Value) -> Value | None:
-        """What the result of a call of `function` is applied to: `g` in `@function(...) def g`."""
+        """The definition that the chosen caller decorates: `g` in `@function(...) def g`."""
         caller = self._caller(function)
         if not caller:
             return None
@@ -123,9 +120,6 @@ class Evaluator(Tables):
         outer = self.outline(caller.path).nodes[caller.site.node]
         is_applied = caller.site.node != caller.node and len(outer.parts) == 2
         return self.at(caller.path, outer.parts[1]) if is_applied else None
-
-    def additions(self, table: Value) -> list[Row]:
-        return [*super().additions(table), *(Row(*at) for at in self.program.filled(table))]
 
     def _choose(self, key: Key, options: Callable[[], Sequence[Any]]) -> Any:
         if key not in self.choices:
@@ -174,7 +168,8 @@ class Evaluator(Tables):
             return Value(node, path) if node.kind == "self" else self.at(path, node.parts[0])
         if node.kind == "self":
             return self._receiver(function, caller)
-        at -= bool(outer.definition and not (outer.definition.function or definition.static))
+        if outer.is_class and not definition.static:
+            at -= 1  # the caller does not pass `self`
         call = self.outline(caller.path).nodes[caller.node]
         parts = call.parts[1:] if caller.node else [caller.site.subject or UNKNOWN]
         given = self.positional(caller.path, () if kind == "keyword-only" else parts)
@@ -203,7 +198,7 @@ class Evaluator(Tables):
         return any(self.outline(outer.path).plain(at) is function.node for at in returned)
 
     def _result(self, value: Value) -> Value | None:
-        """What a call gives, where that is a name, a table or an object that a helper makes."""
+        """The result of a call of a simple helper, a string method, `get`, `getattr` or `len`."""
         callee = self.at(value.path, value.node.parts[0])
         if callee.definition and len(callee.definition.returns) == 1:
             return self._returned(callee, value)
@@ -221,7 +216,7 @@ class Evaluator(Tables):
             items = self.items(first)
             return None if items is None else Value(PyNode("constant", str(len(items))))
         if owner and method == "get":
-            default = call.arguments[1] if call.arguments[1:] else Value(PyNode("constant", "None"))
+            default = call.arguments[1] if call.arguments[1:] else Value(NONE)
             return self.item(owner, first.text, default) if first.text else None
         made = (
             string_methods.applied(owner.text, method, call)
@@ -241,12 +236,12 @@ class Evaluator(Tables):
         result = inner.at(function.path, function.definition.returns[0])
         if result.node.kind == "text":
             return result
-        # The parts of a table are evaluated later, so the choice has to last.
+        # A table's items are evaluated later, so keep the function bound to this call.
         is_made = result.node.kind in (*TABLES, "call", "join")
-        return result if is_made and self._settle(function, caller) else None
+        return result if is_made and self._bind(function, caller) else None
 
     def _field(self, owner: Value, mention: PyNode) -> Value | None:
-        """One of the values that an object's methods assign to a field."""
+        """The value of `object.field`: one of those that the class's methods assign to it."""
         cls, name = self.class_of(owner), mention.text
         assigned = [
             Row(each.path, at)
@@ -256,19 +251,16 @@ class Evaluator(Tables):
         if not (cls and assigned):
             return self.fields(owner).get(name)
         constructor, caller = self.member(cls, "__init__"), self.program.caller_at(owner)
-        if constructor and caller and not self._settle(constructor[0], caller):
-            return Value()  # a second object of the class
-        # Each mention chooses anew: `self.rows = [row for row in self.rows]` reads an earlier one.
+        if constructor and caller and not self._bind(constructor[0], caller):
+            return Value()  # the constructor is already bound to another instance
+        # Choose for each use of the field, because `self.rows = f(self.rows)` uses an older value.
         value = self.of_row(self._choose(("field", id(mention)), lambda: assigned) or Row())
         return replace(value, names=(f"{cls.name}.{name}", *value.names))
 
-    def _settle(self, function: Value, caller: Caller) -> bool:
-        """Choose a function's caller, unless another is chosen."""
-        chosen = self.choices.setdefault(("caller", id(function.node)), caller)
-        return isinstance(chosen, Caller) and (chosen.path, chosen.node) == (
-            caller.path,
-            caller.node,
-        )
+    def _bind(self, function: Value, caller: Caller) -> bool:
+        """Bind the function to this call; false if it is bound to another."""
+        bound = self.choices.setdefault(("caller", id(function.node)), caller)
+        return isinstance(bound, Caller) and bound.path == caller.path and bound.node == caller.node
 
     def _global(self, path: str, name: str) -> Value | None:
         return self.program._global(path, name)

@@ -14,15 +14,16 @@ from opatlas.scanning.python.values import Values
 
 Answered = Registration | DeviceName
 Found = list[tuple[Use, Answered]]
+Reader = Callable[[Values, str, CallSite], Found | UnresolvedError | None]
 Conditions = tuple[str, ...]
-_ATTEMPT_LIMIT = 50_000  # for one statement
-_LONG_TABLE = 16  # rows
+_ATTEMPT_LIMIT = 50_000  # evaluations of one statement
+_LONG_TABLE = 16  # a table with more rows is sampled before it is read in full
 
 
 class Expanded(Struct):
-    is_read: bool = False  # some way registers something, though perhaps nothing new
+    is_read: bool = False  # a dialect understood the statement for at least one row or caller
     found: Found = []
-    failed: dict[Location, UnresolvedError] = {}  # by the row or call that is at fault
+    failed: dict[Location, UnresolvedError] = {}  # the errors, by the row or call that caused each
 
 
 class _Outcome(Struct, frozen=True):
@@ -37,11 +38,9 @@ class _Outcome(Struct, frozen=True):
 
 
 class Expander:
-    def __init__(
-        self, program: CallGraph, read: Callable[[Values, str, CallSite], Found | None]
-    ) -> None:
+    def __init__(self, program: CallGraph, read: Reader) -> None:
         self._program, self._read = program, read
-        self._given: set[str] = set()  # several statements may register one row alike
+        self._given: set[str] = set()  # skips what another statement already registered
         self._samples: set[str] = set()
         self._attempts = 0
 
@@ -58,7 +57,8 @@ class Expander:
                 expanded.is_read = True
                 for use, entry in outcome.result:
                     ways = entries.setdefault(repr(entry), (use, entry, []))[2]
-                    ways += [outcome.conditions] * (outcome.conditions not in ways)
+                    if outcome.conditions not in ways:
+                        ways.append(outcome.conditions)
         except OverflowError:
             error = UnresolvedError("there are too many ways to reach it")
             expanded.failed[Location(path, written.line)] = error
@@ -83,8 +83,8 @@ class Expander:
             yield from [outcome] if outcome else ()
             return
         if len(options) > _LONG_TABLE:
-            # A table often has dozens of ways to one statement. Those that treat its first and
-            # its last row alike, under the same tests, are taken to treat all rows alike.
+            # Many call paths may reach the same statement with the same long table. Try the first
+            # and the last row, and skip the rest if an earlier path gave the same results.
             ends = (evaluator.branch(key, option) for option in (options[0], options[-1]))
             sample = [outcome for end in ends for outcome in self._outcomes(end, path, site)]
             yield from sample
@@ -96,15 +96,7 @@ class Expander:
             yield from self._outcomes(evaluator.branch(key, option), path, site)
 
     def _attempt(self, evaluator: Evaluator, path: str, site: CallSite) -> _Outcome | None:
-        result: Found | UnresolvedError | None
-        try:
-            result = self._read(evaluator, path, replace(site, guards=()))
-            if result and site.looped and not evaluator.rows_taken:
-                raise UnresolvedError("it is made in a loop")
-        except UnresolvedError as error:
-            result = error
-        except RecursionError:
-            result = UnresolvedError("it leads through too many names")
+        result = self._read(evaluator, path, replace(site, guards=()))
         if result is None:
             return None
         conditions, passed = [], []
@@ -114,7 +106,7 @@ class Expander:
                 return None
             if holds:
                 passed.append(guard.test)
-            # The tests on the way to a method are about its object, and mean nothing to a reader.
+            # Hide tests on the path to a method: they concern its object, not the kernel.
             elif guard.condition and not (guard.in_function and "." in site.scope):
                 conditions.append(guard.condition)
         here = Location(path, site.line)
@@ -125,7 +117,7 @@ class Expander:
 
 
 def _either(ways: list[Conditions]) -> str:
-    """Conditions of which one must hold. Two ways that differ by an `else` are one."""
+    """Join alternative conditions with "or". `a and b` with `a and not b` becomes `a`."""
     for way in ways:
         for at, condition in enumerate(way):
             plain = re.sub(r"^\((.*)\)$", r"\1", condition)
@@ -138,6 +130,7 @@ def _either(ways: list[Conditions]) -> str:
 
 
 def _moved(entry: Answered, here: Location, origin: Location) -> Answered:
+    """Link an entry to the row or call that it came from, instead of the shared statement."""
     if isinstance(entry, DeviceName):
         return entry
     kernels = tuple(replace(k, location=origin) if k.location == here else k for k in entry.kernels)

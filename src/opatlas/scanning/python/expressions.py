@@ -4,6 +4,7 @@ import ast
 import re
 from collections import ChainMap
 from collections.abc import Iterable
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,19 +12,20 @@ from msgspec.structs import replace
 from opatlas.scanning.python import syntax
 from opatlas.scanning.python.outline import TABLES, UNKNOWN, FileOutline, Guard, PyNode
 
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_Table = Literal["list", "dict"]
 _PERCENT = re.compile(r"([^%{}]|%[sd])*")
-_DEPTH = 60  # expressions are unknown below it
+_DEPTH = 60  # more deeply nested expressions count as unknown
 
 
 class PyScope(Struct, frozen=True):
     names: ChainMap[str, int]
     path: str = ""
-    outer: ChainMap[str, int] | None = None  # in a class: what its methods see
+    outer: ChainMap[str, int] | None = None  # in a class body, the names that its methods can see
     guards: tuple[Guard, ...] = ()
     looped: bool = False
     runs: bool = True
-    owner: int = UNKNOWN  # the function or class whose body this is
+    owner: int = UNKNOWN  # the enclosing function or class
 
     def under(self, condition: str, test: int = UNKNOWN) -> "PyScope":
         return replace(self, guards=(*self.guards, Guard(condition, test, "<locals>" in self.path)))
@@ -33,7 +35,7 @@ class Expressions:
     def __init__(self, wanted: re.Pattern[str]) -> None:
         self.wanted = wanted
         self.outline = FileOutline([PyNode("unknown")], {}, [], [])
-        self.inner: dict[ast.AST, PyScope] = {}  # of each comprehension
+        self.inner: dict[ast.AST, PyScope] = {}  # the scope inside each comprehension
         self._made: dict[ast.AST, int] = {}
 
     def add(self, node: PyNode) -> int:
@@ -44,7 +46,7 @@ class Expressions:
         return self.add(PyNode("test", "Not", (test,)))
 
     def sought(self, options: Iterable[int]) -> int:
-        """Among alternatives, a function that registers: the others stand in if it is missing."""
+        """The alternative that is an imported registering function. The others are fallbacks."""
         imported = (at for at in options if self.outline.plain(at).kind == "attribute")
         wanted = (at for at in imported if self.wanted.search(self.outline.spelling(at)))
         return next(wanted, UNKNOWN)
@@ -67,7 +69,7 @@ class Expressions:
                 self.grow(table, self.add(pair), scope, "dict")
 
     def change(self, call: ast.Call, scope: PyScope) -> None:
-        """Take note of a call that changes a table."""
+        """Record a call that changes a table, such as `table.append(row)`."""
         match call:
             case ast.Call(ast.Attribute(table, "append" | "add" | "insert"), [*_, row]):
                 self.grow(table, self.value(row, scope), scope)
@@ -83,17 +85,17 @@ class Expressions:
             case ast.Call(ast.Attribute(table, "pop" | "remove" | "discard" | "clear")):
                 self.forget(table, scope)
 
-    def grow(self, table: ast.expr, row: int, scope: PyScope, kind: str = "list") -> None:
+    def grow(self, table: ast.expr, row: int, scope: PyScope, kind: _Table = "list") -> None:
         row = self.add(PyNode("row", "", (row,), line=table.lineno, guards=scope.guards))
         if (assigned := self._field(table, scope)) is not None:
-            assigned.append(self.add(PyNode("dict" if kind == "dict" else "list", "", (row,))))
+            assigned.append(self.add(PyNode(kind, "", (row,))))
             return
         position = self.outline.origin(self.value(table, scope))
         if self.outline.nodes[position].kind in (*TABLES, "attribute", "call", "free", "join"):
             self.outline.added.setdefault(position, []).append(row)
 
     def forget(self, table: ast.expr, scope: PyScope) -> None:
-        """What is left in a table after a removal is not known."""
+        """Mark a table's rows as unknown, because one was removed."""
         position = self.outline.origin(self.value(table, scope))
         if self.outline.nodes[position].kind in TABLES:
             self.outline.nodes[position] = PyNode("unknown")
@@ -107,7 +109,9 @@ class Expressions:
         if (made := self._made.get(node)) is None:
             if depth > _DEPTH:
                 made = UNKNOWN
-            elif isinstance(node, ast.Name):  # half of all nodes, so it has a short way
+            elif isinstance(
+                node, ast.Name
+            ):  # half of all nodes are names, so they skip the `match`
                 made = self._name(node.id, scope)
             else:
                 made = self._value(node, scope, depth)
@@ -170,7 +174,7 @@ class Expressions:
             case ast.FormattedValue(inner, -1, None):
                 return values(inner)[0]
             case ast.Subscript(generic) if re.match("[A-Z]+[a-z]", syntax.callee(generic)):
-                return values(generic)[0]  # a class with type arguments
+                return values(generic)[0]  # `Class[T]` is treated as `Class`
             case ast.Subscript(owner, index):
                 return self.add(PyNode("item", "", values(owner, index)))
             case ast.Compare(left, [operation], [right]):
@@ -185,12 +189,7 @@ class Expressions:
                 return self._comprehension(node, scope, depth + 1)
         return UNKNOWN
 
-    def _comprehension(
-        self,
-        node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp,
-        scope: PyScope,
-        depth: int,
-    ) -> int:
+    def _comprehension(self, node: Comprehension, scope: PyScope, depth: int) -> int:
         scope = replace(scope, names=scope.names.new_child(), looped=True)
         for loop in node.generators:
             element = PyNode("element", "", (self.value(loop.iter, scope, depth),))
@@ -208,7 +207,7 @@ class Expressions:
 
     def _item(self, table: int, index: int) -> int:
         given = self.outline.nodes[table]
-        if self.outline.is_fixed(table) and -len(given.parts) <= index < len(given.parts):
+        if self.outline.is_fixed(given) and -len(given.parts) <= index < len(given.parts):
             return given.parts[index]
         return self.add(PyNode("item", "", (table, self.add(PyNode("constant", str(index))))))
 

@@ -3,18 +3,40 @@
 import ast
 import contextlib
 import re
+from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from opatlas.model import Attribute, Location, Parameter, Schema, replace
 from opatlas.prose import docstrings
 from opatlas.scanning.python.syntax import PyArgument, PyFunction, encodable
 
-CALL_METHODS = ("forward", "__call__")
-# They add no argument to the interface of a class that inherits from them.
-NEUTRAL_BASES = re.compile(r"(.*\.)?(object|ABC|Generic|Protocol)|torch\.nn\.(.*\.)?Module")
 _DATA = re.compile(r"Tensor\b|ndarray\b|NDArray\b|\b[Aa]rray\b|ArrayLike\b")
 _TEXT = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
+
+
+class Conventions(Struct, frozen=True):
+    """How the users of a framework write layers and wrappers."""
+
+    call_methods: tuple[str, ...] = ()  # methods that apply a layer to data, like `__call__`
+    neutral_bases: tuple[str, ...] = ()  # patterns for base classes that add no arguments
+    apply_methods: tuple[str, ...] = ()  # class methods that run a static call method
+    context_parameters: tuple[str, ...] = ()  # first parameters that callers omit, like `self`
+    view_methods: tuple[str, ...] = ()  # tensor methods that only change the layout or the type
+    operator_holders: tuple[str, ...] = ()  # the `ops` in `ops.DOMAIN.NAME(...)`
+
+    def is_neutral(self, base: str) -> bool:
+        return any(re.fullmatch(pattern, base) for pattern in self.neutral_bases)
+
+
+PYTHON = Conventions(("__call__",), (r"(.*\.)?(object|ABC|Generic|Protocol)",), (), ("cls", "self"))
+
+
+def combined(conventions: Iterable[Conventions]) -> Conventions:
+    """The conventions of several frameworks, followed by those of Python itself."""
+    columns = zip(*map(astuple, (*conventions, PYTHON)), strict=True)
+    return Conventions(*(sum(column, ()) for column in columns))
 
 
 class Interface(Struct, frozen=True):
@@ -23,7 +45,7 @@ class Interface(Struct, frozen=True):
     function: PyFunction | None = None  # for a class, its constructor; `None` if it is not known
     is_class: bool = False
     call: PyFunction | None = None  # the method that applies an instance to data
-    inherited_doc: str | None = None  # that of the base that the constructor comes from
+    inherited_doc: str | None = None  # the doc of the base class that defines the constructor
 
 
 def unbound(method: PyFunction) -> PyFunction:
@@ -34,14 +56,13 @@ def unbound(method: PyFunction) -> PyFunction:
 
 
 def schema_of(interface: Interface, location: Location | None) -> Schema:
-    """A class is set up with attributes and called with inputs; a function takes both at once."""
+    """A class has its constructor's arguments as attributes, and its call method's as inputs."""
     function = interface.function or PyFunction()
     if interface.is_class:
         call = interface.call or PyFunction()
         texts = (interface.inherited_doc or "", function.doc, interface.doc)
-        described = {
-            k: v for t in texts for k, v in docstrings.parse_docstring(t).arguments.items()
-        }
+        parsed = map(docstrings.parse_docstring, texts)
+        described = {name: entry for doc in parsed for name, entry in doc.arguments.items()}
         called = docstrings.parse_docstring(call.doc)
         inputs, settings = call.arguments, function.arguments
         function = replace(function, returns="")
@@ -72,7 +93,7 @@ def _is_data(argument: PyArgument, described: docstrings.DocEntry | None) -> boo
 
 def _input(argument: PyArgument, described: docstrings.DocEntry) -> Parameter:
     return Parameter(
-        _name(argument),
+        argument.starred_name,
         argument.annotation or described.type,
         described.description,
         optional=argument.default is not None or "*" in argument.kind,
@@ -85,7 +106,7 @@ def _attribute(argument: PyArgument, described: docstrings.DocEntry) -> Attribut
     choices = re.fullmatch(r"(?:\w+\.)?Literal\[([^][]*)\]", argument.annotation)
     allowed = re.findall(rf"{_TEXT}|[^\s,]+", choices[1]) if choices else ()
     return Attribute(
-        _name(argument),
+        argument.starred_name,
         argument.annotation or described.type,
         _unquoted(argument.default),
         required=argument.default is None and "*" not in argument.kind,
@@ -103,10 +124,6 @@ def _outputs(annotation: str, described: tuple[docstrings.DocEntry, ...]) -> tup
     only = described[0] if described else docstrings.DocEntry()
     output = Parameter(only.name, annotation or only.type, only.description)
     return (output,) if annotation or described else ()
-
-
-def _name(argument: PyArgument) -> str:
-    return argument.kind + argument.name if "*" in argument.kind else argument.name
 
 
 def _traits(argument: PyArgument) -> tuple[str, ...]:

@@ -18,16 +18,12 @@ class OpatlasRegistry(Dialect):
             return None
         domain = use.registry_name(registry)
         if method == "implement":
-            kernel = use.kernel(
-                use.text("device", 1, "device"),
-                use.text("engine", 2, "engine", default=""),
-                use.subject,
-            )
+            device = use.text("device", 1, "device")
+            engine = use.text("engine", 2, "engine", default="")
             if not use.subject:
                 return use.entries(domain, str)
-            return [
-                Registration(domain, use.text("name", 0, "name"), kernels=(kernel,), strict=True)
-            ]
+            kernels = (use.kernel(device, engine, use.subject),)
+            return [Registration(domain, use.text("name", 0, "name"), kernels=kernels, strict=True)]
         made = use.values.call(registry)
         default = made and made.get("default")
         found = []

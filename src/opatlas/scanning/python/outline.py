@@ -11,14 +11,14 @@ from opatlas.scanning.python.syntax import PyArgument, PyFunction
 
 ALIAS_LIMIT = 100
 UNKNOWN = 0
-"""The position of the node that stands for whatever only running the code would tell."""
+"""The position of the node for any value that is known only at run time."""
 TABLES = ("list", "dict")
 
 
 class Guard(Struct, frozen=True, array_like=True, gc=False):
-    """What must hold for some code to run."""
+    """A test that must be true for some code to run."""
 
-    condition: str  # as it is shown; empty for a filter, such as `if test: continue`
+    condition: str  # the text for readers; empty for a filter such as `if test: continue`
     test: int = UNKNOWN
     in_function: bool = False
 
@@ -32,50 +32,54 @@ class Definition(Struct, frozen=True, array_like=True, gc=False):
     doc: str
     decorators: tuple[int, ...]
     function: PyFunction | None = None
-    stub: bool = False  # it only raises NotImplementedError
+    stub: bool = False  # the function only raises NotImplementedError
     static: bool = False
     bases: tuple[int, ...] = ()
     members: dict[str, int] = {}
-    fields: tuple[PyArgument, ...] | None = None  # those of a dataclass or a named tuple
-    assigned: dict[str, list[int]] = {}  # what a class's methods give each `self.name`
+    fields: tuple[PyArgument, ...] | None = None  # set for a dataclass or a named tuple
+    assigned: dict[str, list[int]] = {}  # the values that methods assign to each `self.name`
     returns: list[int] = []
-    owner: int = UNKNOWN  # the function or class around it
+    owner: int = UNKNOWN  # the enclosing function or class
 
 
 class PyNode(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     kind: Literal[
         "unknown",
         "text",
-        "constant",  # any other literal, spelled in `text`
-        "join",  # texts or tables, one after another
+        "constant",  # a literal that is not a string; `text` is its source
+        "join",  # concatenated strings or tables
         "list",
         "dict",  # its parts are lists of a key and a value
-        "spread",  # in a table: all the rows of its only part
-        "row",  # in a table: its only part, where `guards` hold
-        "element",  # any row of its only part, as a loop's variable is
-        "item",  # the first part, indexed by the second
+        "spread",  # `*part` or `**part` inside a table
+        "row",  # a table entry that exists only if its `guards` are true
+        "element",  # a loop variable; its part is the table that the loop runs over
+        "item",  # `first_part[second_part]`
         "parameter",  # `text` names it; the parts are its default and its function
         "self",  # the first parameter of a method; the parts are the class and the method
-        "either",  # the second part if the first holds, else the third
-        "test",  # `text` is the name of the operation in `ast`
-        "lambda",  # one without parameters, whose body is spelled in `text`
+        "either",  # `second_part if first_part else third_part`
+        "test",  # a comparison or boolean operation; `text` is its class name in `ast`
+        "lambda",  # a lambda without parameters; `text` is the source of its body
         "module",  # `text` is its absolute name
         "free",  # a name that the file does not bind: built in, or from `import *`
-        "variable",  # `text` names its only part
-        "attribute",  # `text` of its only part
-        "call",  # the first part is called with the others; `**` is a keyword
+        "variable",  # an assignment of its part to the name `text`
+        "attribute",  # `part.text`
+        "call",  # the first part is the callee; `**kwargs` is stored as the keyword `**`
         "definition",
     ]
     text: str = ""
     parts: tuple[int, ...] = ()
     keywords: dict[str, int] = {}
     definition: Definition | None = None
-    line: int = 0  # of a row or a call
+    line: int = 0  # set only for table rows and calls
     guards: tuple[Guard, ...] = ()
+
+    @property
+    def arguments(self) -> tuple[int, ...]:
+        return (*self.parts[1:], *self.keywords.values())
 
 
 class CallSite(Struct, frozen=True, array_like=True, gc=False):
-    """A call; or, with a `subject`, a decorator."""
+    """A call, or a decorator. For a decorator, `subject` is the decorated definition."""
 
     node: int
     line: int
@@ -84,9 +88,9 @@ class CallSite(Struct, frozen=True, array_like=True, gc=False):
     looped: bool = False
     returned: bool = False
     scope: str = ""  # the qualified name of the function or class around it
-    discarded: bool = False  # it is a statement of its own
+    discarded: bool = False  # the call's result is not used
     owner: int = UNKNOWN  # the innermost function or class around it
-    end: tuple[int | None, int | None] = (0, 0)  # line and column, which tell it from any other
+    end: tuple[int | None, int | None] = (0, 0)  # line and column, which identify the site
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -98,19 +102,23 @@ class FileOutline(Struct, frozen=True, array_like=True, gc=False):
     names: dict[str, int]  # what the module's names mean once it has run
     stars: list[str]  # the modules of `import *`
     sites: list[CallSite]
-    added: dict[int, list[int]] = {}  # by table: the rows that later statements put in it
-    chosen: list[int] = []  # imports that stand for a name in only one branch of an `if`
+    added: dict[int, list[int]] = {}  # for each table, the rows that later statements add
+    conditional: list[int] = []  # imports whose name another branch of an `if` imports differently
 
-    def is_chosen(self, position: int) -> bool:
-        """Whether a callee is looked up on one of `chosen`."""
-        while self.nodes[position].kind in ("variable", "attribute", "call", "item"):
-            if position in self.chosen:
-                break
+    def calls(self) -> list[CallSite]:
+        """The sites that are not decorators."""
+        return [s for s in self.sites if not s.subject and self.nodes[s.node].kind == "call"]
+
+    def is_conditional(self, position: int) -> bool:
+        """Whether an expression starts with one of the `conditional` imports."""
+        while position not in self.conditional:
+            if self.nodes[position].kind not in ("variable", "attribute", "call", "item"):
+                return False
             position = self.nodes[position].parts[0]
-        return position in self.chosen
+        return True
 
     def spelling(self, position: int) -> str:
-        """The names that lead to a node in this file: `a.b.c` for `x().c` after `x = a.b`."""
+        """The dotted name of an expression, with aliases expanded: `a.b.c` for `x = a.b; x().c`."""
         words = []
         for _ in range(ALIAS_LIMIT):
             node = self.nodes[position]
@@ -126,7 +134,7 @@ class FileOutline(Struct, frozen=True, array_like=True, gc=False):
         return ".".join(reversed(words))
 
     def plain(self, position: int) -> PyNode:
-        """A node, or what it is another name for."""
+        """The node at a position, with variables replaced by their values."""
         return self.nodes[self.origin(position)]
 
     def origin(self, position: int) -> int:
@@ -136,9 +144,7 @@ class FileOutline(Struct, frozen=True, array_like=True, gc=False):
             position = self.nodes[position].parts[0]
         return position
 
-    def is_fixed(self, position: int) -> bool:
-        """Whether a node is a list whose parts are its items, one for one."""
-        node = self.nodes[position]
-        return node.kind == "list" and all(
-            self.nodes[part].kind not in ("spread", "row") for part in node.parts
-        )
+    def is_fixed(self, node: PyNode) -> bool:
+        """Whether a node is a list with no unpacked or conditional items."""
+        kinds = (self.nodes[part].kind for part in node.parts)
+        return node.kind == "list" and {"spread", "row"}.isdisjoint(kinds)

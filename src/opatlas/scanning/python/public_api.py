@@ -5,22 +5,22 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from opatlas.model import Implementation, Schema, replace
-from opatlas.scanning.python.dialect import Registration, Use
+from opatlas.model import Implementation, Schema
+from opatlas.scanning.python.dialect import Registered, Registration, Use
 from opatlas.scanning.python.engines import Engines
-from opatlas.scanning.python.interface import Interface, schema_of
+from opatlas.scanning.python.interface import Interface, schema_of, unbound
 from opatlas.scanning.python.library import Library
 from opatlas.scanning.python.outline import UNKNOWN, CallSite
 from opatlas.scanning.python.values import PyCall, Value
 
 
 class Api(Struct, frozen=True, forbid_unknown_fields=True):
-    module: str = ""  # `*` stands for any text
+    module: str = ""  # `*` matches any text
     base: str = ""  # a class's dotted name, or its last parts
     domain: str = ""
 
 
-def public(program: Library, engines: Engines, api: Api) -> Iterator[tuple[Use, Registration]]:
+def public(program: Library, engines: Engines, api: Api) -> Iterator[Registered]:
     seen = set()
     for name, value in _subclasses(program, api) if api.base else _exported(program, api.module):
         subject = program.applied_class(value) or value
@@ -31,16 +31,13 @@ def public(program: Library, engines: Engines, api: Api) -> Iterator[tuple[Use, 
         use = Use(program, subject.path, site, PyCall(Value()), subject)
         body = program.body(subject)
         if not (api.base or body.definition):
-            continue  # a class that cannot be called, such as a configuration
+            continue  # skip a class that cannot be called, such as a configuration
         kernel = Implementation(symbol=body.name, location=use.place_of(body))
         kernels = (kernel,) if engines.launched_by(subject) else ()
         domain = api.domain or subject.name.partition(".")[0]
-        spelled = program.public_name(value) if api.base else value.names[0]
-        schema = _schema(program, use, name)
-        yield (
-            use,
-            Registration(domain, name, schema, kernels, infers_engine=True, aliases=(spelled,)),
-        )
+        spelled = (program.public_name(value) if api.base else value.names[0],)
+        schema = _schema(program, use, subject, name)
+        yield use, Registration(domain, name, schema, kernels, infers_engine=True, aliases=spelled)
 
 
 def _exported(program: Library, pattern: str) -> Iterator[tuple[str, Value]]:
@@ -72,15 +69,12 @@ def _subclasses(program: Library, api: Api) -> Iterator[tuple[str, Value]]:
             yield cls.short_name, cls
 
 
-def _schema(program: Library, use: Use, name: str) -> Schema:
-    """A class with a static `forward` is called through `apply`, without its context."""
-    assert use.subject
-    body = program.body(use.subject).definition
-    if not (body and body.function and body.static and body is not use.subject.definition):
+def _schema(program: Library, use: Use, cls: Value, name: str) -> Schema:
+    """For `Class.apply`, the schema is that of the static call method without its context."""
+    function = program.body(cls).function
+    if not (function and program.is_applied(cls)):
         return use.schema(name)
-    arguments = body.function.arguments
-    has_context = bool(arguments) and arguments[0].name == "ctx"
-    function = replace(body.function, arguments=arguments[has_context:])
-    is_alias = name != use.subject.short_name
-    interface = Interface(name if is_alias else f"{name}.apply", program.doc(use.subject), function)
-    return schema_of(interface, use.place_of(use.subject))
+    if function.arguments and function.arguments[0].name in program.conventions.context_parameters:
+        function = unbound(function)
+    spelled = program.applied_name(name) if name == cls.short_name else name
+    return schema_of(Interface(spelled, program.doc(cls), function), use.place_of(cls))

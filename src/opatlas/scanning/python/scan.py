@@ -1,4 +1,4 @@
-"""Finding the uses in a tree that may register something, and putting them to the dialects."""
+"""Finding the calls and decorators that may register something, and asking the dialects."""
 
 import re
 from collections import Counter
@@ -17,11 +17,10 @@ from opatlas.scanning.python.dialect import (
 )
 from opatlas.scanning.python.evaluator import Evaluator
 from opatlas.scanning.python.expand_registrations import Expander, Found
-from opatlas.scanning.python.files import Files
 from opatlas.scanning.python.outline import UNKNOWN, CallSite, FileOutline
 from opatlas.scanning.python.values import Value, Values
 
-# A decorator, or a call at the top level whose first argument is a text.
+# Matches a decorator with "regist" in its name, or such a top-level call with a string argument.
 _ANY_REGISTRATION = (r"@[\w.]*(?i:regist)", r"""\n[\w.]*regist\w*\(\s*["']""")
 
 
@@ -30,18 +29,21 @@ def patterns(dialects: Sequence[Dialect]) -> list[str]:
 
 
 class Scan:
-    def __init__(
-        self, files: Files, program: CallGraph, paths: Sequence[str], dialects: Sequence[Dialect]
-    ) -> None:
+    def __init__(self, program: CallGraph, paths: list[str], dialects: list[Dialect]) -> None:
         self.found: list[tuple[Use, Registration]] = []
         self.unresolved: list[tuple[str, CallSite, UnresolvedError]] = []
-        self.doubtful: list[tuple[str, CallSite, UnresolvedError]] = []  # these were read in part
+        self.doubtful: list[tuple[str, CallSite, UnresolvedError]] = []  # read only in part
         self.device_names: set[DeviceName] = set()
-        self.unknown: Counter[str] = Counter()  # decorators that look as if they register
-        self.suspected: dict[str, set[str]] = {}  # the operators that each of those names
-        self.matched: dict[Dialect, set[str]] = {}  # with the domains that each registered in
+        self.unknown: Counter[str] = (
+            Counter()
+        )  # decorators that seem to register, and have no dialect
+        self.suspected: dict[
+            str, set[str]
+        ] = {}  # the operators named in uses of each unknown decorator
+        self.matched: dict[Dialect, set[str]] = {}  # each dialect that matched, and its domains
         self._expander = Expander(program, self._answer)
-        self._files, self._values, self._dialects = files, Values(files), dialects
+        self._files, self._dialects = program.files, dialects
+        self._values = Values(program.files, program.conventions)
         harmless = (pattern for dialect in dialects for pattern in dialect.harmless)
         self._harmless = re.compile("|".join(["register_.*hook", r"^atexit\.", *harmless]))
         self._patterns = patterns(dialects)
@@ -59,17 +61,16 @@ class Scan:
         return bool(self._wanted.search(f".{spelling}(")) or not self._aliases.isdisjoint(words)
 
     def _candidates(self, paths: Sequence[str]) -> dict[str, FileOutline]:
-        """The files that match, then those that mention a registry or decorator named in them."""
+        """Outline the files that match a pattern, and those that use an alias defined in them."""
         outlines: dict[str, FileOutline] = {}
         renames: dict[str, set[str]] = {}
         wanted = [*self._patterns, *_ANY_REGISTRATION]
         makers = {maker for dialect in self._dialects for maker in dialect.makers}
         while wanted:
             for path in paths:
-                fresh = path not in outlines and self._files.matches(path, wanted)
-                if fresh and (outline := self._files.outline(path)):
-                    outlines[path] = outline
-                    for original, name in _renames(outline, makers):
+                if path not in outlines and self._files.matches(path, wanted):
+                    outlines[path] = self._files.outline(path)
+                    for original, name in _renames(outlines[path], makers):
                         renames.setdefault(original, set()).add(name)
             carried = [names for word, names in renames.items() if self._is_wanted(word)]
             wanted = sorted(set().union(*carried) - self._aliases)
@@ -77,18 +78,11 @@ class Scan:
         return outlines
 
     def _read(self, path: str, site: CallSite) -> None:
-        error, found = None, None
-        try:
-            found = self._answer(self._values, path, site)
-            if found and site.looped:
-                raise UnresolvedError("it is made in a loop")
-        except UnlistedError as raised:
-            self.doubtful.append((path, replace(site, looped=False), raised))
+        answer = self._answer(self._values, path, site)
+        if isinstance(answer, UnlistedError):
+            self.doubtful.append((path, replace(site, looped=False), answer))
             return
-        except UnresolvedError as raised:
-            error, found = raised, None
-        except RecursionError:
-            error = UnresolvedError("it leads through too many names")
+        error, found = (answer, None) if isinstance(answer, UnresolvedError) else (None, answer)
         is_open = error or (site.scope and self._may_depend_on_callers(path, site, found))
         if is_open and not self._is_inside_a_wrapper(path, site):
             expanded = self._expander.expand(path, site)
@@ -111,11 +105,10 @@ class Scan:
         if found is None:  # such as `m.impl(...)`, where `m` is a parameter
             is_method = use and any(use.callee.attribute in d.methods for d in self._dialects)
             return bool(is_method and use and use.callee.owner and _is_open(use.callee.owner))
-        given = (*use.call.arguments, *use.call.keywords.values()) if use else ()
-        return bool(found) and any(map(_is_open, given))
+        return bool(found and use and any(map(_is_open, use.call.all_arguments)))
 
     def _keep_failures(self, site: CallSite, failed: dict[Location, UnresolvedError]) -> None:
-        """A class may get at one table in several ways, so one that is not known only may add."""
+        """A failure in a method is only a note: another call path may have read the same table."""
         for place, error in failed.items():
             is_certain = "." not in site.scope or isinstance(error, InvalidError)
             kept = self.unresolved if is_certain else self.doubtful
@@ -135,48 +128,59 @@ class Scan:
             if evaluator and (
                 subject := evaluator.decorated(evaluator.program.at(path, site.owner))
             ):
-                yield Use(values, path, site, call, subject)  # a decorator of the tree's own
+                yield Use(
+                    values, path, site, call, subject
+                )  # the enclosing function is a decorator
             yield Use(values, path, site, call)
 
-    def _answer(self, values: Values, path: str, site: CallSite) -> Found | None:
-        for use in self._uses(values, path, site):
-            for dialect in self._dialects:
+    def _answer(self, values: Values, path: str, site: CallSite) -> Found | UnresolvedError | None:
+        """What the first dialect that recognizes a site finds there."""
+        try:
+            uses = self._uses(values, path, site)
+            for use, dialect in ((use, dialect) for use in uses for dialect in self._dialects):
                 if (answer := dialect.read(use)) is not None:
                     domains = self.matched.setdefault(dialect, set())
                     entries = list(answer)
                     domains.update(e.domain for e in entries if isinstance(e, Registration))
+                    has_row = isinstance(values, Evaluator) and values.rows_taken
+                    if entries and site.looped and not has_row:
+                        return UnresolvedError("it is made in a loop")
                     return [(use, entry) for entry in entries]
+        except UnresolvedError as error:
+            return error
+        except RecursionError:
+            return UnresolvedError("it leads through too many names")
         return None
 
     def _is_inside_a_wrapper(self, path: str, site: CallSite) -> bool:
-        """The calls of a known wrapper are read, so what its body does with them is no loss."""
+        """Whether a site is in the body of a helper whose calls a dialect already reads."""
         scope = f".{self._files.module(path)}.{site.scope}"
         wrappers = (wrapper for dialect in self._dialects for wrapper in dialect.wrappers)
         return any(scope.endswith(f".{wrapper}") for wrapper in wrappers)
 
     def _count_unknown(self, use: Use) -> None:
         name, owner = use.callee.names[0] if use.callee.names else "", use.callee.owner
-        dispatches = owner and owner.definition and owner.definition.function  # singledispatch
+        dispatches = owner and owner.function  # `f.register` of `functools.singledispatch`
         if "regist" not in name.lower() or dispatches or self._harmless.search(name):
             return
-        given = (*use.call.arguments, *use.call.keywords.values())
+        given = use.call.all_arguments
         texts = [value.text for value in given if value.text]
         if use.subject or (texts and any(value.definition for value in given)):
             self.unknown[use.callee.name] += 1
-            # As in `("paint::fade")` or `("fade", "cuda")`.
+            # Arguments such as `("paint::fade")` or `("fade", "cuda")` name an operator.
             if texts and ("::" in texts[0] or len(texts) > 1):
                 operator = texts[0].rpartition("::")[2].partition(".")[0]
                 self.suspected.setdefault(use.callee.name, set()).add(operator)
 
 
 def _is_open(value: Value) -> bool:
-    """Whether a value comes from a caller, a row or a field."""
+    """Whether a value depends on a caller, a loop or a field of an object."""
     is_field = value.owner and not value.is_external and _is_open(value.owner)
     return bool(is_field) or value.node.kind in ("parameter", "self", "element", "item")
 
 
 def _renames(outline: FileOutline, makers: set[str]) -> Iterator[tuple[str, str]]:
-    """Each word that a file gives another name, under which it could register elsewhere."""
+    """The aliases that a file defines, as pairs of the original name and the alias."""
     for name, position in outline.names.items():
         definition = outline.nodes[position].definition
         members = definition.members.values() if definition else ()

@@ -23,10 +23,11 @@ from opatlas.scanning.dialects import installed_dialects
 from opatlas.scanning.links import Links
 from opatlas.scanning.python import diagnostics
 from opatlas.scanning.python.declared_decorators import DeclaredDecorator, Decorator, DottedName
-from opatlas.scanning.python.diagnostics import Group, relative
-from opatlas.scanning.python.dialect import DeviceName, Dialect, Registration
+from opatlas.scanning.python.diagnostics import relative
+from opatlas.scanning.python.dialect import DeviceName, Dialect, Registered, Registration
 from opatlas.scanning.python.engines import Engines
 from opatlas.scanning.python.files import Files
+from opatlas.scanning.python.interface import combined
 from opatlas.scanning.python.library import Library
 from opatlas.scanning.python.opatlas_registry import OpatlasRegistry
 from opatlas.scanning.python.outline import CallSite
@@ -52,58 +53,47 @@ class PythonSource(Source):
         dialects: list[Dialect] = [*declared, OpatlasRegistry(), *installed_dialects("python")]
         target = request.path.resolve()
         tree = _listed(target, request.report)
-        root, own = tree.root, tree.files
-        request.watched.update(tree.linked)
-        paths = [str(root / path) for path in own if not path.lower().endswith(".pyx")]
+        root, own = tree.root, [str(tree.root / path) for path in tree.files]
+        paths = [path for path in own if not path.lower().endswith(".pyx")]
 
-        wanted = patterns(dialects)
-        files = Files(root, paths, wanted, request.cache)
-        library = Library(Files(root, paths, wanted, request.cache, whole=True))
-        scan, engines = Scan(files, library, paths, dialects), Engines(library, dialects)
+        files = Files(root, paths, patterns(dialects), request.cache)
+        library = Library(files, combined(dialect.conventions for dialect in dialects))
+        scan, engines = Scan(library, paths, dialects), Engines(library, dialects)
         self._library, self._dialects, self._scan, self._engines = library, dialects, scan, engines
         found = [*scan.found, *_public(request, library, engines)]
-        devices = [
-            d.upper() if d.islower() else d for d in request.option("devices", list[str], [])
-        ]
+        given = request.option("devices", list[str], [])
+        devices = [device.upper() if device.islower() else device for device in given]
         names = self._device_names(request, ())
         found, open_devices = engines.applied(found, devices, next(iter(names.values()), ""))
         self._is_empty = not found
 
-        groups: dict[tuple[str, str], Group] = {}
+        groups: dict[tuple[str, str], list[Registered]] = {}
         for use, entry in found:
             groups.setdefault((entry.domain, entry.name), []).append((use, entry))
-        failed = [*files.problems.items(), *diagnostics.in_cython(files, root, own, dialects)]
-        failed += library.files.problems.items()
+        failed = [*files.problems.items(), *diagnostics.in_cython(files, own, dialects)]
         unread = _unread(scan, tree, [path for path, _ in failed])
-        # A part of a package may have entries or kernels in the rest of it.
+        # If the target is only part of a package, the rest may hold more registrations.
         is_whole = not (target.is_file() or (root.parent / "__init__.py").exists())
         failed += diagnostics.unresolved(scan, is_certain=True)
         for group in groups.values():
-            failed += diagnostics.refused(group, is_whole and not (unread or tree.has_gaps))
+            failed += diagnostics.refused(group, is_whole and not (unread or tree.gaps))
         diagnostics.report(request, root, failed)
         _report(request, scan, declared)
 
-        read = {*files.outlined, *library.files.outlined}
-        request.watched.update(map(Path, read.difference(paths)))
-        links = Links(request.checkout(root), read)
+        request.watched.update(tree.linked, map(Path, files.outlined.difference(paths)))
+        links = Links(request.checkout(root), files.outlined)
         operators = tuple(_operator(group, links) for group in groups.values())
-        _miss_passed_over(files, library, dialects, tree, operators)
+        _miss_passed_over(library, dialects, tree, operators)
         files.save()
-        library.files.save()
-        seen = replace(
-            links.inspection("python"),
-            build=SOURCE_TREE,
-            unread=(*tree.unread(), *unread, *open_devices),
-        )
+        gaps = (*tree.unread(), *unread, *open_devices)
+        seen = replace(links.inspection("python"), build=SOURCE_TREE, unread=gaps)
         whole = [entry for _, entry in found if entry.strict and entry.kernels and is_whole]
         catalog = Catalog(operators, tuple(_inspections(whole, operators, seen)))
         return renamed(catalog, names)
 
     def complete(self, request: Request, catalog: Catalog) -> Catalog:
-        matched = self._scan.matched.items()
-        defined = {
-            domain for dialect, domains in matched if dialect.frameworks for domain in domains
-        }
+        matched = self._scan.matched
+        defined = {domain for d in matched if d.frameworks for domain in matched[d]}
         known = set(self._library.files.problems)
         catalog, has_calls = with_wrapper_docs(catalog, self._library, self._dialects, defined)
         for path in sorted(self._library.files.problems.keys() - known):
@@ -116,7 +106,7 @@ class PythonSource(Source):
         return renamed(catalog, names)
 
     def _device_names(self, request: Request, implied: Iterable[DeviceName]) -> dict[str, str]:
-        """The option wins. Where a tree gives a device several names, it keeps none of them."""
+        """Names for placeholder devices: from the option, or from the tree if it gives only one."""
         given = self._scan.device_names or set(implied)
         placeholders = [each.placeholder for each in given]
         names = {d.placeholder: d.name for d in given if placeholders.count(d.placeholder) == 1}
@@ -145,14 +135,14 @@ class PythonSource(Source):
         )
 
 
-def _public(request: Request, library: Library, engines: Engines) -> Group:
-    found: Group = []
+def _public(request: Request, library: Library, engines: Engines) -> list[Registered]:
+    found: list[Registered] = []
     for entry in request.option("api", list[str | Api], []):
         api = Api(entry) if isinstance(entry, str) else entry
         part = list(public(library, engines, api))
         if not part:
             what = f"subclass of `{api.base}`" if api.base else "public function or class"
-            where = f" in a module `{api.module}`" * bool(api.module)
+            where = f" in a module `{api.module}`" if api.module else ""
             example = next(map(library.files.module, library.files.paths), "")
             request.report.warn(
                 f"The source `{request.spec}` has no {what}{where}. Correct `api`: "
@@ -197,31 +187,25 @@ def _listed(target: Path, report: Report) -> Tree:
 
 
 def _miss_passed_over(
-    files: Files,
-    library: Library,
-    dialects: list[Dialect],
-    tree: Tree,
-    published: Iterable[Operator],
+    library: Library, dialects: list[Dialect], tree: Tree, published: tuple[Operator, ...]
 ) -> None:
-    """What a test's function registers lasts only for that test."""
+    """Scan the files that are not published, except the bodies of functions in tests."""
     paths = {
         str(tree.root / path): path for path in tree.passed_over if path.lower().endswith(".py")
     }
-    scan = Scan(files, library, list(paths), dialects)
+    scan = Scan(library, list(paths), dialects)
 
     def lasts(path: str, site: CallSite) -> bool:
         return not (site.scope and is_test(paths[path]))
 
     parts = ((paths[use.path], e.operator) for use, e in scan.found if lasts(use.path, use.site))
-    doubtful = [
-        paths[path] for path, site, _ in scan.unresolved if path in paths and lasts(path, site)
-    ]
-    doubtful += [paths[path] for path in files.problems if path in paths]
+    failed = [path for path, site, _ in scan.unresolved if path in paths and lasts(path, site)]
+    doubtful = [paths[path] for path in (*failed, *library.files.problems) if path in paths]
     miss_passed_over(tree, parts, doubtful, list(published))
 
 
-def _operator(group: Group, links: Links) -> Operator:
-    """Of two schemas under one name, the one nearer to the root is taken for the main one."""
+def _operator(group: list[Registered], links: Links) -> Operator:
+    """Merge the registrations of one name. The schema nearest to the root wins a tie."""
     ranked = sorted(group, key=lambda pair: (-pair[1].precedence, pair[0].path.count(os.sep)))
     schemas: dict[str, Schema] = {}
     conflicts = []
@@ -249,7 +233,7 @@ def _operator(group: Group, links: Links) -> Operator:
 def _inspections(
     whole: Iterable[Registration], operators: Iterable[Operator], tree: Inspection
 ) -> Iterator[Inspection]:
-    """One for each registry whose kernels were all seen, and one for the rest."""
+    """An inspection for each registry whose kernels were all seen, and one for the rest."""
     devices: dict[str, set[str]] = {}
     for entry in whole:
         devices.setdefault(entry.domain, set()).update(kernel.device for kernel in entry.kernels)

@@ -5,11 +5,12 @@ import re
 from bisect import bisect_left
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from opatlas.scanning.python import syntax
-from opatlas.scanning.python.expressions import COMPREHENSIONS, Expressions, PyScope
+from opatlas.scanning.python.expressions import Comprehension, Expressions, PyScope
 from opatlas.scanning.python.outline import (
     TABLES,
     UNKNOWN,
@@ -26,25 +27,22 @@ _IMPORTS = ("module", "attribute")
 _EXITS = (ast.Continue, ast.Return, ast.Raise)
 
 
-def read_outline(
-    content: bytes, package: str, wanted: Sequence[str], *, whole: bool
-) -> FileOutline:
-    """`package` is where relative imports start.
+def read_outline(content: bytes, package: str, wanted: Sequence[str], whole: bool) -> FileOutline:
+    """Outline a file. Relative imports start from `package`.
 
-    Most of a file is function bodies and nested calls. Unless `whole`, those are followed only
-    where their text matches one of `wanted`, or holds another name for something that does.
+    To save time, function bodies and nested calls are skipped unless `whole` is set, or they
+    mention something that matches a pattern in `wanted`.
     """
     text, tree = syntax.parse(content)
     try:
         return _Reader(text, package, wanted, whole).read(tree)
     except (RecursionError, ValueError):
-        raise UnreadableError(
-            " has an expression or a chain of branches that is too long. Split it."
-        ) from None
+        problem = " has an expression or a chain of branches that is too long. Split it."
+        raise UnreadableError(problem) from None
 
 
 def _lines_with(patterns: Iterable[str], text: str) -> list[int]:
-    """One by one, each search can skip ahead to the pattern's first letters."""
+    """The lines that match. Separate searches are faster than one combined pattern."""
     lines, line, counted = [], 1, 0
     for at in sorted(found.start() for each in patterns for found in re.finditer(each, text)):
         lines.append(line := line + text.count("\n", counted, at))
@@ -57,7 +55,7 @@ class _Reader(Expressions):
         super().__init__(re.compile("|".join(patterns)))
         self.text, self.package, self.whole = "" if whole else text, package, whole
         self.marked = _lines_with(patterns, self.text)
-        self.generators: dict[int, int] = {}  # the list of each
+        self.generators: dict[int, int] = {}  # for each generator, the list of what it yields
         self.bodies: list[tuple[FunctionNode, PyScope]] = []
 
     def read(self, tree: ast.Module) -> FileOutline:
@@ -69,27 +67,24 @@ class _Reader(Expressions):
         }
         calls = [rf"{name}\((?<!\w{name}\()" for name in aliases if not self.wanted.search(name)]
         self.marked = sorted({*self.marked, *_lines_with(calls, self.text)})
-        for function, scope in self.bodies:  # a body runs later, and sees the final bindings
+        for function, scope in self.bodies:  # bodies run later, so they see the final names
             if self.is_marked(function.body[0], function):
-                local = replace(scope, names=scope.names.new_child())
-                self.parameters(function, local)
-                self.block(function.body, local)
+                self.body(function, scope)
         return self.outline
 
-    def parameters(self, function: FunctionNode, scope: PyScope) -> None:
+    def body(self, function: FunctionNode, scope: PyScope) -> None:
+        local = replace(scope, names=scope.names.new_child())
         definition = self.outline.nodes[scope.owner].definition
-        assert definition and definition.function
+        assert definition
         around = self.outline.nodes[definition.owner].definition
         is_method = around and not around.function and not definition.static
-        defaults = {
-            name: self.value(default, scope) for name, default in syntax.defaults(function).items()
-        }
-        for at, argument in enumerate(definition.function.arguments):
-            parts = defaults.get(argument.name, UNKNOWN), scope.owner
-            node = PyNode("parameter", argument.name, parts)
+        for at, (name, _, default) in enumerate(syntax.parameters(function)):
+            parts = self.value(default, scope) if default else UNKNOWN, scope.owner
+            node = PyNode("parameter", name.arg, parts)
             if is_method and at == 0:
-                node = PyNode("self", argument.name, (definition.owner, scope.owner))
-            self.bind(ast.Name(argument.name), self.add(node), scope)
+                node = PyNode("self", name.arg, (definition.owner, scope.owner))
+            self.bind(ast.Name(name.arg), self.add(node), local)
+        self.block(function.body, local)
 
     def is_marked(self, first: ast.stmt, last: ast.stmt) -> bool:
         if self.whole:
@@ -135,11 +130,8 @@ class _Reader(Expressions):
                     self.bind(item.optional_vars, self.value(item.context_expr, scope), scope)
                 self.block(node.body, scope)
             case ast.AugAssign(target, operation, more):
-                kinds = [
-                    self.outline.plain(self.value(each, scope)).kind for each in (target, more)
-                ]
-                is_table = kinds[0] in TABLES or kinds[1] in TABLES
-                if is_table and isinstance(operation, ast.Add | ast.BitOr):
+                kinds = (self.outline.plain(self.value(e, scope)).kind for e in (target, more))
+                if set(kinds) & set(TABLES) and isinstance(operation, ast.Add | ast.BitOr):
                     self.grow(target, self.spread(self.value(more, scope)), scope)
                 else:
                     self.bind(target, UNKNOWN, scope)
@@ -188,24 +180,22 @@ class _Reader(Expressions):
     def choice(self, node: ast.If, scope: PyScope) -> None:
         test = syntax.spell(node.test)
         if _NEVER.fullmatch(test):
-            ways = [(node.orelse, scope), (node.body, replace(scope, runs=False))]
-        else:
-            plain = isinstance(node.test, ast.Name | ast.Attribute | ast.Call)
-            holds = f"({test})" if isinstance(node.test, ast.BoolOp) else test
-            fails = f"not {test}" if plain else f"not ({test})"
-            if isinstance(node.test, ast.UnaryOp) and isinstance(node.test.op, ast.Not):
-                fails = test.removeprefix("not ")
-            value = self.value(node.test, scope)
-            otherwise = scope.under(fails, self.negation(value))
-            ways = [(node.body, scope.under(holds, value)), (node.orelse, otherwise)]
-            self.outline.chosen.extend(self.branches(scope, ways))
+            self.branches(scope, [(node.orelse, scope), (node.body, replace(scope, runs=False))])
             return
-        self.branches(scope, ways)
+        plain = isinstance(node.test, ast.Name | ast.Attribute | ast.Call)
+        holds = f"({test})" if isinstance(node.test, ast.BoolOp) else test
+        fails = f"not {test}" if plain else f"not ({test})"
+        if isinstance(node.test, ast.UnaryOp) and isinstance(node.test.op, ast.Not):
+            fails = test.removeprefix("not ")
+        value = self.value(node.test, scope)
+        otherwise = scope.under(fails, self.negation(value))
+        ways = [(node.body, scope.under(holds, value)), (node.orelse, otherwise)]
+        self.outline.conditional.extend(self.branches(scope, ways))
 
     def branches(self, scope: PyScope, ways: list[tuple[list[ast.stmt], PyScope]]) -> list[int]:
-        """Where branches bind a name differently, the later ones are taken to be fallbacks.
+        """Read alternative blocks. If they bind one name differently, the first binding wins.
 
-        Returns the imports that were preferred to other imports.
+        Returns the imports that won over other imports.
         """
         chosen = []
         bound: list[dict[str, int]] = [{} for _ in ways]
@@ -218,20 +208,21 @@ class _Reader(Expressions):
             real = [at for at, value in enumerate(values) if value != PyNode("constant", "None")]
             literal = any(values[at].kind in ("text", "join", "constant", *TABLES) for at in real)
             if literal and any(value != values[0] for value in values):
-                scope.names[name] = UNKNOWN  # but a name or a device is never guessed
+                scope.names[name] = UNKNOWN  # a literal may be a name or a device: never guess it
             else:
                 scope.names[name] = self.sought(options) or options[real[0] if real else 0]
                 imports = [at for at in options if self.outline.plain(at).kind in _IMPORTS]
-                chosen += [scope.names[name]] * (len(set(map(self.outline.spelling, imports))) > 1)
+                if len(set(map(self.outline.spelling, imports))) > 1:
+                    chosen.append(scope.names[name])
         for names in bound:
-            names.clear()  # functions defined in a branch see the outcome
+            names.clear()  # so that a function defined in a branch sees the merged bindings
         return chosen
 
     def define(self, node: FunctionNode | ast.ClassDef, scope: PyScope) -> None:
         path, line = scope.path + node.name, syntax.first_line(node)
         decorators = tuple(self.value(decorator, scope) for decorator in node.decorator_list)
         outer = scope.names if scope.outer is None else scope.outer
-        subject = self.add(PyNode("unknown"))  # its members refer to it
+        subject = self.add(PyNode("unknown"))  # reserved now, because the members refer to it
         inner = replace(scope, owner=subject)
         if isinstance(node, ast.ClassDef):
             members: dict[str, int] = {}
@@ -250,7 +241,7 @@ class _Reader(Expressions):
             refuses = isinstance(last, ast.Raise) and syntax.callee(last.exc)
             definition = Definition(
                 *(node.name, path, line, "", decorators),
-                function=self.function(node, scope),
+                function=syntax.function_of(node, lambda default: self.default(default, scope)),
                 stub=refuses == "NotImplementedError"
                 and all(isinstance(other, ast.Expr) for other in before),
                 static="staticmethod" in map(syntax.callee, node.decorator_list),
@@ -260,48 +251,38 @@ class _Reader(Expressions):
         scope.names[node.name] = subject
         for decorator, written in zip(decorators, node.decorator_list, strict=True):
             if scope.runs:
-                self.site(CallSite(decorator, 0, subject), written, scope)
+                self.site(decorator, written, scope, subject=subject)
 
-    def function(self, node: FunctionNode, scope: PyScope) -> syntax.PyFunction:
-        """A default that names a constant is given by its value, as `inspect` gives it."""
-        function = syntax.function_of(node)
-        arguments = []
-        for argument in function.arguments:
-            value = self.outline.plain(
-                scope.names.get(argument.default, 0) if argument.default else 0
-            )
-            default = {"text": repr(value.text), "constant": value.text}.get(value.kind)
-            arguments.append(replace(argument, default=default) if default else argument)
-        return replace(function, arguments=tuple(arguments))
+    def default(self, node: ast.expr, scope: PyScope) -> str:
+        """Spell a default. The name of a constant becomes its value, as in `inspect.signature`."""
+        value = self.outline.plain(scope.names.get(spelled := syntax.spell(node), UNKNOWN))
+        return {"text": repr(value.text), "constant": value.text}.get(value.kind, spelled)
 
     def calls(self, statement: ast.stmt, root: ast.expr, value: int, scope: PyScope) -> None:
         if isinstance(root, ast.Call):
             returned, discarded = (isinstance(statement, kind) for kind in (ast.Return, ast.Expr))
-            self.site(CallSite(value, 0, returned=returned, discarded=discarded), root, scope)
+            self.site(value, root, scope, returned=returned, discarded=discarded)
             self.change(root, scope)
-        is_marked = self.is_marked(statement, statement)
-        pending: list[tuple[ast.AST, PyScope]] = [(root, scope)] * is_marked
+        pending: list[tuple[ast.AST, PyScope]] = [(root, scope)]
+        if not self.is_marked(statement, statement):
+            return
         while pending:
             node, scope = pending.pop()
-            if isinstance(node, COMPREHENSIONS):
+            if isinstance(node, Comprehension):
                 self.value(node, scope)
                 scope = self.inner.get(node, replace(scope, looped=True))
             elif isinstance(node, ast.Lambda):
                 hidden = {argument.arg: UNKNOWN for argument in node.args.args}
                 scope = replace(scope, names=scope.names.new_child(hidden), looped=True)
             elif isinstance(node, ast.Call) and node is not root:
-                self.site(CallSite(self.value(node, scope), 0), node, scope)
+                self.site(self.value(node, scope), node, scope)
             children = [c for c in ast.iter_child_nodes(node) if not isinstance(c, _LEAVES)]
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Call):
-                del children[0]  # `f(a)(b)` is one site
+                del children[0]  # record `f(a)(b)` as one call site, not two
             pending += [(child, scope) for child in reversed(children)]
 
-    def site(self, site: CallSite, written: ast.expr, scope: PyScope) -> None:
+    def site(self, node: int, written: ast.expr, scope: PyScope, **fields: Any) -> None:
+        fields.update(guards=scope.guards, looped=scope.looped, owner=scope.owner)
         around = scope.path.partition(".<locals>")[0].rstrip(".")
-        self.outline.sites.append(
-            CallSite(
-                *(site.node, written.lineno, site.subject, scope.guards, scope.looped),
-                *(site.returned, around, site.discarded, scope.owner),
-                end=(written.end_lineno, written.end_col_offset),
-            )
-        )
+        end = written.end_lineno, written.end_col_offset
+        self.outline.sites.append(CallSite(node, written.lineno, scope=around, end=end, **fields))

@@ -1,4 +1,4 @@
-"""The methods of text with which names are commonly made."""
+"""Evaluating the string methods that libraries use to build names."""
 
 from opatlas.scanning.python.outline import PyNode
 from opatlas.scanning.python.values import PyCall, Value
@@ -7,14 +7,14 @@ TEXT_METHODS = (
     *("endswith", "format", "lower", "lstrip", "partition", "removeprefix", "removesuffix"),
     *("replace", "rpartition", "rsplit", "rstrip", "split", "startswith", "strip", "upper"),
 )
-_LIMIT = 2_000  # characters
+_LIMIT = 2_000  # longer strings are not evaluated
 
 
 def applied(text: str, method: str, call: PyCall) -> Value | list[Value] | None:
-    """What `text.method(...)` gives; `None` unless its arguments are known."""
+    """The result of `text.method(...)`. `None` unless all its arguments are known."""
     given = [_plain(each) for each in call.arguments]
     named = {word: _plain(each) for word, each in call.keywords.items()}
-    has_width = method == "format" and ":" in text.replace("::", "")  # which may be huge
+    has_width = method == "format" and ":" in text.replace("::", "")  # a width could be huge
     if None in (*given, *named.values()) or has_width or len(text) > _LIMIT:
         return None
     try:

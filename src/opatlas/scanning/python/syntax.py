@@ -4,6 +4,7 @@ import ast
 import inspect
 import sys
 import warnings
+from collections.abc import Callable, Iterator
 from importlib.util import decode_source
 from typing import Literal
 
@@ -11,18 +12,21 @@ from msgspec import Struct
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 ArgumentKind = Literal["positional-only", "", "*", "keyword-only", "**"]
-_DOTTED = (ast.Name, ast.Attribute)
 
 
 class UnreadableError(Exception):
-    """The message continues a file's name: `:LINE cause. Remedy.`"""
+    """A file cannot be parsed. The message is printed right after the name of the file."""
 
 
 class PyArgument(Struct, frozen=True, array_like=True, gc=False):
     name: str
     kind: ArgumentKind = ""
     annotation: str = ""
-    default: str | None = None  # as Python spells it
+    default: str | None = None  # as source code
+
+    @property
+    def starred_name(self) -> str:
+        return self.kind + self.name if "*" in self.kind else self.name
 
 
 class PyFunction(Struct, frozen=True, array_like=True, gc=False):
@@ -31,15 +35,11 @@ class PyFunction(Struct, frozen=True, array_like=True, gc=False):
     doc: str = ""
 
     def spelled(self, name: str) -> str:
-        words = []
-        kinds = [argument.kind for argument in self.arguments]
-        for argument, before, after in zip(
-            self.arguments, ["", *kinds], [*kinds[1:], ""], strict=False
-        ):
+        words, kinds = [], ["", *(argument.kind for argument in self.arguments), ""]
+        for before, argument, after in zip(kinds, self.arguments, kinds[2:], strict=False):
             if argument.kind == "keyword-only" and before not in ("*", "keyword-only"):
                 words.append("*")
-            word = (argument.kind if "*" in argument.kind else "") + argument.name
-            word += f": {argument.annotation}" if argument.annotation else ""
+            word = ": ".join(filter(None, (argument.starred_name, argument.annotation)))
             if argument.default is not None:
                 word += (" = " if argument.annotation else "=") + argument.default
             words.append(word)
@@ -49,7 +49,6 @@ class PyFunction(Struct, frozen=True, array_like=True, gc=False):
 
 
 def parse(content: bytes) -> tuple[str, ast.Module]:
-    """A file's text and its tree."""
     try:
         text = decode_source(content)
     except (SyntaxError, UnicodeError, LookupError):
@@ -57,7 +56,7 @@ def parse(content: bytes) -> tuple[str, ast.Module]:
     if "\0" in text:
         raise UnreadableError(" is binary. Save it as UTF-8 text, or have git ignore it.")
     try:
-        with warnings.catch_warnings(action="ignore"):  # such as those about `"\d"`
+        with warnings.catch_warnings(action="ignore"):  # Python warns about escapes such as "\d"
             return text, ast.parse(text)
     except SyntaxError as error:
         version = ".".join(map(str, sys.version_info[:2]))
@@ -69,28 +68,39 @@ def parse(content: bytes) -> tuple[str, ast.Module]:
         raise UnreadableError(" is nested more deeply than Python parses. Flatten it.") from None
 
 
-def function_of(node: FunctionNode) -> PyFunction:
+def spell(node: ast.expr) -> str:
+    """An expression as source code. The common forms skip `ast.unparse`, which is slow."""
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(ast.Name() | ast.Attribute() as owner, name):
+            return f"{spell(owner)}.{name}"
+        case ast.Constant(None | int() as value):
+            return repr(value)
+    return ast.unparse(node)
+
+
+def parameters(node: FunctionNode) -> Iterator[tuple[ast.arg, ArgumentKind, ast.expr | None]]:
+    """Each parameter of a function, with its kind and its default."""
     given = node.args
     positional = [*given.posonlyargs, *given.args]
     defaults = [None] * (len(positional) - len(given.defaults)) + given.defaults
-    arguments = [
-        _argument(name, "positional-only" if at < len(given.posonlyargs) else "", default)
-        for at, (name, default) in enumerate(zip(positional, defaults, strict=True))
-    ]
+    for name, default in zip(positional, defaults, strict=True):
+        yield name, "positional-only" if name in given.posonlyargs else "", default
     if given.vararg:
-        arguments.append(_argument(given.vararg, "*"))
+        yield given.vararg, "*", None
     for name, default in zip(given.kwonlyargs, given.kw_defaults, strict=True):
-        arguments.append(_argument(name, "keyword-only", default))
+        yield name, "keyword-only", default
     if given.kwarg:
-        arguments.append(_argument(given.kwarg, "**"))
+        yield given.kwarg, "**", None
+
+
+def function_of(node: FunctionNode, spell_default: Callable[[ast.expr], str] = spell) -> PyFunction:
+    arguments = (
+        PyArgument(name.arg, kind, _annotation(name.annotation), spell_default(to) if to else None)
+        for name, kind, to in parameters(node)
+    )
     return PyFunction(tuple(arguments), _annotation(node.returns), doc_of(node))
-
-
-def defaults(node: FunctionNode) -> dict[str, ast.expr]:
-    given = node.args
-    positional = zip([*given.posonlyargs, *given.args][::-1], given.defaults[::-1], strict=False)
-    named = zip(given.kwonlyargs, given.kw_defaults, strict=True)
-    return {name.arg: default for name, default in (*positional, *named) if default}
 
 
 def fields_of(node: ast.ClassDef) -> tuple[PyArgument, ...] | None:
@@ -113,9 +123,8 @@ def fields_of(node: ast.ClassDef) -> tuple[PyArgument, ...] | None:
         elif "ClassVar" not in annotation and field.get("init") != "False":
             made = field.get("default_factory")
             default = made and (made[8:] if made.startswith("lambda: ") else f"{made}()")
-            kind: ArgumentKind = (
-                "keyword-only" if field.get("kw_only", keyword_only) == "True" else ""
-            )
+            is_keyword = field.get("kw_only", keyword_only) == "True"
+            kind: ArgumentKind = "keyword-only" if is_keyword else ""
             fields.append(
                 PyArgument(line.target.id, kind, annotation, field.get("default", default))
             )
@@ -141,39 +150,9 @@ def callee(node: ast.expr | None) -> str:
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
-def spell(node: ast.expr) -> str:
-    """As `ast.unparse`, which is slow, spells it."""
-    return _spelled_plainly(node) or ast.unparse(node)
-
-
-def _spelled_plainly(node: ast.expr) -> str:
-    """The forms that most annotations, defaults and tests have; empty for any other."""
-    if isinstance(node, ast.Name):
-        return node.id
-    if isinstance(node, ast.Attribute):
-        owner = _spelled_plainly(node.value) if isinstance(node.value, _DOTTED) else ""
-        return owner and f"{owner}.{node.attr}"
-    if isinstance(node, ast.Constant):
-        return repr(node.value) if node.value is None or isinstance(node.value, int) else ""
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
-        parts = _spelled_plainly(node.left), _spelled_plainly(node.right)
-        return " | ".join(parts) if all(parts) and not isinstance(node.right, ast.BinOp) else ""
-    if isinstance(node, ast.Subscript) and isinstance(node.value, _DOTTED):
-        is_list = isinstance(node.slice, ast.Tuple) and len(node.slice.elts) > 1
-        items = node.slice.elts if isinstance(node.slice, ast.Tuple) and is_list else [node.slice]
-        owner, *words = spelled = [_spelled_plainly(each) for each in (node.value, *items)]
-        return f"{owner}[{', '.join(words)}]" if all(spelled) else ""
-    return ""
-
-
 def encodable(text: str) -> str:
-    """A string literal may spell half of a surrogate pair, which no file can hold."""
+    """Replace lone surrogates, which a string literal can hold and UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _argument(node: ast.arg, kind: ArgumentKind, default: ast.expr | None = None) -> PyArgument:
-    spelled = spell(default) if default else None
-    return PyArgument(node.arg, kind, _annotation(node.annotation), spelled)
 
 
 def _annotation(node: ast.expr | None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opatlas.scanning.python.call_graph import Objects
+from opatlas.scanning.python.call_graph import CallGraph, Objects
 from opatlas.scanning.python.outline import TABLES, Guard, PyNode
 from opatlas.scanning.python.values import PyCall, Value
 
@@ -18,20 +18,20 @@ _ROW_LIMIT = 20_000
 
 
 class Row(Struct, frozen=True):
-    """A node that is not yet evaluated, or a tuple of other rows. Without either, it is unknown."""
+    """A table row that is not yet evaluated: a node, a tuple of `items`, or else unknown."""
 
     path: str = ""
     position: int = 0
     items: "tuple[Row | Value, ...] | None" = None
-    index: int | None = None  # only this item of it
-    guards: tuple[tuple[str, Guard], ...] = ()  # each with its file
+    index: int | None = None  # if set, the row means just this item of the node or tuple
+    guards: tuple[tuple[str, Guard], ...] = ()  # pairs of a file and a test in it
     line: int = 0
 
 
 class Tables(Objects):
-    def __init__(self, shared: Objects) -> None:
-        super().__init__(shared.files)
-        self._lineages = shared._lineages
+    def __init__(self, program: CallGraph) -> None:
+        super().__init__(program.files, program.conventions)
+        self.program, self._lineages = program, program._lineages
         self._tuples: dict[int, tuple[PyNode, tuple[Row | Value, ...]]] = {}
 
     def of_row(self, row: Row | Value) -> Value:
@@ -45,38 +45,33 @@ class Tables(Objects):
         return value if row.index is None else self.item(value, row.index)
 
     def items(self, value: Value) -> list[Row | Value] | None:
-        """Those of a tuple or a list that is written out in full, or the fields of a record."""
+        """The items of a literal tuple or list, or the fields of a record. `None` if unknown."""
         if id(value.node) in self._tuples:
             return list(self._tuples[id(value.node)][1])
         if fields := self.fields(value):
             return list(fields.values())
-        nodes = self.outline(value.path).nodes
-        is_fixed = all(nodes[part].kind not in ("spread", "row") for part in value.node.parts)
-        if value.node.kind != "list" or not is_fixed or self.added(value):
+        if not self.outline(value.path).is_fixed(value.node) or self.added(value):
             return None
         return [Row(value.path, part) for part in value.node.parts]
 
     def positional(self, path: str, parts: Sequence[int]) -> list[Row | Value] | None:
-        """A call's arguments, with each `*row` spelled out; `None` if one is not known."""
+        """A call's positional arguments, with each `*row` unpacked. `None` if a row is unknown."""
         nodes = self.outline(path).nodes
         found: list[Row | Value] = []
         for part in parts:
-            is_spread = nodes[part].kind == "spread"
-            items = (
-                self.items(self.at(path, *nodes[part].parts)) if is_spread else [Row(path, part)]
-            )
+            items: list[Row | Value] | None = [Row(path, part)]
+            if nodes[part].kind == "spread":
+                items = self.items(self.at(path, *nodes[part].parts))
             if items is None:
                 return None
             found += items
         return found
 
     def call(self, value: Value) -> PyCall | None:
-        """With `*row` and `**row` spelled out."""
+        """Like `Values.call`, but unpacks `*row` and `**row` arguments."""
         made = super().call(value)
-        if (
-            not made
-            or "**" not in made.keywords
-            or len(made.arguments) != len(value.node.parts) - 1
+        if not (
+            made and "**" in made.keywords and len(made.arguments) == len(value.node.parts) - 1
         ):
             return made
         given = self.positional(value.path, value.node.parts[1:])
@@ -88,7 +83,7 @@ class Tables(Objects):
         return PyCall(made.callee, tuple(map(self.of_row, given)), named)
 
     def fields(self, value: Value) -> dict[str, Value]:
-        """What a dataclass, a named tuple or a namespace was made with."""
+        """The fields of a dataclass, named tuple or namespace, from its constructor call."""
         if not (made := self.call(value)):
             return {}
         declared = made.callee.definition.fields if made.callee.definition else None
@@ -117,7 +112,7 @@ class Tables(Objects):
         return {key.text: replace(pair, index=1) for key, pair in zip(keys, pairs, strict=True)}
 
     def rows(self, table: Value) -> list[Row]:
-        """What a loop over a value takes in turn."""
+        """The rows that a loop over a value visits."""
         if (pairs := self.pairs(table)) is not None:
             return [replace(pair, index=0) for pair in pairs]
         if id(table.node) in self._tuples:
@@ -158,14 +153,11 @@ class Tables(Objects):
             given += (self.pairs(value) or [Row()]) if key == "**" else [named]
         return [*given, *self._written(table, is_dict=True)]
 
-    def additions(self, table: Value) -> list[Row]:
-        """The rows that statements put in a table after it was made."""
-        return [Row(table.path, at) for at in self.added(table)]
-
     def _written(self, table: Value, *, is_dict: bool) -> Iterator[Row]:
         own = table.node.parts if table.node.kind in TABLES else ()
-        for row in (*(Row(table.path, at) for at in own), *self.additions(table)):
-            path, at, nodes = row.path, row.position, self.outline(row.path).nodes
+        local = [(table.path, at) for at in (*own, *self.added(table))]
+        for path, at in (*local, *self.program.filled(table)):
+            nodes = self.outline(path).nodes
             guards = tuple((path, guard) for guard in nodes[at].guards)
             line = nodes[at].line
             at = nodes[at].parts[0] if nodes[at].kind == "row" else at
@@ -190,7 +182,7 @@ class Tables(Objects):
         return rows if len(rows) < _ROW_LIMIT else [Row()]
 
     def truth(self, value: Value) -> bool | None:
-        """Whether a test holds; `None` if only running the code would tell."""
+        """Whether a test is true. `None` if that is known only at run time."""
         node = value.node
         if node.kind in ("text", "constant"):
             return node.text not in (("",) if node.kind == "text" else ("None", "False", "0"))

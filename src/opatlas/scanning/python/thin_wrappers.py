@@ -1,4 +1,4 @@
-"""Whether a call is the whole purpose of the function around it."""
+"""Deciding whether a function is a thin wrapper: it does little but make one call."""
 
 from msgspec import Struct
 
@@ -6,16 +6,13 @@ from opatlas.scanning.python.call_graph import CallGraph
 from opatlas.scanning.python.outline import UNKNOWN, CallSite, FileOutline
 from opatlas.scanning.python.values import Value
 
-_CONTEXT = {"cls", "ctx", "self"}
-_VIEWS = {"contiguous", "reshape", "squeeze", "to", "type_as", "unsqueeze", "view", "view_as"}
-
 
 class CallingFunction(Struct, frozen=True):
-    """A function from which calls lead to an operator."""
+    """A function that calls an operator, directly or through other functions."""
 
     function: Value
-    is_thin: bool = False  # each of those calls is the whole purpose of its function
-    passed: frozenset[str] = frozenset()  # its parameters that reach the operator as they are
+    is_thin: bool = False  # every function between it and the operator is thin, itself included
+    passed: frozenset[str] = frozenset()  # the parameters that reach the operator unchanged
 
     def after(self, inner: "CallingFunction") -> "CallingFunction":
         return CallingFunction(
@@ -23,27 +20,29 @@ class CallingFunction(Struct, frozen=True):
         )
 
 
-def step(program: CallGraph, path: str, site: CallSite) -> CallingFunction:
-    """A thin function gives the call most of its arguments, and gives back what the call makes."""
+def calling_function(program: CallGraph, path: str, site: CallSite) -> CallingFunction:
+    """The function around a call. It is thin if it passes most arguments and returns the result."""
     function, outline = program.at(path, site.owner), program.outline(path)
-    if not (function.definition and function.definition.function):
+    if not (function.definition and function.function):
         return CallingFunction(function)
-    call = outline.nodes[site.node]
-    given = [outline.origin(at) for at in (*call.parts[1:], *call.keywords.values())]
+    given = [outline.origin(at) for at in outline.nodes[site.node].arguments]
     sources = {_source(outline, at, methods=None) for at in given} - {UNKNOWN}
     passed, fed = (
         frozenset(outline.nodes[at].text for at in each if outline.nodes[at].kind == "parameter")
         for each in (given, sources)
     )
-    parameters = {argument.name for argument in function.definition.function.arguments} - _CONTEXT
+    parameters = {argument.name for argument in function.function.arguments}
+    parameters.difference_update(program.conventions.context_parameters)
 
-    results = {_source(outline, at) for at in function.definition.returns}
-    tuples = (outline.nodes[at].parts for at in results if outline.is_fixed(at))
-    results |= {_source(outline, part) for parts in tuples for part in parts}
-    if site.discarded:  # it fills a buffer, or works in place
+    views = program.conventions.view_methods
+    results = {_source(outline, at, views) for at in function.definition.returns}
+    tuples = (outline.nodes[at].parts for at in results if outline.is_fixed(outline.nodes[at]))
+    results |= {_source(outline, part, views) for parts in tuples for part in parts}
+    if site.discarded:  # the operator fills a buffer or works in place
         made = {at for at in results if outline.nodes[at].kind == "call"}
-        is_filled = not made.isdisjoint(_source(outline, at) for at in given)
-        is_last = not site.conditions and site.line >= _last_line(program, function)
+        is_filled = not made.isdisjoint(_source(outline, at, views) for at in given)
+        later = (each for each in program.sites_in(function) if each.line > site.line)
+        is_last = not site.conditions and not any(each.discarded for each in later)
         gives_back = is_filled or (is_last and results <= sources)
     else:
         gives_back = site.node in results
@@ -52,8 +51,8 @@ def step(program: CallGraph, path: str, site: CallSite) -> CallingFunction:
     return CallingFunction(function, is_thin, passed)
 
 
-def _source(outline: FileOutline, position: int, methods: set[str] | None = _VIEWS) -> int:
-    """What a node is a part or a view of: `f()` for `f()[0]`, and `x` for `x.view(-1)`."""
+def _source(outline: FileOutline, position: int, methods: tuple[str, ...] | None) -> int:
+    """Strip indexing and calls of `methods` (all, if `None`): `x` for `x[0].view(-1)`."""
     while True:
         node = outline.nodes[position := outline.origin(position)]
         method = outline.nodes[node.parts[0]] if node.kind == "call" else None
@@ -66,10 +65,6 @@ def _source(outline: FileOutline, position: int, methods: set[str] | None = _VIE
             position = node.parts[0]
         else:
             return position
-
-
-def _last_line(program: CallGraph, function: Value) -> int:
-    return max((site.line for site in program.sites_in(function) if site.discarded), default=0)
 
 
 def _is_public_call(program: CallGraph, path: str, position: int) -> bool:

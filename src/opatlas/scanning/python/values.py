@@ -1,4 +1,4 @@
-"""What an expression stands for, through assignments and imports across a tree."""
+"""Evaluating expressions by following assignments and imports across a tree."""
 
 import os
 from collections.abc import Iterator
@@ -7,16 +7,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opatlas.scanning.python.files import Files
+from opatlas.scanning.python.interface import PYTHON, Conventions
 from opatlas.scanning.python.outline import TABLES, Definition, PyNode
+from opatlas.scanning.python.syntax import PyFunction
 
 _TEXT_LIMIT = 100_000
 _PARTIAL = "functools.partial"
+NONE = PyNode("constant", "None")
 _EXTERNAL, _UNKNOWN = PyNode("free"), PyNode("unknown")
 
 
 class Value(Struct, frozen=True, eq=False):
     node: PyNode = _UNKNOWN
-    path: str = ""  # the file of `node`; for a module, its own
+    path: str = ""  # the file that contains `node`; for a module, the module's file
     names: tuple[str, ...] = ()  # the dotted names that led to it, the original one last
     owner: "Value | None" = None  # for an attribute, what it was looked up on
     attribute: str = ""
@@ -38,12 +41,16 @@ class Value(Struct, frozen=True, eq=False):
         return self.node.definition
 
     @property
-    def is_none(self) -> bool:
-        return self.node.kind == "constant" and self.node.text == "None"
+    def function(self) -> PyFunction | None:
+        return self.node.definition.function if self.node.definition else None
+
+    @property
+    def is_class(self) -> bool:
+        return bool(self.node.definition and not self.function)
 
     @property
     def is_external(self) -> bool:
-        """It is imported from outside the tree, so only its name is known."""
+        """Whether it is imported from outside the tree, so that only its name is known."""
         return self.node is _EXTERNAL
 
     def is_named(self, *endings: str) -> bool:
@@ -56,6 +63,10 @@ class PyCall(Struct, frozen=True):
     arguments: tuple[Value, ...] = ()
     keywords: dict[str, Value] = {}
 
+    @property
+    def all_arguments(self) -> tuple[Value, ...]:
+        return (*self.arguments, *self.keywords.values())
+
     def get(self, *places: int | str | None) -> Value | None:
         """The argument at the first of these positions and keywords, unless it is `None`."""
         for place in places:
@@ -65,34 +76,31 @@ class PyCall(Struct, frozen=True):
                 found = self.keywords[place]
             else:
                 continue
-            return None if found.is_none else found
-        return self.keywords.get("**") and Value()  # it may be among those
+            return None if found.node == NONE else found
+        return self.keywords.get("**") and Value()  # `**kwargs` may hold it, so it is unknown
 
 
 class Values:
-    """Reads a file only when an expression leads into it."""
+    """Evaluates the nodes of outlines. A file is read only when an expression refers to it."""
 
-    def __init__(self, files: Files) -> None:
-        self.files = files
+    def __init__(self, files: Files, conventions: Conventions = PYTHON) -> None:
+        self.files, self.conventions, self.outline = files, conventions, files.outline
         self._values: dict[tuple[str, int | str], Value] = {}
         self._lineages: dict[int, list[Value]] = {}
 
     def at(self, path: str, position: int) -> Value:
         if (path, position) not in self._values:
-            self._values[path, position] = Value()  # ends a cycle of imports
-            outline = self.files.outline(path)
-            assert outline
-            self._values[path, position] = self._evaluate(path, outline.nodes[position])
+            self._values[path, position] = Value()  # this placeholder stops circular imports
+            self._values[path, position] = self._evaluate(path, self.outline(path).nodes[position])
         return self._values[path, position]
 
     def written(self, path: str, position: int) -> Value:
-        """Like `at`, but a call stays a call even where its result is known."""
-        outline = self.files.outline(path)
-        node = outline.nodes[position] if outline else _UNKNOWN
+        """Like `at`, but a call is not replaced by its result."""
+        node = self.outline(path).nodes[position]
         return Value(node, path) if node.kind == "call" else self.at(path, position)
 
     def call(self, value: Value) -> PyCall | None:
-        """The call whose result a value is."""
+        """The call that produced a value, if a call did."""
         if value.node.kind != "call":
             return None
         callee, *arguments = (self.at(value.path, part) for part in value.node.parts)
@@ -100,12 +108,12 @@ class Values:
         return self._applied(PyCall(callee, tuple(arguments), keywords))
 
     def decoration(self, decorator: Value) -> PyCall:
-        """What `@decorator` calls, and with which arguments besides its subject."""
+        """The function that a decorator calls, and its arguments other than the decorated one."""
         call = self.call(decorator)
         return call if call and call.callee.name != _PARTIAL else self._applied(PyCall(decorator))
 
     def _applied(self, call: PyCall) -> PyCall:
-        """A call of a partial as a call of its function."""
+        """Turn a call of a `functools.partial` into a call of the function that it wraps."""
         made = self.call(call.callee)
         if not (made and made.callee.name == _PARTIAL and made.arguments):
             return call
@@ -113,7 +121,7 @@ class Values:
         return PyCall(function, (*bound, *call.arguments), made.keywords | call.keywords)
 
     def texts(self, value: Value) -> list[str] | None:
-        """One text or a list of texts; `None` unless all are known."""
+        """A string or a list of strings, as a list. `None` if any of them is unknown."""
         items = [value]
         if value.node.kind in TABLES and not self.added(value):
             items = [self.at(value.path, part) for part in value.node.parts]
@@ -121,10 +129,11 @@ class Values:
         return texts if len(texts) == len(items) else None
 
     def added(self, table: Value) -> list[int]:
-        """The rows that later statements of its file put in a table."""
-        outline = self.files.outline(table.path) if table.path else None
-        grown = outline.added.items() if outline else ()
-        return next((rows for at, rows in grown if outline and outline.nodes[at] is table.node), [])
+        """The rows that later statements in the same file add to a table."""
+        outline = self.outline(table.path)
+        return next(
+            (rows for at, rows in outline.added.items() if outline.nodes[at] is table.node), []
+        )
 
     def lineage(self, cls: Value) -> list[Value]:
         """A class and its ancestors, in Python's order of look-up."""
@@ -138,7 +147,7 @@ class Values:
         return self._lineages[id(cls.node)]
 
     def member(self, cls: Value, name: str) -> tuple[Value, Value] | None:
-        """What a class or one of its ancestors in the tree defines under a name, and which does."""
+        """Look up a class attribute. Returns its value and the class that defines it."""
         for ancestor in self.lineage(cls):
             if ancestor.definition and name in ancestor.definition.members:
                 return self.at(ancestor.path, ancestor.definition.members[name]), ancestor
@@ -194,24 +203,17 @@ class Values:
                 found = self._attribute(outside[0], name)
         found = found or Value(_EXTERNAL if owner.is_external else _UNKNOWN)
         names = tuple(dict.fromkeys((*spelled, *found.names)))
-        # An alias, as in `add = table.add`, keeps the owner of what it stands for.
+        # After `add = table.add`, the owner of `module.add` is still `table`.
         return Value(found.node, found.path, names, found.owner or owner, found.attribute or name)
 
     def _global(self, path: str, name: str) -> Value | None:
-        outline = self.files.outline(path) if path.endswith(".py") else None
-        if not outline:
-            return None
-        return (
-            self.at(path, outline.names[name])
-            if name in outline.names
-            else self._starred(path, name)
-        )
+        names = self.outline(path).names
+        return self.at(path, names[name]) if name in names else self._starred(path, name)
 
     def _starred(self, path: str, name: str) -> Value | None:
         if (path, name) not in self._values:
             self._values[path, name] = Value()
-            outline = self.files.outline(path)
-            for origin in reversed(outline.stars if outline else ()):
+            for origin in reversed(self.outline(path).stars):
                 file = self.files.find(origin, path)
                 if found := file and self._global(file, name):
                     self._values[path, name] = found
@@ -225,7 +227,7 @@ def _is_count(node: PyNode) -> bool:
 
 
 def _linearize(lists: list[list[Value]]) -> Iterator[Value]:
-    """C3. Where the bases allow no order, Python would refuse the class; this takes the first."""
+    """Python's C3 method resolution order. If no order is valid, the first base wins."""
     while len(lists := [items for items in lists if items]) > 1:
         later = {item.name for items in lists for item in items[1:]}
         head = next((items[0] for items in lists if items[0].name not in later), lists[0][0])

@@ -19,14 +19,14 @@ def probe(folder: str, target: str, *imports: str) -> dict[str, Any]:
     sys.path.insert(0, folder)
     module, _, path = target.partition(":")
     for name in (module, *imports):
-        __import__(name)  # unlike importlib's function, it leaves no frame in a traceback
+        __import__(name)  # unlike `import_module`, this adds no frames to a traceback
     found = sys.modules[module]
     for name in path.split("."):
         if not hasattr(found, name):
             return {"missing": name, "names": dir(found)}
         found = getattr(found, name)
     registries = [_registry(found)]
-    if not registries[0]:  # such as spaCy's `registry`, whose attributes are the registries
+    if not registries[0]:  # its attributes may be registries, as with spaCy's `registry`
         members = (inspect.getattr_static(found, name, None) for name in dir(found))
         registries = [_registry(m) for m in members if not isinstance(m, (dict, list, tuple, set))]
     package = sys.modules[(module, *imports)[-1].partition(".")[0]]
@@ -48,10 +48,10 @@ def _registry(registry: Any) -> dict[str, Any] | None:
         if getattr(registry, "_locations", None):
             registry.import_from_location()
         entries = registry.module_dict
-    elif hasattr(registry, "get_all"):  # catalogue
+    elif hasattr(registry, "get_all"):  # a registry of the `catalogue` package
         name, entries = ".".join(getattr(registry, "namespace", ())), registry.get_all()
     elif isinstance(getattr(registry, "_registry", None), dict):
-        entries = registry._registry  # indexing tensor2tensor's would call the entry
+        entries = registry._registry  # tensor2tensor calls an entry when it is looked up
     else:
         entries = _pairs(registry)
     if entries is None:
@@ -78,13 +78,13 @@ def _pairs(registry: Any) -> Mapping[Any, Any] | None:
     if isinstance(registry, (str, bytes)) or not hasattr(registry, "__iter__"):
         return None
     items = list(registry)
-    if all(isinstance(item, tuple) and len(item) == 2 for item in items):  # fvcore
+    if all(isinstance(item, tuple) and len(item) == 2 for item in items):  # as fvcore yields
         return dict(items)
     return {item: item for item in items} if all(map(callable, items)) else None
 
 
 def _key(key: Any) -> str:
-    """Never a `repr`, which may hold an address."""
+    """A registry key as text. It avoids `repr`, which may contain a memory address."""
     if isinstance(key, tuple):
         return ".".join(map(_key, key))
     plain = getattr(key, "value", key)
@@ -137,7 +137,7 @@ def _value(value: Any) -> dict[str, Any]:
 
 def _doc(value: Any) -> str:
     doc = value.__doc__
-    # A dataclass without a docstring is given its signature as one, addresses and all.
+    # Python gives an undocumented dataclass its signature as a doc, which may hold addresses.
     made_up = str(doc).startswith(f"{value.__name__}(") and is_dataclass(value)
     return doc if isinstance(doc, str) and not made_up else ""
 
@@ -167,7 +167,7 @@ def _annotation(value: Any) -> str:
 
 
 def _default(value: Any) -> str | None:
-    """`...` unless it is a plain literal: other values may tell of the machine."""
+    """A default as source code. Only plain literals are shown: others may hold local details."""
     if value is inspect.Parameter.empty:
         return None
     return repr(value) if type(value) in (bool, int, float, str, type(None)) else "..."

@@ -11,15 +11,10 @@ from msgspec import Struct
 from opatlas.collect import Request, Source, suggest
 from opatlas.model import Catalog, Implementation, Location, Operator, replace, tier_of_path
 from opatlas.plumbing.errors import OpatlasError
+from opatlas.scanning.dialects import installed_dialects
 from opatlas.scanning.links import Links
 from opatlas.scanning.python.files import Files
-from opatlas.scanning.python.interface import (
-    CALL_METHODS,
-    NEUTRAL_BASES,
-    Interface,
-    schema_of,
-    unbound,
-)
+from opatlas.scanning.python.interface import Interface, combined, schema_of, unbound
 from opatlas.scanning.python.opatlas_registry import DEFAULT_TAG
 from opatlas.scanning.python.outline import Definition
 from opatlas.scanning.python.syntax import PyArgument, PyFunction, clean_doc
@@ -31,7 +26,7 @@ class LivePlace(Struct, frozen=True):
     module: str = ""
     name: str = ""
     file: str = ""
-    line: int | None = None  # Python keeps none for a class
+    line: int | None = None  # Python does not record the line of a class
 
     @property
     def symbol(self) -> str:
@@ -43,13 +38,13 @@ class LiveSignature(Struct):
     doc: str
     returns: str
     arguments: list[PyArgument]
-    bound: list[str]  # the keywords that a partial sets
+    bound: list[str]  # the keywords that a `functools.partial` sets
 
 
 class LiveMethod(Struct):
     owner: LivePlace
     owner_doc: str
-    dataclasses: list[LivePlace]  # those that give it its arguments, the owner last
+    dataclasses: list[LivePlace]  # the dataclasses whose fields are its arguments, bases first
     static: bool
     function: LiveSignature | None
 
@@ -59,7 +54,7 @@ class LiveValue(Struct):
     name: str
     doc: str
     function: LiveSignature | None = None
-    methods: dict[str, LiveMethod] | None = None  # those of a class
+    methods: dict[str, LiveMethod] | None = None  # set only for a class
 
 
 class LiveEntry(Struct):
@@ -89,7 +84,7 @@ class RegistrySource(Source):
     def collect(self, request: Request) -> Catalog:
         dump = _probe(request)
         variable = re.split("[:.]", request.spec.target)[-1]
-        unnamed = "models" if variable == "_model_entrypoints" else variable  # as in timm
+        unnamed = "models" if variable == "_model_entrypoints" else variable  # timm's registry
         domain = request.option("domain", str, "")
 
         written = _Written(Files(Path(dump.package).parent, (), _NESTED, request.cache))
@@ -132,7 +127,7 @@ def _probe(request: Request) -> ProbeDump:
 
 
 def _is_own(file: str, dump: ProbeDump) -> bool:
-    """An environment may lie inside the checkout, and is no part of its repository."""
+    """Whether a file is the project's own, and not from an environment inside the checkout."""
     path = Path(file)
     installed = any(map(path.is_relative_to, dump.installed)) or "site-packages" in path.parts
     return path.is_relative_to(dump.package) or not installed
@@ -149,15 +144,16 @@ def _linked(operator: Operator, links: Links) -> Operator:
 
 
 class _Written:
-    """Live objects, with their lines, annotations and defaults as their source has them."""
+    """Turns live objects into operators, taking lines, annotations and defaults from source."""
 
     def __init__(self, files: Files) -> None:
         self.files = files
+        self._conventions = combined(each.conventions for each in installed_dialects("python"))
         self._definitions: dict[str, dict[str | int, Definition]] = {}
 
     def operator(self, entry: LiveEntry, domain: str, default: str | None) -> Operator:
         schema = schema_of(self._interface(entry), self._location(entry.value.place))
-        schema = replace(schema, tags=(DEFAULT_TAG,) * (entry.name == default))
+        schema = replace(schema, tags=(DEFAULT_TAG,) if entry.name == default else ())
         kernels = tuple(
             Implementation(device, engine, place.symbol, location=self._location(place))
             for device, engine, place in entry.kernels
@@ -169,13 +165,10 @@ class _Written:
         name = value.name if value.place.name and value.name.isidentifier() else entry.name
         if value.methods is None:
             return Interface(name, clean_doc(value.doc), self._function(value.function))
-        methods = {
-            key: method
-            for key, method in value.methods.items()
-            if not NEUTRAL_BASES.fullmatch(method.owner.symbol)
-        }
+        is_neutral, call_methods = self._conventions.is_neutral, self._conventions.call_methods
+        methods = {key: m for key, m in value.methods.items() if not is_neutral(m.owner.symbol)}
         start = methods.get("__init__")
-        calls = (self._method(methods[key]) for key in CALL_METHODS if key in methods)
+        calls = (self._method(methods[key]) for key in call_methods if key in methods)
         inherited = start if start and start.owner != value.place else None
         return Interface(
             name,
@@ -216,10 +209,8 @@ class _Written:
         if not place.file.endswith(".py"):
             return None
         if place.file not in self._definitions:
-            outline = self.files.outline(place.file)
-            found = (
-                [node.definition for node in outline.nodes if node.definition] if outline else []
-            )
+            nodes = self.files.outline(place.file).nodes
+            found = [node.definition for node in nodes if node.definition]
             self._definitions[place.file] = {
                 each.line if each.function else each.qualified_name: each for each in found
             }
@@ -227,9 +218,9 @@ class _Written:
 
 
 def _as_written(live: PyArgument, written: PyArgument | None, bound: list[str]) -> PyArgument:
-    """A default's value may be this machine's folder or a secret, so the source's spelling wins."""
+    """Prefer the default as it is written: its live value may be a local path or a secret."""
     if not written:
         return live
-    from_loop = written.default == live.name and live.default != "..."  # as in `lambda n=n:`
+    from_loop = written.default == live.name and live.default != "..."  # `lambda n=n:` in a loop
     default = live.default if live.name in bound or from_loop else written.default
     return replace(live, annotation=written.annotation, default=default)
