@@ -13,7 +13,7 @@ _FUNCTION = r"&?[\w:]++(?:<[^<>()]*+>)?"
 class DeviceRegistry(Dialect):
     name = "device registry"
     words = inert = frozenset(("REGISTER_DEVICE_IMPL",))
-    # Any other macro of this kind is known by its arguments: a function, a device, a function.
+    # Also read any `*REGISTER*` macro that is given a function, a device and another function.
     shapes = (
         re.compile(
             rf"\n[ \t]*+(?:\#define \w++\([^()]*+\)[\s\\]*+)?(\w{{0,40}}?REGISTER\w*+)"

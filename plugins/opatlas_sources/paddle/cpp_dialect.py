@@ -52,7 +52,7 @@ _SUFFIXES = {
     "PD_BUILD_GRAD_OP": "_grad",
     "PD_BUILD_DOUBLE_GRAD_OP": "_grad_grad",
 }
-# The registry's names for backends. A CUDA build registers KPS kernels as the GPU's own.
+# Maps backends to their names in a live registry, where KPS kernels count as GPU ones.
 _REGISTERED_AS = {"OneDNN": "ONEDNN", "Custom": "CUSTOM", "KPS": "GPU"}
 
 

@@ -50,7 +50,7 @@ class Library:
     def block(
         self, branch: Branch, tokens: Tokens, variable: str, outer: ValueScope | None = None
     ) -> Findings:
-        """The registrations that some code makes on the library that `variable` names."""
+        """Read the registrations that a block makes on the library in `variable`."""
         scope = ValueScope(outer, DeclarationTable(tokens))
         words, macros = texts(tokens), branch.unit.macros.history
         hits = [

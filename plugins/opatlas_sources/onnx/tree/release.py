@@ -14,7 +14,7 @@ CEILING = "ceiling"  # starts a note with the newest opset that the runtime's op
 
 _CEILING = re.compile(r"kMaxSupportedOpset = (\d{1,4});")
 _VERSION = re.compile(r"""^__version__ = ["']([\w.+-]{1,40})["']""", re.MULTILINE)
-# The opset of ai.onnx.ml that came out with each opset of ai.onnx.
+# Maps an opset of ai.onnx to the opset of ai.onnx.ml that was released with it.
 _ML_OPSETS = {12: 2, 16: 3, 20: 4, 21: 5}
 
 

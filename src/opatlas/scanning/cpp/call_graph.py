@@ -47,7 +47,7 @@ class ReachedFunction(NamedTuple):
 
 class CallGraph:
     def __init__(self, functions: SymbolIndex, forwarded: dict[str, str]) -> None:
-        """`forwarded` maps a method that a framework supplies to the one that it calls."""
+        """`forwarded` maps a framework's method, such as `apply`, to the user's that it calls."""
         self._functions, self._forwarded = functions, forwarded
         self._made_by = cache(_calls_in)
 
@@ -96,7 +96,7 @@ class CallGraph:
     def hints(
         self, steps: list[ReachedFunction], types_named: Callable[[set[str]], set[str]]
     ) -> dict[str, tuple[str, ...]]:
-        """The types that dispatch macros have a case for, by the argument that they test."""
+        """Map each operator input to the types that dispatch macros on it have a case for."""
         hints: dict[str, set[str]] = {}
         for step in steps:
             for name, text in self._made_by(step.function):
@@ -105,7 +105,7 @@ class CallGraph:
                 rest = split_list(_without_blocks(text))
                 tested = next((each for each in rest if step.argument(each)), "")
                 rest = [each for each in rest if each is not tested]
-                # With two tensors tested at once, it is not known which types are whose.
+                # Skip a macro that dispatches on two tensors: its types cannot be assigned.
                 is_double = any(
                     re.search(_TYPE_OF, each) and _SAME.fullmatch(each) for each in rest
                 )

@@ -50,7 +50,7 @@ _DOXYGEN = (
 
 
 def documentation(gap: str) -> str:
-    """The comment above, without dividers, labels, reminders, origins, licences and old code."""
+    """Return the comment above a token, without dividers, labels, TODOs, licences and old code."""
     lines = (comment := comment_above(gap)).split("\n")
     if max(map(len, lines)) > _LONGEST_STRAY:
         return comment

@@ -18,7 +18,7 @@ _DEVICE_TEST = re.compile(
 
 
 def starts_by_device(steps: list[ReachedFunction], is_hip_tree: bool) -> dict[str, CppFunction]:
-    """For each device, the function at which its own code starts."""
+    """Map each device that the calls reach to the first function that is specific to it."""
     starts: dict[str, CppFunction] = {}
     gpu = "HIP" if is_hip_tree or _is_hip(steps) else "CUDA"
     for step in steps:

@@ -74,7 +74,7 @@ class ScanDiagnostics:
     def _hint(self, request: Request) -> str:
         counts: Counter[str] = Counter()
         first: dict[str, UnknownMacro] = {}
-        for each in self._scan.strangers:
+        for each in self._scan.unknown_macros:
             if each.path in self._own and each.looks_registering:
                 counts[each.macro] += each.calls.count
                 first.setdefault(each.macro, each)
@@ -109,7 +109,7 @@ class ScanDiagnostics:
                 tree.miss(each.path, "could not be read in full")
         meant = {part.name: {part.name} for part in self._published}
         meant |= {key: names | meant.get(key, set()) for key, names in callers.items()}
-        for path, macro, calls, is_defined, looks_registering in scan.strangers:
+        for path, macro, calls, is_defined, looks_registering in scan.unknown_macros:
             may_register = reasons.get(path) != TEST and (looks_registering or not is_defined)
             words = calls.words + calls.lone if looks_registering and is_defined else calls.words
             if may_register and (named := {name for w in words for name in meant.get(w, ())}):

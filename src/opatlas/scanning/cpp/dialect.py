@@ -40,7 +40,7 @@ class CppArgument(NamedTuple):
         return value
 
     def description(self, errors: list[str]) -> str:
-        """Return the text. If it is not known, add the reason to `errors` and return nothing."""
+        """Return the text. If it is not known, add the reason to `errors`; the text is empty."""
         try:
             return self.text()
         except Unresolved as error:
@@ -132,7 +132,7 @@ def call_chain(
 
 
 class Registration(NamedTuple):
-    """One use of a dialect's word, after the tree's macros are expanded."""
+    """One call of a dialect's registering macro or class, after the tree's macros are expanded."""
 
     call: CppCall
     methods: list[CppCall]
@@ -179,7 +179,7 @@ class Dialect(ABC):
     rewriters: ClassVar[Mapping[str, Callable[..., str]]] = {}
     """Functions that change a string in place, as `f(budget, text, *strings) -> text`."""
     undefined: ClassVar[frozenset[str]] = frozenset()
-    """Macros that only a cut-down build of the framework defines, unless `defines` names them."""
+    """Macros that an ordinary build does not define. The `defines` option overrides this."""
 
     def macro(self, name: str) -> str | None:
         """Define a framework macro that the tree may lack: return the text after its name."""
@@ -190,7 +190,7 @@ class Dialect(ABC):
         return ()
 
     def device_names(self, findings: list[Finding]) -> Mapping[str, str]:
-        """Better names for devices, from what `read` found."""
+        """Map device names to better ones, such as `PrivateUse1` to a vendor's name for it."""
         return {}
 
     @abstractmethod

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 STATEMENT_STEPS = 500_000
 FILE_STEPS = 3_000_000
 TEST_STEPS = 2_000  # for one #if; a costlier one is treated as an unknown condition
-REPEATED_TEXT = 2_000_000  # characters of the files that a unit includes more than once
+REPEATED_TEXT = 2_000_000  # the most characters that repeated includes may add to a unit
 NESTING = 100
 CONDITION_TERMS = 200
 _STEPS_PER_TOKEN = 16

@@ -60,9 +60,9 @@ class UnknownMacro(NamedTuple):
 
 class TreeScan(Struct):
     findings: list[Finding]
-    passed_over: list[Finding]  # those in the files that are not to be published
+    passed_over: list[Finding]  # the findings in files that are not published, such as tests
     faults: dict[str, Finding]  # by path, only for files that may hold registrations
-    strangers: list[UnknownMacro]
+    unknown_macros: list[UnknownMacro]
     functions: SymbolIndex
     unlisted: list[str] = []  # included files outside the tree that hold registrations
 
@@ -89,7 +89,7 @@ def scan_tree(
         TreeScan([], [], {}, [], SymbolIndex(surveyed, scanner.load)),
         scanner.vocabulary,
     )
-    is_stranger = cache(vocabulary.is_stranger)
+    is_unknown = cache(vocabulary.is_unknown)
     looks_registering = cache(vocabulary.looks_registering)
     covered = set(state.covered)
     for unit, result in state.results.items():
@@ -100,9 +100,9 @@ def scan_tree(
         # A fault with no line means that nothing of the file was read.
         if summary.fault and (summary.mentions or not summary.fault.line):
             scan.faults[path] = summary.fault
-        for name in filter(is_stranger, summary.calls):
+        for name in filter(is_unknown, summary.calls):
             known = name in vocabulary.defined, looks_registering(name)
-            scan.strangers.append(UnknownMacro(path, name, summary.calls[name], *known))
+            scan.unknown_macros.append(UnknownMacro(path, name, summary.calls[name], *known))
     beside = {
         posixpath.normpath(posixpath.join(path, "..", name[1:]))
         for path, summary in surveyed.items()
@@ -121,10 +121,10 @@ class _Scanner:
         self._dialects, self._defines, self._before = dialects, defines, before
         self._read = cache(lambda path: _read(tree.root, path))
         root, paths = tree.root.as_posix(), sorted([*tree.files, *tree.passed_over])
-        # What is published must not depend on a file that only this machine has.
+        # Published files may include only published files, as ignored ones differ by machine.
         strict, lenient = IncludeFinder(root, set(tree.files)), IncludeFinder(root, set(paths))
         self._summaries: dict[str, FileSummary] = {}
-        self._layout = digest(ascii((tree.files, paths)))  # a name may not be UTF-8
+        self._layout = digest(ascii((tree.files, paths)))  # `ascii` copes with any file name
         self._outcomes: IfResults = {}
         self._changed: set[str] = set()
         for path in paths:
@@ -159,7 +159,7 @@ class _Scanner:
         covered: set[str] = set()
         only_surveyed = []
         for path in units:
-            # A header is read by itself only if no compiled file leads to it.
+            # A header is read by itself only if no compiled file includes it.
             if _is_header(path) and (path in covered or not summaries[path].registers):
                 if path not in surveyed:
                     continue

@@ -116,7 +116,7 @@ class CppSource(Source):
                 f for f in findings if f.dialect in kept or (not f.dialect and f.path in paths)
             ]
             scan.passed_over = [f for f in scan.passed_over if f.dialect in kept]
-            scan.strangers = []  # a framework's dialect knows all macros of the framework's tree
+            scan.unknown_macros = []  # a framework's dialect knows all macros of its own tree
         return findings, told
 
 

@@ -27,7 +27,7 @@ _TYPE_WORDS = ("int", "long", "short", "char", "float", "double", "bool", "const
 
 class CppParameter(NamedTuple):
     type: str
-    name: str  # empty if it has none
+    name: str  # empty for an unnamed parameter
 
 
 class CppFunction:

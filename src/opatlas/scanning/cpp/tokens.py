@@ -52,7 +52,7 @@ Lexemes = tuple[Sequence[str], Sequence[str]]
 
 
 def lex(text: str) -> Lexemes:
-    """The tokens of a text, and the gap before each."""
+    """Return the tokens of a text, and the white space and comments before each."""
     gaps, texts, _ = zip(*_TOKEN.findall(text), strict=True)
     end = texts.index("")
     return texts[:end], gaps[:end]

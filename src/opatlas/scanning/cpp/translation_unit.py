@@ -66,7 +66,7 @@ class Unit:
     def _enter(self, path: str, condition: Condition, including: Sequence[str]) -> None:
         file = self._load(path)
         if path in self.files:
-            # A header first met under a condition is read once more where there is none.
+            # A guarded header that was included under an `#if` is read again outside of one.
             if path in including or (file.once and condition is not True):
                 return
             self._repeated += len(file.text) + 100
@@ -104,7 +104,7 @@ class Unit:
         """Return the condition of an `#if` branch, and the condition for reaching the next one."""
         if around is False or test.keyword == "else":
             return around, False
-        # Most tests meet the same macros in every unit that includes their header.
+        # Cache the result, as a header's `#if` usually sees the same macros in every unit.
         key = test, around, self.macros.state(test.words)
         if key not in self._outcomes:
             known = facts(around)

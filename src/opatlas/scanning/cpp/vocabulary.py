@@ -39,7 +39,7 @@ class Vocabulary:
         lookalikes: set[str],
         shaped: Mapping[str, str],
     ) -> None:
-        """`macros` holds the `mentions` of each file's macros; `shared` are those of headers.
+        """`macros` lists, by file, the words in each macro. `shared` names the headers' macros.
 
         `shaped` are the words that the dialects' shapes found, each with its dialect's name.
         """
@@ -59,14 +59,14 @@ class Vocabulary:
         undefined = lookalikes - self.defined
         self.words = _closure({*self.dialects, *undefined}, users)
         by_name = {dialect.name: dialect for dialect in dialects}
-        # A macro that already leads to a dialect's word needs no guess from its shape.
+        # Ignore a match of `shapes` if the macro is already known to wrap a dialect's word.
         self.guessed = shaped.keys() - self.words - self._inert
         self.dialects |= {word: by_name[shaped[word]] for word in self.guessed}
         self._inert |= (guessed_macros := {word for word in self.guessed if word.isupper()})
         self.words |= self.guessed | _closure(guessed_macros, users)
         outside = (w for w in users.keys() - self.defined if w.isupper() and "*" not in w)
         self._wrap_outside = _closure(
-            {word for word in outside if _REGISTERS.search(word) and self.is_stranger(word)}, users
+            {word for word in outside if _REGISTERS.search(word) and self.is_unknown(word)}, users
         )
         self.search = Search(self.words, frozenset(word for d in dialects for word in d.classes))
         self.expected = (undefined | (shared & self.words)) - self.dialects.keys()
@@ -79,8 +79,8 @@ class Vocabulary:
         is_word = definition.name in self.dialects
         return is_word and self._registering.isdisjoint(texts(definition.tokens[1:]))
 
-    def is_stranger(self, name: str) -> bool:
-        """Whether no dialect knows a macro, and it leads to none of their words."""
+    def is_unknown(self, name: str) -> bool:
+        """Whether a macro is unknown to every dialect, and wraps none of their words."""
         known = name in self.words or name in self._inert or self.fallback(name)
         return not (known or any(dialect.harmless.fullmatch(name) for dialect in self._all))
 
