@@ -64,7 +64,7 @@ class OnnxRuntimeRules(RuntimeRules):
             schema
             for schema in reversed(operator.schemas)
             if version_key(schema.version) <= version_key(specified.version)
-            and f"{operator.name} {schema.version}" in opset.schemas
+            and schema.version in opset.schemas.get(operator.name, ())
         )
         return next(copied, None)
 

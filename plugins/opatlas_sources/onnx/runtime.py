@@ -125,13 +125,12 @@ def _standard_expansions(request: Request, has_onnx: bool) -> Expansions:
 
 def _with_copies(opset: Opset, schemas: dict[Key, list[Schema]]) -> Opset:
     """ONNX has added versions to opsets that were already out, which an older runtime lacks."""
-    copies = (
-        f"{name} {schema.version}"
-        for (domain, name), versions in schemas.items()
-        for schema in versions
+    copies = {
+        name: tuple(sorted(int(schema.version or 1) for schema in schemas[domain, name]))
+        for domain, name in sorted(schemas)
         if domain == opset.domain and domain in STANDARD_TIERS
-    )
-    return replace(opset, schemas=tuple(sorted(copies)))
+    }
+    return replace(opset, schemas=copies)
 
 
 def _kernel(raw: dict[str, Any]) -> Implementation:

@@ -14,7 +14,10 @@ Types = dict[str, str]
 
 
 def attached(catalogs: Sequence[Catalog], report: Report) -> list[Catalog]:
-    catalogs = [_by_newer_names(catalog, catalogs) for catalog in catalogs]
+    if len(catalogs) > 1 and any(map(_is_tree, catalogs)):
+        operators = (operator for catalog in catalogs for operator in catalog.operators)
+        names = {(op.domain, alias): op.name for op in operators for alias in op.aliases}
+        catalogs = [_by_newer_names(of, names) if _is_tree(of) else of for of in catalogs]
     others = [catalog for catalog in catalogs if not _is_table(catalog)]
     if len(others) == len(catalogs):
         return others
@@ -22,17 +25,15 @@ def attached(catalogs: Sequence[Catalog], report: Report) -> list[Catalog]:
     return [known.renamed(catalog) if _is_table(catalog) else catalog for catalog in catalogs]
 
 
-def _by_newer_names(tree: Catalog, catalogs: Sequence[Catalog]) -> Catalog:
+def _by_newer_names(tree: Catalog, names: dict[tuple[str, str], str]) -> Catalog:
     """Move a tree's kernels that have no schema to the operator whose alias they are named by."""
-    if len(catalogs) == 1 or all(seen.build != SOURCE_TREE for seen in tree.inspected):
-        return tree
-    known = (op for other in catalogs if other is not tree for op in other.operators)
-    names = {(op.domain, alias): op.name for op in known for alias in op.aliases}
-    for operator in tree.operators:
-        if operator.schemas:
-            names.pop(operator.key, None)
-    renamed = (replace(op, name=names[op.key]) if op.key in names else op for op in tree.operators)
+    moved = names.keys() - {operator.key for operator in tree.operators if operator.schemas}
+    renamed = (replace(op, name=names[op.key]) if op.key in moved else op for op in tree.operators)
     return replace(tree, operators=tuple(renamed))
+
+
+def _is_tree(catalog: Catalog) -> bool:
+    return any(build.build == SOURCE_TREE for build in catalog.inspected)
 
 
 def _is_table(catalog: Catalog) -> bool:

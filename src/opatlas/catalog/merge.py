@@ -1,307 +1,186 @@
-"""Joining catalogues by `(domain, name)`.
+"""Pooling catalogues by `(domain, name)`. The result holds the facts of every build.
 
-The earlier source wins, and later ones fill its gaps. What is overruled is reported, and a
-disagreement about an interface is also kept on the operator, for its page.
+A fact that several builds share is kept once, with the code link of the newest. Which builds
+answer a question is decided later, in `builds.py`.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import product
-from typing import Any, TypeVar
+from functools import cache
+from operator import attrgetter
 
-import msgspec
+from msgspec.msgpack import encode
 
+from opatlas.catalog.fill_gaps import join_kernels, join_schemas, kernel_order, schema_order
 from opatlas.catalog.match_result_names import attached
 from opatlas.model import (
-    EVIDENCE,
     SOURCE_TREE,
+    Builds,
     Catalog,
-    Fact,
     Implementation,
     Inspection,
     Observation,
     Operator,
     Schema,
+    release_key,
     replace,
+    type_order,
     version_key,
 )
+from opatlas.model.builds import Reported, with_builds
 from opatlas.plumbing.errors import Report
 
-F = TypeVar("F", bound=Fact)
-Pairs = set[tuple[str, str]]  # of a domain and a device
-_ENCODE = msgspec.msgpack.Encoder().encode
-_LISTS = ("inputs", "outputs", "attributes", "type_constraints")
-_PROSE = ("doc", "description")
-# Differences in these are not disagreements about the operator.
-_INCIDENTAL = ("location", "expansions", "doc_base", "doc_syntax", "signature", "borrowed")
+_Order = dict[Builds, tuple[int, int]]  # sort keys: the source, then the build
+# These fields differ between releases although the fact is the same.
+_PLACES: dict[type, dict[str, object]] = {
+    Schema: {"location": None, "doc_base": ""},
+    Implementation: {"location": None, "body": None},
+}
 
 
 def merge(catalogs: Sequence[Catalog], report: Report | None = None) -> Catalog:
     report = report or Report()
-    catalogs = attached(catalogs, report)
-    catalogs = [_apart_from_trees(catalog, catalogs) for catalog in catalogs]
-    inspected = [seen for catalog in catalogs for seen in catalog.inspected]
-    operators: dict[tuple[str, str], Operator] = {}
-    kernels: dict[tuple[str, str], list[tuple[Implementation, ...]]] = {}
+    catalogs = _apart_from_trees(attached(list(map(with_builds, catalogs)), report))
+    inspected = _in_order(build for catalog in catalogs for build in catalog.inspected)
+    parts: dict[tuple[str, str], list[Operator]] = {}
     for catalog in catalogs:
-        old_kernels, old_calls = _outdated(catalog, inspected, report)
         for operator in catalog.operators:
-            part, domain = operator.implementations, operator.domain
-            if old_kernels:
-                part = tuple(k for k in part if (domain, k.device) not in old_kernels)
-            if old_calls:
-                calls = (o for o in operator.observations if (domain, o.device) not in old_calls)
-                operator = replace(operator, observations=tuple(calls))
-            kernels.setdefault(operator.key, []).append(part)
-            earlier = operators.get(operator.key)
-            operators[operator.key] = _join(earlier, operator, report) if earlier else operator
-    return Catalog(
-        operators=tuple(_finished(operators[key], kernels[key]) for key in sorted(operators)),
-        inspected=_join_inspected(inspected),
-        tiers=_join_tiers(catalog.tiers for catalog in catalogs),
-    )
+            parts.setdefault(operator.key, []).append(operator)
+    pool = _Pool(inspected, report)
+    operators = tuple(pool.operator(parts[key]) for key in sorted(parts))
+    return Catalog(operators, inspected, _join_tiers(catalog.tiers for catalog in catalogs))
 
 
-def _apart_from_trees(catalog: Catalog, catalogs: Sequence[Catalog]) -> Catalog:
+def _apart_from_trees(catalogs: list[Catalog]) -> list[Catalog]:
     """A framework's build knows nothing of the operators that a source tree adds to its domain."""
-    trees = [c for c in catalogs if any(seen.build == SOURCE_TREE for seen in c.inspected)]
-    if not trees:
-        return catalog
-    own = {operator.key for operator in catalog.operators}
-    extended = {op.domain for tree in trees for op in tree.operators if op.key not in own}
+    trees = (c for c in catalogs if any(build.build == SOURCE_TREE for build in c.inspected))
+    in_trees = {operator.key for tree in trees for operator in tree.operators}
 
-    def limited(seen: Inspection) -> Inspection:
-        if seen.only or not seen.devices or extended.isdisjoint(seen.domains):
-            return seen
-        overloads = (name for operator in catalog.operators for name in operator.overloads)
-        return replace(seen, only=tuple(sorted(overloads)))
+    def limited(catalog: Catalog) -> Catalog:
+        extended = {domain for domain, _ in in_trees.difference(o.key for o in catalog.operators)}
+        inspected = list(catalog.inspected)
+        for position, build in enumerate(inspected):
+            if build.devices and not build.only and not extended.isdisjoint(build.domains):
+                overloads = (name for operator in catalog.operators for name in operator.overloads)
+                inspected[position] = replace(build, only=tuple(sorted(overloads)))
+        return replace(catalog, inspected=tuple(inspected))
 
-    return replace(catalog, inspected=tuple(map(limited, catalog.inspected)))
-
-
-def _newer(seen: Inspection, inspected: list[Inspection]) -> list[Inspection]:
-    return [
-        other
-        for other in inspected
-        if other.framework == seen.framework
-        and seen.version
-        and version_key(other.version) > version_key(seen.version)
-        and set(other.domains) & set(seen.domains)
-    ]
+    return list(map(limited, catalogs)) if in_trees else catalogs
 
 
-def _join_inspected(inspected: list[Inspection]) -> tuple[Inspection, ...]:
-    """Sources keep their order, since the earlier wins. Measurements follow, in a fixed order."""
-    current = _unique(_current(seen, inspected) for seen in inspected)
-    machines = (seen for seen in current if seen.evidence == "measured" and seen.measured)
-    return (
-        *(seen for seen in current if seen.evidence != "measured"),
-        *sorted(machines, key=lambda seen: (seen.framework, seen.measured, _ENCODE(seen))),
-    )
+def _source(build: Inspection) -> tuple[str, ...]:
+    """Builds that agree on this are releases of one source. Other sources keep their order."""
+    return *build.lineage, build.evidence, "" if build.version or build.measured else build.id
 
 
-def _current(seen: Inspection, inspected: list[Inspection]) -> Inspection:
-    """An inspection without the devices that a newer release of its framework speaks for."""
-    newer = _newer(seen, inspected)
-    listed = {device for other in newer for device in other.devices}
-    tried = listed.union(*(other.measured for other in newer))
-    return replace(
-        seen,
-        devices=tuple(device for device in seen.devices if device not in listed),
-        measured=tuple(device for device in seen.measured if device not in tried),
-    )
+def _in_order(inspected: Iterable[Inspection]) -> tuple[Inspection, ...]:
+    """Each source's builds, newest first. Measurements come last, in a fixed order."""
+    sources: dict[tuple[str, ...], dict[bytes, Inspection]] = {}
+    for build in inspected:
+        sources.setdefault(_source(build), {})[encode(build)] = build
+    measured = sorted(source for source in sources if source[2] == "measured")
+    ordered: list[Inspection] = []
+    for source in (*(source for source in sources if source[2] != "measured"), *measured):
+        builds = [build for _, build in sorted(sources[source].items())]
+        ordered += sorted(builds, key=lambda build: release_key(build.version), reverse=True)
+    return tuple(ordered)
 
 
-def _outdated(catalog: Catalog, inspected: list[Inspection], report: Report) -> tuple[Pairs, Pairs]:
-    """Where a catalog's kernels, and where its observations, yield to a newer release.
+class _Pool:
+    def __init__(self, inspected: Sequence[Inspection], report: Report) -> None:
+        self._report = report
+        self._sources = {build.id: _source(build) for build in inspected}
+        self._positions = {build.id: position for position, build in enumerate(inspected)}
+        self._newest_first = cache(lambda ids: tuple(sorted(sorted(ids), key=self._position)))
 
-    An old CUDA build also lists CPU kernels, and must not bring back those since removed.
-    """
-    kernels: Pairs = set()
-    calls: Pairs = set()
-    notes: list[str] = []
-    for seen in catalog.inspected:
-        # A refreshed snapshot holds several releases, each for its own devices.
-        own = _newer(seen, list(catalog.inspected))
-        for newer in _newer(seen, inspected):
-            old, release = seen.version, f"{newer.framework} {newer.version}"
-            devices = set(newer.devices).difference(*(other.devices for other in own))
-            kernels.update(product(set(seen.domains) & set(newer.domains), devices))
-            if shared := ", ".join(sorted(devices.intersection(seen.devices))):
-                notes += [f"{shared} kernels come from {release}; those of {old} are left out."]
-            measured = {*newer.devices, *newer.measured}.intersection(seen.measured)
-            measured = measured.difference(*(other.measured for other in own))
-            calls.update(product(seen.domains, measured))
-            if shared := ", ".join(sorted(measured)):
-                notes += [f"What was measured on {shared} with {old} is left out for {release}."]
-    for note in dict.fromkeys(notes):
-        report.note(note)
-    return kernels, calls
-
-
-def _join(first: Operator, second: Operator, report: Report) -> Operator:
-    schemas = {schema.key: schema for schema in first.schemas}
-    conflicts = [*first.conflicts, *second.conflicts]
-    for schema in second.schemas:
-        if (earlier := schemas.setdefault(schema.key, schema)) == schema:
-            continue
-        if earlier.borrowed != schema.borrowed:
-            own, copy = (schema, earlier) if earlier.borrowed else (earlier, schema)
-            schemas[schema.key] = _with_prose(own, copy)
-            continue
-        overruled: list[str] = []
-        schemas[schema.key] = _fill(earlier, schema, "", overruled)
-        which = f" of version {schema.version}" if schema.version is not None else ""
-        which += f" of overload {schema.overload}" if schema.overload else ""
-        if interface := [what for what in overruled if what not in _PROSE]:
-            conflicts.append(
-                f"Another source differs on the schema{which}: {'; '.join(interface)}."
-            )
-            report.note(f"{first.qualified_name}: {conflicts[-1]} The earlier source is shown.")
-        elif overruled:
-            report.note(
-                f"{first.qualified_name}: another source words the documentation{which} "
-                "differently. The earlier source is shown."
-            )
-    owns_schema = [any(not s.borrowed for s in part.schemas) for part in (first, second)]
-    tiers = (second.tier, first.tier) if owns_schema == [False, True] else (first.tier, second.tier)
-    return replace(
-        first,
-        tier=tiers[0] or tiers[1],
-        schemas=tuple(schemas.values()),
-        examples=_unique((*first.examples, *second.examples)),
-        observations=_join_observations(first.observations, second.observations),
-        aliases=tuple(dict.fromkeys((*first.aliases, *second.aliases))),
-        conflicts=tuple(dict.fromkeys(conflicts)),
-    )
-
-
-def _join_observations(*parts: tuple[Observation, ...]) -> tuple[Observation, ...]:
-    """The same in whatever order the parts come."""
-    if not all(parts):
-        return sum(parts, ())
-    unique = {_ENCODE(seen): seen for part in parts for seen in part}
-    by_place = ((o.device, o.overload, version_key(o.version), key) for key, o in unique.items())
-    return tuple(unique[place[-1]] for place in sorted(by_place))
-
-
-def _with_prose(own: Schema, copy: Schema) -> Schema:
-    """A borrowed schema says nothing about the interface, but may describe or deprecate it."""
-    described: dict[str, Any] = {}
-    for field in _LISTS:
-        texts = {item.name: item.description for item in getattr(copy, field)}
-        described[field] = tuple(
-            replace(item, description=item.description or texts.get(item.name, ""))
-            for item in getattr(own, field)
+    def operator(self, parts: list[Operator]) -> Operator:
+        first = parts[0]
+        if len(parts) == 1:
+            if len({fact.builds for fact in first.schemas + first.implementations}) > 1:
+                return first  # it was merged before, and its order says which source wins
+            schemas = tuple(sorted(first.schemas, key=schema_order))
+            kernels = tuple(sorted(first.implementations, key=kernel_order))
+            return replace(first, schemas=schemas, implementations=kernels)
+        order = self._order(part.schemas + part.implementations for part in parts)
+        parts = sorted(parts, key=lambda part: order.get(_first_builds(part), (len(order), 0)))
+        conflicts = [text for part in parts for text in part.conflicts]
+        calls = [(n, call) for n, part in enumerate(parts) for call in part.observations]
+        examples = [(n, example) for n, part in enumerate(parts) for example in part.examples]
+        if calls and calls[0][0] != calls[-1][0]:
+            observations = tuple(sorted(self._shared(calls), key=_observation_order))
+        else:
+            observations = tuple(call for _, call in calls)
+        # A runtime's copy of a schema does not decide the tier.
+        by_ownership = sorted(parts, key=lambda part: all(s.borrowed for s in part.schemas))
+        return replace(
+            first,
+            tier=next((part.tier for part in by_ownership if part.tier), ""),
+            schemas=self._schemas(parts, order, conflicts),
+            implementations=self._kernels(parts, order),
+            observations=observations,
+            examples=self._shared(examples),
+            aliases=tuple(dict.fromkeys(alias for part in parts for alias in part.aliases)),
+            conflicts=tuple(dict.fromkeys(conflicts)),
         )
-    for field in ("doc", "deprecated", "deprecation"):
-        described[field] = getattr(own, field) or getattr(copy, field)
-    return replace(own, **described)
+
+    def _order(self, lists: Iterable[Sequence[Schema | Implementation]]) -> _Order:
+        """Sources rank by where they first appear, and one source's builds newest first."""
+        ranks: dict[object, int] = {}
+        order = {}
+        for builds in dict.fromkeys(fact.builds for facts in lists for fact in facts):
+            newest = builds[0] if builds else ""
+            rank = ranks.setdefault(self._sources.get(newest), len(ranks))
+            order[builds] = rank, self._position(newest)
+        return order
+
+    def _position(self, build_id: str) -> int:
+        return self._positions.get(build_id, len(self._positions))
+
+    def _schemas(
+        self, parts: list[Operator], order: _Order, conflicts: list[str]
+    ) -> tuple[Schema, ...]:
+        """Those of the same builds are joined now. `conflicts` gains their disagreements."""
+        groups: dict[Builds, list[Schema]] = {}
+        for schema in (schema for part in parts for schema in part.schemas):
+            groups.setdefault(schema.builds, []).append(schema)
+        found: list[tuple[int, Schema]] = []
+        for number, group in enumerate(groups.values()):
+            schemas, sentences = join_schemas(parts[0].qualified_name, group, self._report)
+            found += ((number, schema) for schema in schemas)
+            conflicts += sentences
+        return self._shared(sorted(found, key=lambda f: (order[f[1].builds], schema_order(f[1]))))
+
+    def _kernels(self, parts: list[Operator], order: _Order) -> tuple[Implementation, ...]:
+        groups: dict[Builds, dict[int, list[Implementation]]] = {}
+        for number, part in enumerate(parts):
+            for kernel in part.implementations:
+                groups.setdefault(kernel.builds, {}).setdefault(number, []).append(kernel)
+        found = [(min(of), k) for of in groups.values() for k in join_kernels(list(of.values()))]
+        return self._shared(sorted(found, key=lambda f: (order[f[1].builds], kernel_order(f[1]))))
+
+    def _shared(self, facts: list[tuple[int, Reported]]) -> tuple[Reported, ...]:
+        """Equal facts of one source become one. Each comes with the number of its part."""
+        repeats: Counter[object] = Counter()  # one part may register two equal kernels
+        shared: dict[object, tuple[Reported, set[str]]] = {}
+        for part, fact in facts:
+            content = encode(replace(fact, builds=(), **_PLACES.get(type(fact), {})))
+            source = self._sources.get(fact.builds[0]) if fact.builds else None
+            repeats[part, source, content] += 1
+            key = source, content, repeats[part, source, content]
+            shared.setdefault(key, (fact, set()))[1].update(fact.builds)
+        return tuple(
+            replace(fact, builds=self._newest_first(frozenset(ids)))
+            for fact, ids in shared.values()
+        )
 
 
-def _fill(first: F, second: F, subject: str, overruled: list[str]) -> F:
-    """`first` with its gaps filled from `second`; `overruled` gains what `second` loses."""
-    changes: dict[str, Any] = {}
-    for field in first.__struct_fields__:
-        ours, theirs = getattr(first, field), getattr(second, field)
-        if ours == theirs or _is_gap(field, theirs):
-            continue
-        if _is_gap(field, ours) or (field == "location" and theirs.url and not ours.url):
-            changes[field] = theirs
-        elif field in _LISTS:
-            changes[field] = _fill_list(field, ours, theirs, overruled)
-        elif field == "tags":
-            changes[field] = tuple(dict.fromkeys((*ours, *theirs)))
-        elif field == "facts":
-            changes[field] = {
-                label: tuple(dict.fromkeys((*ours.get(label, ()), *theirs.get(label, ()))))
-                for label in ours | theirs
-            }
-        elif field in _PROSE:
-            overruled.append(field)
-        elif field not in _INCIDENTAL:
-            value = ", ".join(map(str, theirs)) if isinstance(theirs, tuple) else theirs
-            overruled.append(f"it gives {subject}{field.replace('_', ' ')} as {value}")
-    if isinstance(second, Schema) and "doc" in changes:
-        changes |= {"doc_syntax": second.doc_syntax, "doc_base": second.doc_base}
-    return replace(first, **changes)
+def _first_builds(part: Operator) -> Builds:
+    return next(map(attrgetter("builds"), part.schemas + part.implementations), ("",))
 
 
-def _is_gap(field: str, value: object) -> bool:
-    if field in ("default", "pure", "minimum", "min_length"):
-        return value is None
-    return not value
-
-
-def _fill_list(field: str, ours: tuple[Any, ...], theirs: tuple[Any, ...], lost: list[str]) -> Any:
-    names = [item.name for item in theirs]
-    our_names = [item.name for item in ours]
-    if field in ("inputs", "outputs"):
-        pairs = list(zip(ours, theirs, strict=True)) if names == our_names else []
-    elif sorted(names) == sorted(our_names):
-        pairs = [(item, theirs[names.index(item.name)]) for item in ours]
-    else:
-        pairs = []
-    if not pairs:
-        lost.append(f"it gives the {field.replace('_', ' ')} as {', '.join(names)}")
-        return ours
-    return tuple(_fill(item, other, f"{item.name}'s ", lost) for item, other in pairs)
-
-
-def _join_kernels(parts: list[tuple[Implementation, ...]]) -> tuple[Implementation, ...]:
-    """A kernel that several parts report, perhaps one without its symbol, counts once."""
-    kernels: list[Implementation] = []
-    earlier: dict[object, dict[str, int]] = {}  # positions in `kernels`, by identity and symbol
-    for part in _settled_by_builds(parts):
-        added = []
-        for kernel in part:
-            symbols = earlier.setdefault(kernel.identity, {})
-            twins = (kernel.symbol, "") if kernel.symbol else symbols
-            if (twin := next((symbol for symbol in twins if symbol in symbols), None)) is None:
-                added.append((symbols, len(kernels)))
-                kernels.append(kernel)
-            else:
-                position = symbols.pop(twin)
-                pair = sorted((kernels[position], kernel), key=lambda k: EVIDENCE.index(k.evidence))
-                kernels[position] = _fill(pair[0], pair[1], "", [])
-                symbols[kernels[position].symbol] = position
-        for symbols, position in added:  # within one part, each is a kernel of its own
-            symbols.setdefault(kernels[position].symbol, position)
-    return tuple(kernels)
-
-
-def _settled_by_builds(parts: list[tuple[Implementation, ...]]) -> list[tuple[Implementation, ...]]:
-    """A tree's kernel loses its build condition where a live build has that kernel."""
-    if not any(kernel.condition for part in parts for kernel in part):
-        return parts
-    built = {k.identity for part in parts for k in part if k.evidence == "registered"}
-
-    def settled(kernel: Implementation) -> Implementation:
-        plain = replace(kernel, condition="")
-        if not (kernel.condition and kernel.evidence == "source" and plain.identity in built):
-            return kernel
-        built.remove(plain.identity)  # another branch of the same `#if` is another kernel
-        return plain
-
-    return [tuple(map(settled, part)) for part in parts]
-
-
-def _finished(operator: Operator, parts: list[tuple[Implementation, ...]]) -> Operator:
-    """With the kernels of all its parts, and everything in order."""
-    schemas = sorted(operator.schemas, key=lambda schema: version_key(schema.version))
-    kernels = sorted(
-        parts[0] if len(parts) == 1 else _join_kernels(parts),
-        key=lambda kernel: (
-            kernel.device,
-            kernel.engine,
-            kernel.overload,
-            version_key(kernel.versions[0]) if kernel.versions else (),
-        ),
-    )
-    return replace(operator, schemas=tuple(schemas), implementations=tuple(kernels))
-
-
-def _unique(facts: Iterable[F]) -> tuple[F, ...]:
-    return tuple({_ENCODE(fact): fact for fact in facts}.values())
+def _observation_order(call: Observation) -> tuple[object, ...]:
+    types = list(map(type_order, call.types.values()))
+    return call.device, call.overload, version_key(call.version), types, encode(call)
 
 
 def _join_tiers(lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:

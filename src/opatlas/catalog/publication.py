@@ -176,10 +176,11 @@ class Publication:
             return None
         opsets, unread = [], []
         for opset in (opset for opset in seen.opsets if opset.domain not in self._domains):
-            keys = {copy: (opset.domain, copy.rpartition(" ")[0]) for copy in opset.schemas}
-            had = [copy for copy, key in keys.items() if key not in self._hidden]
-            had = had or [UNPUBLISHED] * bool(opset.schemas)  # an empty list would allow any
-            opsets.append(replace(opset, schemas=tuple(had)))
+            hidden = {name for domain, name in self._hidden if domain == opset.domain}
+            had = {name: of for name, of in opset.schemas.items() if name not in hidden}
+            if opset.schemas and not had:
+                had = {UNPUBLISHED: (0,)}  # with none listed, it would have every version
+            opsets.append(replace(opset, schemas=had))
         for gap in seen.unread:
             names = tuple(filterfalse(self._is_hidden, gap.names))
             if names or not gap.names:

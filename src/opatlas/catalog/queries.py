@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import asdict
 
+from opatlas.catalog.builds import choose
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.question import Answer, ask
@@ -63,7 +64,7 @@ def check_model(
     from opatlas.catalog.support.check_model import check_model
 
     if reference not in _with_hidden:  # a model may use operators that have no page
-        _with_hidden[reference] = Support(reference.collected[0])
+        _with_hidden[reference] = Support(choose(reference.collected[0]))
     return check_model(os.fspath(model), _with_hidden[reference], _listed(device))
 
 

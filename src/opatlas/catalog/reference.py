@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from opatlas.catalog.builds import Choice, choose
 from opatlas.catalog.entries import Entries, Entry
 from opatlas.catalog.partial_update import swapped, with_operators
 from opatlas.catalog.patterns import Patterns
@@ -43,16 +44,19 @@ class Reference(Entries):
         self.base = base  # relative paths in the settings start here
         self.report = report or Report()
         self.site = site or Site()
-        self.collected = catalog, baseline  # with all that is hidden: never for an output
+        # Every build's facts, and the hidden operators too: never for an output.
+        self.collected = catalog, baseline
+        self._choice = Choice(catalog, report=self.report)
+        catalog, baseline = self._choice.catalog, baseline and choose(baseline)
         present = {operator.key for operator in catalog.operators}
         removed = {op.key: op for op in (baseline or Catalog()).operators if op.key not in present}
         patterns = Patterns([*catalog.operators, *removed.values()], self.report)
         pages = choose_pages(present, set(removed), self.settings, patterns, self.leaves_out)
         both = (op for side in self.collected if side for op in side.operators)
-        hidden = [operator for operator in both if operator.key not in pages]
-        self._publication = Publication(catalog, hidden)
+        self._hidden = [operator for operator in both if operator.key not in pages]
+        self._publication = Publication(catalog, self._hidden)
         self.catalog = self._publication.catalog
-        self.baseline = baseline and Publication(baseline, hidden, self._publication).catalog
+        self.baseline = baseline and self.published(baseline).catalog
         self.tiers, entries = _rank(self.catalog, self.settings, patterns, pages)
         super().__init__(entries)
 
@@ -66,7 +70,9 @@ class Reference(Entries):
             return new
         indexes = {name: vars(new).pop(name) for name in vars(self) if hasattr(type(self), name)}
         new.collected = with_operators(self.collected[0], operators), self.collected[1]
-        new._publication, shown = self._publication.revised(operators)
+        new._publication, shown = self._publication.revised(
+            list(filter(None, map(self._choice.operator, operators)))
+        )
         new.catalog = new._publication.catalog
         changed = {op.key: replace(self.by_key[op.key], operator=op) for op in shown}
         new.entries = swapped(self.entries, changed.values(), _order)
@@ -91,10 +97,13 @@ class Reference(Entries):
     def support(self) -> "Support":
         return _support(self._publication)
 
-    def support_of(self, release: Catalog) -> "Support":
-        """Verdicts for another release of the sources, in which the same operators are hidden."""
-        hidden = [op for op in self.collected[0].operators if op.key not in self.by_key]
-        return _support(Publication(release, hidden, self._publication))
+    def published(self, catalog: Catalog) -> Publication:
+        """Other facts of the same sources, in which the same operators are hidden."""
+        return Publication(catalog, self._hidden, self._publication)
+
+    def support_of(self, catalog: Catalog) -> "Support":
+        """Verdicts for another choice of builds."""
+        return _support(self.published(catalog))
 
     @cached_property
     def verdicts(self) -> "SupportSummaries":

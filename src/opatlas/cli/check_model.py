@@ -41,11 +41,12 @@ def command(project: "Project", models: tuple[str, ...], device: str, as_json: b
     """
     import msgspec
 
+    from opatlas.catalog.builds import choose
     from opatlas.catalog.support import Support
     from opatlas.catalog.support.check_model import check_model
     from opatlas.catalog.support.spelling import find_devices
 
-    support = Support(project.collect())
+    support = Support(choose(project.collect()))
     find_devices(support, device)  # a wrong name is one error, and not one for each model
     outcomes, errors = [], []
     for model in models:

@@ -40,18 +40,10 @@ def command(project: "Project", words: tuple[str, ...], as_json: bool) -> None:
     import msgspec
 
     from opatlas.catalog.explain.explanation import explain
-    from opatlas.catalog.explain.releases import is_outdated
-    from opatlas.cli.projects import each_source
 
     text = _text(words)
-    sources = each_source(project)
-    baseline = list(map(project.run, project.settings.baseline_sources))
-    catalogs = [source.catalog for source in sources]
-    # In a merge the earlier source wins, and its notes are about other operators.
-    sources.sort(key=lambda source: is_outdated(source.catalog, catalogs))
-    project.report = Report(project.report.warn)
-    reference = project.ranked(project.merged(sources), [])
-    found = explain(reference, [*catalogs, *(source.catalog for source in baseline)], text)
+    project.report = Report(project.report.warn)  # the sources' notes are about other operators
+    found = explain(project.reference(), text)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:

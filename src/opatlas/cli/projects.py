@@ -93,13 +93,6 @@ def find_project(
     return project
 
 
-def each_source(project: Project) -> list[Collected]:
-    """The facts of the sources, before they are merged."""
-    project = getattr(project, "replaced_by", None) or project
-    with progress("Reading the sources"):
-        return list(map(project.run, project.settings.sources))
-
-
 def source_paths(project: Project) -> set[Path]:
     """The real paths of the sources' targets."""
     project = getattr(project, "replaced_by", None) or project

@@ -12,6 +12,7 @@ from opatlas.collect.hosting import web_url
 from opatlas.collect.links import Checkout, Repository
 from opatlas.collect.spec import SourceSpec
 from opatlas.model import Catalog, Evidence, replace
+from opatlas.model.builds import with_builds
 from opatlas.model.evidence import with_evidence
 from opatlas.model.private import without_private_names
 from opatlas.plumbing.cache import Cache
@@ -130,7 +131,7 @@ def run_source(request: Request) -> Catalog:
     domains = tuple(sorted({operator.domain for operator in catalog.operators}))
     inspected = (replace(seen, domains=seen.domains or domains) for seen in catalog.inspected)
     catalog = replace(catalog, inspected=tuple(inspected))
-    return with_evidence(catalog, lambda seen: request.source.evidence)
+    return with_builds(with_evidence(catalog, lambda seen: request.source.evidence))
 
 
 def completed(catalog: Catalog, requests: Iterable[Request]) -> Catalog:

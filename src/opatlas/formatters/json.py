@@ -5,26 +5,32 @@ from collections.abc import Iterator
 from msgspec.json import encode
 from msgspec.structs import asdict
 
+from opatlas.catalog.builds import Choice
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
-from opatlas.model import replace
+from opatlas.model import Operator, replace
+from opatlas.model.builds import FACT_FIELDS
 from opatlas.model.cases import describe
 from opatlas.model.migrations import FORMAT
 
 
 class JsonFormatter(Formatter):
     def format(self, reference: Reference) -> Iterator[tuple[str, bytes]]:
-        head = {"format": FORMAT, **asdict(reference.catalog), "tiers": reference.tiers}
-        del head["operators"]
+        merged = reference.published(reference.collected[0]).catalog
+        head = {"format": FORMAT, "inspected": merged.inspected, "tiers": reference.tiers}
+        choice = Choice(merged)
+        operators = merged.operators if choice.has_history else ()
+        earlier = {operator.key: choice.passed_over(operator) for operator in operators}
         # A line per operator keeps the file small, and shows in version control which ones changed.
-        operators = b",\n".join(map(_operator, reference.entries))
-        yield "catalog.json", b'%b,"operators":[\n%b\n]}\n' % (encode(head)[:-1], operators)
+        lines = b",\n".join(_operator(e, earlier.get(e.operator.key)) for e in reference.entries)
+        yield "catalog.json", b'%b,"operators":[\n%b\n]}\n' % (encode(head)[:-1], lines)
 
 
-def _operator(entry: Entry) -> bytes:
+def _operator(entry: Entry, earlier: Operator | None) -> bytes:
     domain, name = entry.operator.key
     place = {"rank": entry.rank, "tier": entry.tier, "page": entry.page}
     worded = [replace(o, detail=describe(o)) if o.cases else o for o in entry.operator.observations]
-    facts = asdict(entry.operator) | {"observations": worded}
+    history = earlier and {field: getattr(earlier, field) for field in FACT_FIELDS}
+    facts = asdict(entry.operator) | {"observations": worded, "earlier": history}
     return encode({"domain": domain, "name": name} | place | facts | place)

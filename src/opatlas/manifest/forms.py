@@ -6,6 +6,7 @@ from typing import Any
 
 from opatlas.model import canonical_type, version_key
 from opatlas.model.facts import as_version
+from opatlas.model.migrations import versions_by_name
 from opatlas.plumbing.documents import DEPTH_LIMIT, KeyPath
 
 WEB = r"^([Hh][Tt][Tt][Pp][Ss]?://[^\s/?#@]+([/?#][^\x00-\x1f]*)?)?$"
@@ -69,6 +70,12 @@ def _types_by_name(value: Any) -> Any:
     return {name: _types(of) for name, of in value.items()} if type(value) is dict else value
 
 
+def _copied_schemas(value: Any) -> Any:
+    if isinstance(value, list | str):
+        return versions_by_name(map(str, value if type(value) is list else [value]))
+    return value
+
+
 def _matching(pattern: str, complaint: str) -> Callable[[Any], Any]:
     def check(value: Any) -> Any:
         if type(value := text(value)) is str and not re.fullmatch(pattern, value):
@@ -97,6 +104,7 @@ BY_KEY: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("url", "repository", "doc_base"), _url),
     "Listed.name": _matching(r"(?s)\s*\S.*", "the name is empty. Give one."),
     "Inspection.version": text,
+    "Opset.schemas": _copied_schemas,
     "TypeConstraint.types": _types,
     "Implementation.types": _types_by_name,
     "Implementation.hints": _types_by_name,

@@ -34,13 +34,13 @@ class Completer:
         schemas = tuple(map(self._schema, operator.schemas))
         seen = set()
         for position, schema in enumerate(schemas):
-            if schema.key in seen:
+            if (schema.key, schema.builds) in seen:
                 raise Misfit(
                     "an earlier schema has the same `version` and `overload`. Tell them apart.",
                     "schemas",
                     position,
                 )
-            seen.add(schema.key)
+            seen.add((schema.key, schema.builds))
         kernels = tuple(map(self._kernel, operator.implementations))
         calls = tuple(map(_observation, operator.observations))
         operator = replace(operator, schemas=schemas, implementations=kernels, observations=calls)

@@ -13,11 +13,30 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import fields
 
 from opatlas.manifest.forms import BY_KEY, YES_OR_NO, Misfit, text
-from opatlas.model import Inspection, Location, Operator, Schema, replace
+from opatlas.model import (
+    Example,
+    Implementation,
+    Inspection,
+    Location,
+    Observation,
+    Operator,
+    Schema,
+    replace,
+)
 from opatlas.model.cases import describe_cases
 from opatlas.plumbing.errors import suggest
 
 Expander = Callable[[Any], Any]
+
+
+class Earlier(Struct, frozen=True, forbid_unknown_fields=True):
+    """In an export: an operator's facts from releases that no longer answer by default."""
+
+    schemas: tuple[Schema, ...] = ()
+    implementations: tuple[Implementation, ...] = ()
+    observations: tuple[Observation, ...] = ()
+    examples: tuple[Example, ...] = ()
+
 
 Listed: Any = msgspec.defstruct(
     "Listed",
@@ -25,6 +44,7 @@ Listed: Any = msgspec.defstruct(
         *((field.name, field.type | UnsetType, UNSET) for field in fields(Schema)),
         ("rank", int | None, None),
         ("page", str, ""),
+        ("earlier", Earlier | None, None),
     ],
     bases=(Operator,),
     frozen=True,
@@ -79,6 +99,8 @@ def operator_of(listed: Listed) -> Operator:
         else call
         for call in listed.observations
     )
+    for field in Earlier.__struct_fields__ if listed.earlier else ():
+        own[field] += getattr(listed.earlier, field)
     return Operator(**own)
 
 

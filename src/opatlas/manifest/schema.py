@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 
 from opatlas import model
+from opatlas.manifest import layout
 from opatlas.manifest.forms import ABSOLUTE, WEB, YES_OR_NO
-from opatlas.manifest.layout import Listed, Manifest, short_key
+from opatlas.manifest.layout import Manifest, short_key
 
 JsonSchema = dict[str, Any]
 
@@ -34,7 +35,7 @@ def json_schema() -> JsonSchema:
             shape = _BY_KEY.get(key) or _widened(derived)
             is_required = key in record["required"]
             record["properties"][key] = shape if is_required else _either(shape, {"type": "null"})
-        kind = {"Listed": Listed, "Manifest": Manifest}.get(name) or getattr(model, name)
+        kind = getattr(model, name, None) or getattr(layout, name)
         if short := short_key(kind):
             records[name] = _either(record, record["properties"][short])
     top = records.pop("Manifest") | {"title": "opatlas manifest"}

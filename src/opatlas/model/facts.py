@@ -5,6 +5,7 @@ Field names are those of the JSON format and of `snapshot/snapshot.proto`.
 """
 
 import re
+from functools import cache
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -26,7 +27,12 @@ Evidence = Literal["measured", "registered", "source", "declared", "hinted", ""]
 EVIDENCE: tuple[Evidence, ...] = get_args(Evidence)  # strongest first
 
 Version = int | str
-"""An opset number, or a release such as "1.10"."""
+"""A version of an operator: an opset number, or a library's own numbering such as "1.10"."""
+Release = str
+"""A release of a framework or a library, such as "1.32.0". Empty if it is not known."""
+UNRELEASED: Release = "unreleased"  # the working tree, which is newer than every tag
+Builds = tuple[str, ...]
+"""The `Inspection.id` of each build that reported a fact, newest first. Sources leave it empty."""
 
 
 def as_version(written: str) -> Version:
@@ -39,6 +45,14 @@ def version_key(version: Version | None) -> tuple[int, ...]:
     if isinstance(version, int):
         return (version,)
     return tuple(map(int, re.findall(r"[0-9]{1,18}", version))) if version else ()
+
+
+@cache
+def release_key(release: Release) -> tuple[object, ...]:
+    """Sort key under which 1.9 comes before 1.10rc1, and that before 1.10."""
+    head, suffix = re.findall(r"(?s)\D*([0-9.]*)(.*)", release)[0]
+    is_early = re.match(r"[-_]?(?:a|b|rc|dev|pre|nightly)", suffix, re.IGNORECASE)
+    return release == UNRELEASED, version_key(head), not is_early, version_key(suffix), release
 
 
 class Fact(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
@@ -130,6 +144,7 @@ class Schema(Fact, frozen=True):
     facts: dict[str, tuple[str, ...]] = {}  # what else the framework states, by display label
     borrowed: bool = False  # a copy of another project's schema, which yields to the original
     expansions: tuple[Expansion, ...] = ()
+    builds: Builds = ()
 
     @property
     def key(self) -> tuple[Version | None, str]:
@@ -154,6 +169,7 @@ class Implementation(Fact, frozen=True):
     body: Location | None = None  # where its function is defined
     hints: dict[str, tuple[str, ...]] = {}  # by argument: types that its body dispatches on
     traits: tuple[str, ...] = ()  # `ANY_DEVICE`, `ON_HOST`, `RAISES`, or any other remark
+    builds: Builds = ()
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -229,12 +245,14 @@ class Observation(Fact, frozen=True):
     # The stage that failed. With the outcome "ran", "convert" means: converted, and not run here.
     stage: Stage = ""
     comparison: Comparison | None = None  # `None` if the results were not compared
+    builds: Builds = ()
 
 
 class Example(Fact, frozen=True):
     code: str
     title: str = ""
     language: str = "python"
+    builds: Builds = ()
 
 
 class Operator(Fact, frozen=True):
@@ -275,7 +293,8 @@ class Opset(Fact, frozen=True):
 
     domain: str
     newest: int = 0
-    schemas: tuple[str, ...] = ()  # of a borrowed domain: the copies it has, such as "Conv 11"
+    # If the framework has its own copy of the domain: the versions that it has of each operator.
+    schemas: dict[str, tuple[int, ...]] = {}
 
 
 class Unread(Fact, frozen=True):
@@ -294,10 +313,13 @@ class Unread(Fact, frozen=True):
 
 
 class Inspection(Fact, frozen=True):
-    """What one source looked at, so that "not inspected" is never shown as "not supported"."""
+    """One build that a source looked at, and how much of it the source saw.
+
+    It keeps "not inspected" from being shown as "not supported".
+    """
 
     framework: str
-    version: str = ""
+    version: Release = ""
     build: str = ""
     devices: tuple[str, ...] = ()  # those whose kernels were seen in full
     domains: tuple[str, ...] = ()  # where that holds; by default, all of the source's domains
@@ -309,7 +331,31 @@ class Inspection(Fact, frozen=True):
     evidence: Evidence = ""  # by default, that of its source
     unread: tuple[Unread, ...] = ()
     measured: tuple[str, ...] = ()  # the devices on which calls were made
-    hardware: str = ""  # what they were made on
+    hardware: str = ""  # the processor or accelerator that made those calls
+    options: dict[str, str] = {}  # the settings of the device or backend for those calls
+    library: str = ""  # whose release `version` is, if the framework only registers its operators
+    id: str = ""  # facts point to their builds by this; it is filled in when a source has run
+
+    @property
+    def lineage(self) -> tuple[str, str]:
+        """Builds with one lineage are releases of the same software."""
+        return self.framework, self.library
+
+    @property
+    def name(self) -> str:
+        """The software and its release, for a reader."""
+        if self.build == SOURCE_TREE and not self.version:  # `framework` only names its dialect
+            return self.repository.rstrip("/").rpartition("/")[2] or "source code"
+        return f"{self.library or self.framework} {self.version}".strip()
+
+    @property
+    def setup(self) -> str:
+        """The hardware and the options of its calls, for a reader."""
+        options = (f"{name}={value}" for name, value in sorted(self.options.items()))
+        return ", ".join(filter(None, (self.hardware, *options)))
+
+    def covers(self, domain: str) -> bool:
+        return not self.domains or domain in self.domains
 
 
 class Catalog(Fact, frozen=True):

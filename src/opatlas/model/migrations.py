@@ -1,6 +1,7 @@
 """Reading what earlier formats stored. Only here is stored text parsed into facts."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,7 @@ from opatlas.model.facts import (
     Inspection,
     Observation,
     Unread,
+    version_key,
 )
 from opatlas.model.private import private_gap, without_private_names
 
@@ -44,6 +46,15 @@ def migrated(catalog: Catalog, stored_format: int) -> Catalog:
         )
         catalog = replace(catalog, operators=tuple(operators))
     return catalog
+
+
+def versions_by_name(texts: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    """`Opset.schemas` from a list of texts such as "Conv 11"."""
+    found: dict[str, list[int]] = {}
+    for text in texts:
+        name, _, version = text.rpartition(" ")
+        found.setdefault(name or version, []).extend(version_key(version) if name else ())
+    return {name: tuple(versions) for name, versions in found.items()}
 
 
 def _with_unread_files(catalog: Catalog) -> Catalog:

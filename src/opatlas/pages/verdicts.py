@@ -79,7 +79,7 @@ def in_order(devices: Iterable[str]) -> list[str]:
 
 def version_word(reference: Reference, domain: str) -> str:
     runtimes = reference.support.inspected.runtimes(domain)
-    return "opset" if any(runtime.seen.opsets for runtime in runtimes) else "version"
+    return "opset" if any(runtime.build.opsets for runtime in runtimes) else "version"
 
 
 def stretch(word: str, first: Version | None, end: Version | None) -> str:

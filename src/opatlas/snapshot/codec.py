@@ -11,6 +11,7 @@ from google.protobuf import proto
 from google.protobuf.message import DecodeError
 
 from opatlas.model import Catalog, Operator, replace
+from opatlas.model.builds import with_builds
 from opatlas.model.migrations import FORMAT, migrated
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import (
@@ -149,7 +150,7 @@ def _read(path: Path, reader: Reader) -> Catalog:
         map(reader.of(message_class("Inspection").DESCRIPTOR), reader.items(header.inspected))
     )
     catalog = Catalog(tuple(operators), inspected, tuple(header.tiers))
-    return migrated(catalog, header.format)
+    return with_builds(migrated(catalog, header.format))
 
 
 def _unpack(path: Path) -> tuple[bytes, bool]:

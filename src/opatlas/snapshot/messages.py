@@ -10,6 +10,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from opatlas import model
 from opatlas.model.facts import as_version
+from opatlas.model.migrations import versions_by_name
 from opatlas.plumbing.descriptors import message_classes
 
 _WORDS_PER_PART = 4  # in memory
@@ -37,6 +38,8 @@ def to_fields(value: Any) -> Any:
             fields["version"] = str(fields["version"])
         if isinstance(fields.get("versions"), tuple):
             fields["versions"] = [str(end) for end in fields["versions"] if end is not None]
+        if isinstance(value, model.Opset):
+            fields["schemas"] = [f"{name} {v}" for name, of in value.schemas.items() for v in of]
         return {
             name: item if isinstance(item, str) else to_fields(item)
             for name, item in fields.items()
@@ -107,6 +110,8 @@ class Reader:
             return as_version
         if field.full_name.endswith(".Implementation.versions"):
             return lambda ends: (as_version(ends[0]), as_version(ends[1]) if ends[1:] else None)
+        if field.full_name.endswith(".Opset.schemas"):
+            return lambda texts: versions_by_name(items(texts, 1))
         if field.message_type is None:
             is_list = not isinstance(getattr(empty, field.name), str | int)
             return self._words if is_list else sys.intern if field.name in _RECURRING else None

@@ -87,7 +87,7 @@ def _gone(held: Catalog, now: Catalog) -> list[str]:
 def _contents(catalog: Catalog) -> set[tuple[int, str]]:
     devices = {k.device for op in catalog.operators for k in op.implementations if k.device}
     measured = {
-        f"what was measured on {device} with {seen.framework} {seen.version}".strip()
+        f"what was measured on {device} with {seen.name}"
         for seen in catalog.inspected
         for device in seen.measured
     }

@@ -69,7 +69,7 @@ def loading(complaint: Complaint, support: Support, framework: str) -> Answer:
 
 def known_devices(support: Support, operator: Operator) -> list[str]:
     """Those that were inspected in full or measured."""
-    inspected = (run.seen for run in support.inspected.runtimes(operator.domain))
+    inspected = (run.build for run in support.inspected.runtimes(operator.domain))
     return sorted({device for seen in inspected for device in (*seen.devices, *seen.measured)})
 
 
@@ -102,4 +102,4 @@ def _namesakes(complaint: Complaint, reference: Reference, operator: Operator) -
 
 
 def _frameworks(support: Support, operator: Operator) -> set[str]:
-    return {run.seen.framework for run in support.inspected.runtimes(operator.domain)}
+    return {run.build.framework for run in support.inspected.runtimes(operator.domain)}

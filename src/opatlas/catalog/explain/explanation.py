@@ -1,6 +1,5 @@
 """What `opatlas explain` answers."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import asdict
@@ -14,8 +13,9 @@ from opatlas.catalog.explain.answers import (
 )
 from opatlas.catalog.explain.find_operator import Subject, Subjects, domains_of
 from opatlas.catalog.explain.notes import inferences, outlook
-from opatlas.catalog.explain.releases import Release, newest_version, releases
+from opatlas.catalog.explain.releases import ReleaseAnswer, releases
 from opatlas.catalog.explain.text import error_text
+from opatlas.catalog.merge import merge
 from opatlas.catalog.queries import Answers
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Complaint, ErrorReader, ErrorText, Support
@@ -37,7 +37,7 @@ class Explanation(Answers, frozen=True, kw_only=True):
     found_by: str = ""
     also: tuple[str, ...] = ()  # other operators that reach the same kernel
     runs_in: tuple[Combination, ...] = ()  # where the error's own types do not run
-    releases: tuple[Release, ...] = ()
+    releases: tuple[ReleaseAnswer, ...] = ()
     notes: tuple[str, ...] = ()
     page: str = ""  # from the site's docs folder
     url: str = ""
@@ -49,19 +49,21 @@ class _Error(NamedTuple):
     reader: ErrorReader
 
 
-def explain(reference: Reference, sources: Sequence[Catalog], pasted: str) -> Explanation:
-    """Of the last error in a text. `sources` are those of the reference and of its baseline."""
+def explain(reference: Reference, pasted: str) -> Explanation:
+    """Explain the last error in a text. The baseline counts as one more release."""
+    merged, baseline = reference.collected
+    merged = merge([merged, baseline]) if baseline else merged
     text = error_text(pasted)
-    subjects = Subjects(reference, sources, text)
+    subjects = Subjects(reference, merged, text)
     if not (errors := _errors(text)):
-        return _by_message(reference, sources, subjects)
+        return _by_message(reference, merged, subjects)
     *earlier, (complaint, framework, reader) = errors
     subject = subjects.of(complaint, framework, reader)
     if subject and (refined := reader.refine(complaint, subject.operator)):
-        found = _of_operator(reference, sources, refined, framework, subject)
+        found = _of_operator(reference, merged, refined, framework, subject)
     else:
         _require_framework(reference, complaint, framework, reader)
-        found = _without_operator(reference, sources, complaint, framework)
+        found = _without_operator(reference, merged, complaint, framework)
     names = dict.fromkeys(error.complaint.name or error.complaint.kernel for error in earlier)
     if others := ", ".join(n for n in names if n not in ("", complaint.name, complaint.kernel)):
         note = f"This is the last error in the text. Earlier ones name {others}."
@@ -90,9 +92,7 @@ def _unrecognised(why: str, **more: object) -> Explanation:
     return replace(_explanation([answer]), recognised=False, answers=[], **more)
 
 
-def _by_message(
-    reference: Reference, sources: Sequence[Catalog], subjects: Subjects
-) -> Explanation:
+def _by_message(reference: Reference, merged: Catalog, subjects: Subjects) -> Explanation:
     if not (subject := subjects.by_message()):
         return _unrecognised("the text has no error of a known form that names an operator")
     calls = subject.seen
@@ -103,8 +103,8 @@ def _by_message(
         first = calls[0].types
         types = {key: of for key, of in first.items() if all(c.types.get(key) == of for c in calls)}
     runtimes = reference.support.inspected.runtimes(subject.operator.domain)
-    framework = next((run.seen.framework for run in runtimes if run.seen.measured), "")
-    return _of_operator(reference, sources, Complaint(0, types=types), framework, subject)
+    framework = next((run.build.framework for run in runtimes if run.build.measured), "")
+    return _of_operator(reference, merged, Complaint(0, types=types), framework, subject)
 
 
 def _require_framework(
@@ -119,7 +119,7 @@ def _require_framework(
 
 
 def _without_operator(
-    reference: Reference, sources: Sequence[Catalog], complaint: Complaint, framework: str
+    reference: Reference, merged: Catalog, complaint: Complaint, framework: str
 ) -> Explanation:
     name, notes = complaint.name, complaint.notes
     if complaint.kernel and not name:
@@ -137,14 +137,14 @@ def _without_operator(
         notes = (*filter(None, [complaint.cause]), *notes, *advice)
         return _unrecognised("the error names no operator", framework=framework, notes=notes)
     answer = loading(complaint, reference.support, framework)
-    history = releases(reference, sources, framework, lambda of: loading(complaint, of, framework))
+    history = releases(reference, merged, framework, lambda of: loading(complaint, of, framework))
     more = {"framework": framework, "releases": tuple(history), "notes": notes}
     return _explanation([answer], "", complaint.domain, **more)
 
 
 def _of_operator(
     reference: Reference,
-    sources: Sequence[Catalog],
+    merged: Catalog,
     complaint: Complaint,
     framework: str,
     subject: Subject,
@@ -166,8 +166,9 @@ def _of_operator(
         if asked.types:
             untyped = replace(asked, types={}, device=top.device if rest else asked.device)
             runs_in = answers_to(untyped, support, operator)[0].combinations
-    history = releases(reference, sources, framework, answer_of)
-    release = f"{framework} {newest_version(reference.catalog, framework)}".strip()
+    history = releases(reference, merged, framework, answer_of)
+    build = support.inspected.behind(operator, top.device, top.evidence)
+    release = build.name if build else framework
     release = "the source tree" if top.evidence in ("source", "hinted") else release
     notes = [
         *inferences(complaint, subject, top),

@@ -1,7 +1,7 @@
 """Which operator an error is about."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from opatlas.catalog.explain.text import failed_line, plain
@@ -26,10 +26,10 @@ class Subject(NamedTuple):
 
 
 class Subjects:
-    """`sources` may be of older releases, whose messages the merged reference has dropped."""
+    """`merged` also has the messages of older releases, which no longer answer."""
 
-    def __init__(self, reference: Reference, sources: Sequence[Catalog], text: ErrorText) -> None:
-        self._reference, self._sources, self._text = reference, sources, text
+    def __init__(self, reference: Reference, merged: Catalog, text: ErrorText) -> None:
+        self._reference, self._merged, self._text = reference, merged, text
 
     def of(self, complaint: Complaint, framework: str, reader: ErrorReader) -> Subject | None:
         domains = domains_of(self._reference.catalog, framework, reader)
@@ -128,7 +128,7 @@ class Subjects:
 
     def _messages(self, is_wanted: Callable[[str], bool]) -> dict[str, Seen]:
         index: dict[str, Seen] = {}
-        for operator in (op for source in self._sources for op in source.operators):
+        for operator in self._merged.operators:
             key = operator.key
             for call in operator.observations if key in self._reference.by_key else ():
                 if call.message and is_wanted(call.message):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opatlas.catalog.explain.find_operator import Subject
-from opatlas.catalog.explain.releases import Release
+from opatlas.catalog.explain.releases import ReleaseAnswer
 from opatlas.catalog.support import Complaint
 from opatlas.catalog.support.question import Answer
 from opatlas.catalog.support.verdict import RUNS, Limit, describe
@@ -28,7 +28,7 @@ def inferences(complaint: Complaint, subject: Subject, top: Answer) -> Iterator[
 
 
 def outlook(
-    complaint: Complaint, subject: Subject, top: Answer, history: list[Release], release: str
+    complaint: Complaint, subject: Subject, top: Answer, history: list[ReleaseAnswer], release: str
 ) -> Iterator[str]:
     """Why there was an error, where the answer alone does not say."""
     if complaint.cause or complaint.unjudged:

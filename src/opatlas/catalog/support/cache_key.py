@@ -15,7 +15,7 @@ def likeness(support: Support, operator: Operator) -> bytes | None:
     and the symbols and places of kernels.
     """
     runtimes = support.inspected.runtimes(operator.domain)
-    if any(runtime.seen.opsets for runtime in runtimes) or _has_versions(operator):
+    if any(runtime.build.opsets for runtime in runtimes) or _has_versions(operator):
         return None
 
     measured = set().union(*[call.types for call in operator.observations])

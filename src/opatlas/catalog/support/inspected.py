@@ -1,6 +1,7 @@
 """Which devices were seen in full for an operator, and by which runtime."""
 
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from operator import attrgetter
 
 from opatlas.catalog.support.runtime import PLAIN_RULES, Runtime, RuntimeRules
@@ -11,6 +12,7 @@ from opatlas.model import (
     Evidence,
     Inspection,
     Operator,
+    release_key,
     replace,
 )
 
@@ -21,6 +23,7 @@ class Inspected:
         self._runtimes: dict[str, list[Runtime]] = {}
         self._owners: dict[object, tuple[Runtime | None, bool]] = {}
         self._only = {id(seen): set(seen.only) for seen in catalog.inspected if seen.only}
+        self._current = cache(self._current_builds)
         self._partial = [seen for seen in catalog.inspected if seen.unread]
 
     @cached_property
@@ -50,13 +53,13 @@ class Inspected:
         """Those of which more can be said than "not inspected"."""
         if any(ANY_DEVICE in kernel.traits for kernel in operator.implementations):
             return self.devices
-        listed = (run.seen.devices for run in self._listing(operator))
+        listed = (run.build.devices for run in self._listing(operator))
         return sorted(_named_by(operator).union(*listed) - {""})
 
     def runtimes(self, domain: str) -> list[Runtime]:
         """Those that speak for a whole domain come first."""
         if domain not in self._runtimes:
-            seen = (s for s in self.catalog.inspected if not s.domains or domain in s.domains)
+            seen = (s for s in self.catalog.inspected if s.covers(domain))
             ordered = sorted(seen, key=lambda seen: bool(seen.only))
             self._runtimes[domain] = [Runtime(seen, domain) for seen in ordered]
         return self._runtimes[domain]
@@ -81,8 +84,38 @@ class Inspected:
 
     def evidence(self, domain: str) -> Evidence:
         """How a domain's schemas are known."""
-        listed = (run.seen.evidence for run in self.runtimes(domain))
+        listed = (run.build.evidence for run in self.runtimes(domain))
         return next((evidence for evidence in listed if evidence != "measured"), "declared")
+
+    def behind(self, operator: Operator, device: str, evidence: Evidence) -> Inspection | None:
+        """The build that an answer with this evidence comes from."""
+        kind = "source" if evidence == "hinted" else evidence
+        builds = [run.build for run in self.runtimes(operator.domain) if run.build.evidence == kind]
+        own = (build for build in builds if device in build.devices or device in build.measured)
+        return next(own, builds[0] if builds else None)
+
+    def setups(self, domain: str, device: str) -> dict[str, set[str]]:
+        """The ids of the builds that measured a device, by their hardware and options."""
+        found: dict[str, set[str]] = {}
+        for build in (run.build for run in self.runtimes(domain)):
+            if device in build.measured and build.setup:
+                found.setdefault(build.setup, set()).add(build.id)
+        return dict(sorted(found.items()))
+
+    def is_gone(self, operator: Operator, runtime: Runtime) -> bool:
+        """Whether only releases before a runtime's own have the operator."""
+        if not (runtime.build.version and operator.schemas):
+            return False
+        current = self._current(runtime)
+        facts = chain(operator.schemas, operator.implementations, operator.observations)
+        return all(fact.builds and current.isdisjoint(fact.builds) for fact in facts)
+
+    def _current_builds(self, runtime: Runtime) -> set[str]:
+        """The ids of all builds but the earlier releases of a runtime."""
+        own, builds = runtime.build, self.catalog.inspected
+        releases = (build for build in builds if build.lineage == own.lineage and build.version)
+        earlier = {b.id for b in releases if release_key(b.version) < release_key(own.version)}
+        return {build.id for build in builds} - earlier
 
     def unread(self, operator: Operator, device: str, full: Inspection) -> str:
         """Why `full` may have missed a kernel after all, if it may."""
@@ -101,17 +134,17 @@ class Inspected:
         spellings = {operator.name, operator.qualified_name}
         gaps = (gap for seen in self._partial for gap in seen.unread)
         named = [at for at, gap in enumerate(gaps) if not spellings.isdisjoint(gap.names)]
-        return named, list(map(id, self._listing(operator)))
+        return named, [(id(run), self.is_gone(operator, run)) for run in self._listing(operator)]
 
     def basis(self, operator: Operator) -> list[Inspection]:
         """The inspections that an operator's verdicts rest on, without other operators' names."""
 
         def own(run: Runtime) -> Inspection:
-            if not (run.seen.only or run.seen.opsets):
-                return run.seen
-            copies = tuple(run.copies.get(operator.name, ()))
-            opsets = (replace(run.opset, schemas=copies),) if run.seen.opsets else ()
-            return replace(run.seen, only=(), opsets=opsets)
+            if not (run.build.only or run.build.opsets):
+                return run.build
+            copies = {operator.name: run.opset.schemas.get(operator.name, ())}
+            opsets = (replace(run.opset, schemas=copies),) if run.build.opsets else ()
+            return replace(run.build, only=(), opsets=opsets)
 
         partial = (replace(seen, only=(), opsets=()) for seen in self._partial)
         return [*map(own, self._listing(operator)), *partial]
@@ -121,14 +154,14 @@ class Inspected:
         if not self._only:
             return runtimes
         own = operator.overloads
-        return [run for run in runtimes if own <= self._only.get(id(run.seen), own)]
+        return [run for run in runtimes if own <= self._only.get(id(run.build), own)]
 
 
 def _owner(listing: list[Runtime], device: str) -> tuple[Runtime | None, bool]:
-    if full := next((run for run in listing if device in run.seen.devices), None):
+    if full := next((run for run in listing if device in run.build.devices), None):
         return full, True
-    measuring = {run.seen.framework for run in listing if device in run.seen.measured}
-    owners = (r for r in listing if r.seen.framework in measuring or device in r.rules.devices)
+    measuring = {run.build.framework for run in listing if device in run.build.measured}
+    owners = (r for r in listing if r.build.framework in measuring or device in r.rules.devices)
     return max(owners, key=lambda run: run.ceiling is not None, default=None), False
 
 

@@ -1,7 +1,7 @@
 """How a runtime chooses a kernel, and what an inspection says of it."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
@@ -106,20 +106,11 @@ def runtime_rules(framework: str) -> RuntimeRules:
 class Runtime:
     """One inspected build, in one domain."""
 
-    def __init__(self, seen: Inspection, domain: str) -> None:
-        self.seen = seen
-        self.name = f"{seen.framework} {seen.version}".strip()
-        self.rules = runtime_rules(seen.framework)
-        self.opset = next((of for of in seen.opsets if of.domain == domain), Opset(domain))
-        self.ceiling = self.opset.newest if seen.opsets else None  # 0: it lacks the domain
-
-    @cached_property
-    def copies(self) -> dict[str, list[str]]:
-        """`opset.schemas`, by the name of the operator."""
-        found: dict[str, list[str]] = {}
-        for text in self.opset.schemas:
-            found.setdefault(text.rpartition(" ")[0], []).append(text)
-        return found
+    def __init__(self, build: Inspection, domain: str) -> None:
+        self.build, self.name = build, build.name
+        self.rules = runtime_rules(build.framework)
+        self.opset = next((of for of in build.opsets if of.domain == domain), Opset(domain))
+        self.ceiling = self.opset.newest if build.opsets else None  # 0: it lacks the domain
 
     def refusal(self, version: Version | None) -> str:
         """Why it loads nothing of this version, if that is so."""

@@ -114,7 +114,7 @@ class Support:
             return Verdict("invalid", reason, evidence)
         runtime, _ = self.inspected.runtime(Operator(name, domain), device)
         if runtime and (reason := runtime.refusal(use.version)):
-            return Verdict("no-kernel", reason, runtime.seen.evidence)
+            return Verdict("no-kernel", reason, runtime.build.evidence)
         return unknown(f"no inspected source has {domain}:{name}", Limit.NOT_INSPECTED)
 
 

@@ -63,7 +63,7 @@ class Target:
         self.runtime, self.rules = runtime, runtime.rules if runtime else PLAIN_RULES
         self._unread = ""
         if runtime and self._is_listed:
-            self._unread = support.inspected.unread(operator, device, runtime.seen)
+            self._unread = support.inspected.unread(operator, device, runtime.build)
         self.casts, self.built_in = self.rules.casts(device), self.rules.built_in(*operator.key)
         if version is None:
             version = default_version(operator, runtime.ceiling if runtime else None, overload)
@@ -131,7 +131,7 @@ class Target:
 
     @property
     def _evidence(self) -> Evidence:
-        return self.runtime.seen.evidence if self.runtime else ""
+        return self.runtime.build.evidence if self.runtime else ""
 
     def _refusal(self) -> Verdict | None:
         """The verdict, if the version alone decides it."""

@@ -7,7 +7,7 @@ from opatlas.catalog.entries import Entry
 from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.summary import Summary
-from opatlas.model import SOURCE_TREE, Inspection, Operator
+from opatlas.model import Inspection, Operator
 from opatlas.pages.blocks import (
     TITLE_ANCHOR,
     Badge,
@@ -39,7 +39,7 @@ def front_page(
     """`links` lead to the catalogue's other pages. `tables` gives a tier's, if it is at hand."""
     title = reference.settings.title
     inspected = reference.catalog.inspected
-    sources = ", ".join(dict.fromkeys(map(_name, inspected)))
+    sources = ", ".join(dict.fromkeys(build.name for build in inspected))
     lead = f"{counted(len(reference.entries), 'operator')}{f' from {sources}' if sources else ''}."
     blocks: list[Block] = [Heading(1, title, TITLE_ANCHOR), Paragraph(lead)]
     if links:
@@ -93,22 +93,15 @@ def name_data(operator: Operator) -> dict[str, str]:
     return {"domain": operator.domain, **aliases}
 
 
-def _name(seen: Inspection) -> str:
-    """A tree's commit is no version of the framework whose way of registering it uses."""
-    if seen.build == SOURCE_TREE and not seen.version:
-        return seen.repository.rstrip("/").rpartition("/")[2] or "source code"
-    return f"{seen.framework} {seen.version}".strip()
-
-
 def _source(seen: Inspection) -> tuple[Inline, ...]:
     revision = f"revision {seen.revision[:12]}" if seen.revision and not seen.version else ""
     scope = ", for its own operators" if seen.only and seen.devices else ""
     unread = [gap.reason for gap in seen.unread]
     return (
-        _name(seen),
+        seen.name,
         seen.evidence,
         ", ".join(filter(None, (seen.build, revision))),
         ", ".join(seen.devices) + scope,
-        ", ".join(seen.measured) + (f" on {seen.hardware}" if seen.hardware else ""),
+        ", ".join(seen.measured) + (f" on {seen.setup}" if seen.setup else ""),
         "; ".join(unread[:_MOST_UNREAD]) + ("; and more" if len(unread) > _MOST_UNREAD else ""),
     )

@@ -9,7 +9,7 @@ from opatlas.catalog.support.kernels import KernelSet
 from opatlas.catalog.support.summary import Summary
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import Limit, Verdict
-from opatlas.model import Evidence, Operator
+from opatlas.model import SOURCE_TREE, Evidence, Operator
 from opatlas.pages.blocks import Widget
 from opatlas.pages.operator.grid import Grid, Row, View, glossary, grid_of
 from opatlas.pages.verdicts import mark, once_per_summary, version_word
@@ -92,13 +92,12 @@ def _known_from(evidence: Evidence, coverage: Coverage) -> str:
     if not evidence:
         return ""
     target = coverage.target
-    runtimes = target.support.inspected.runtimes(target.operator.domain)
-    kind = "source" if evidence == "hinted" else evidence
-    fitting = [run for run in runtimes if run.seen.evidence == kind]
-    own = (run for run in fitting if target.device in (*run.seen.devices, *run.seen.measured))
-    runtime = next(own, next(iter(fitting), None))
-    hardware = f" on {runtime.seen.hardware}" if runtime and runtime.seen.hardware else ""
-    return _KNOWN_FROM[evidence].format(runtime.name if runtime else "the library") + hardware
+    if not (build := target.support.inspected.behind(target.operator, target.device, evidence)):
+        return _KNOWN_FROM[evidence].format("the library")
+    name = "the library" if build.build == SOURCE_TREE and not build.repository else build.name
+    setups = target.support.inspected.setups(target.operator.domain, target.device)
+    where = f" on {' and '.join(setups)}" if evidence == "measured" and setups else ""
+    return _KNOWN_FROM[evidence].format(name) + where
 
 
 def _with_places(target: Target, operator: Operator) -> KernelSet | None:

@@ -1,0 +1,168 @@
+"""Which builds answer. A merged catalogue holds them all, and every answer starts from `choose`."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+
+from opatlas.catalog.fill_gaps import join_kernels, join_schemas, kernel_order, schema_order
+from opatlas.model import (
+    SOURCE_TREE,
+    Builds,
+    Catalog,
+    Implementation,
+    Inspection,
+    Operator,
+    Release,
+    release_key,
+    replace,
+)
+from opatlas.model.builds import FACT_FIELDS, Reported
+from opatlas.plumbing.errors import Report
+
+
+def choose(merged: Catalog, release: Release = "", report: Report | None = None) -> Catalog:
+    """The facts of the builds that answer, with one schema for each version and overload."""
+    return Choice(merged, release, report=report).catalog
+
+
+class Choice:
+    """By default, each device is answered by the newest release that knows it.
+
+    With `release`, the software that has this release is answered by it alone. With `setup`, the
+    devices that were measured on that `Inspection.setup` are answered by those calls alone.
+    """
+
+    def __init__(
+        self, merged: Catalog, release: Release = "", setup: str = "", report: Report | None = None
+    ) -> None:
+        self._merged, self._release, self._setup = merged, release, setup
+        self._report = report or Report()
+        self._builds = {build.id: build for build in merged.inspected}
+        dated = [build for build in merged.inspected if build.version]
+        self._pinned = {build.lineage for build in dated if build.version == release}
+        self._narrowed = {d for b in merged.inspected if b.setup == setup != "" for d in b.measured}
+        releases = {(build.lineage, build.version) for build in dated}
+        self.has_history = len(releases) > len({build.lineage for build in dated})
+        self._answers, self._any_answers = cache(self._answers_for), cache(self._any_answers_for)
+        self._newest = cache(self._newest_of)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        operators = tuple(filter(None, map(self.operator, self._merged.operators)))
+        inspected = tuple(filter(None, map(self._inspection, self._merged.inspected)))
+        return Catalog(operators, inspected, self._merged.tiers)
+
+    def operator(self, merged: Operator) -> Operator | None:
+        """None if only other releases than the one asked for have it."""
+        operator = self._chosen_facts(merged) if self.has_history or self._narrowed else merged
+        if self._pinned and _has_facts(merged) and not _has_facts(operator):
+            return None
+        if len({fact.builds for fact in operator.schemas + operator.implementations}) < 2:
+            return operator
+        schemas, conflicts = join_schemas(operator.qualified_name, operator.schemas, self._report)
+        return replace(
+            operator,
+            schemas=tuple(sorted(schemas, key=schema_order)),
+            implementations=self._joined_kernels(operator.implementations),
+            conflicts=tuple(dict.fromkeys((*operator.conflicts, *conflicts))),
+        )
+
+    def passed_over(self, merged: Operator) -> Operator:
+        """An operator with only the facts that are not chosen."""
+        chosen = self._chosen_facts(merged)
+        kept = {id(fact) for field in FACT_FIELDS for fact in getattr(chosen, field)}
+        facts = {f: tuple(x for x in getattr(merged, f) if id(x) not in kept) for f in FACT_FIELDS}
+        return replace(merged, **facts)
+
+    def _chosen_facts(self, operator: Operator) -> Operator:
+        answers, domain = self._any_answers, operator.domain
+        kernels, calls = operator.implementations, operator.observations
+        return replace(
+            operator,
+            schemas=self._of_newest(operator.schemas),
+            examples=self._of_newest(operator.examples),
+            implementations=tuple([k for k in kernels if answers(k.builds, domain, k.device)]),
+            observations=tuple([c for c in calls if answers(c.builds, domain, c.device)]),
+        )
+
+    def _of_newest(self, facts: Sequence[Reported]) -> tuple[Reported, ...]:
+        """An operator is described by the newest release that has it."""
+        chosen = self._newest(frozenset(fact.builds for fact in facts))
+        return tuple([fact for fact in facts if fact.builds in chosen])
+
+    def _newest_of(self, lists: frozenset[Builds]) -> set[Builds]:
+        known = [self._builds[name] for name in set().union(*lists) if name in self._builds]
+        known.sort(key=lambda build: release_key(build.version))
+        wanted = {build.lineage: build.version for build in known}
+        wanted |= dict.fromkeys(self._pinned, self._release)
+        others = {b.id for b in known if b.version and b.version != wanted[b.lineage]}
+        return {builds for builds in lists if not (builds and others.issuperset(builds))}
+
+    def _any_answers_for(self, builds: Builds, domain: str, device: str) -> bool:
+        return not builds or any(self._answers(name, domain, device) for name in builds)
+
+    def _answers_for(self, build_id: str, domain: str, device: str) -> bool:
+        """Whether a build's kernels and calls on a device count."""
+        if not (build := self._builds.get(build_id)):
+            return True
+        if device in self._narrowed and device in build.measured and build.setup != self._setup:
+            return False
+        if not build.version:
+            return True
+        if build.lineage in self._pinned:
+            return build.version == self._release
+        return not any(self._replaces(new, build, device) for new in self._newer(build, domain))
+
+    def _newer(self, build: Inspection, domain: str) -> Iterable[Inspection]:
+        age = release_key(build.version)
+        for other in self._merged.inspected:
+            is_later = other.lineage == build.lineage and release_key(other.version) > age
+            if is_later and other.covers(domain):
+                yield other
+
+    def _replaces(self, new: Inspection, old: Inspection, device: str) -> bool:
+        """Whether a newer build knows a device at least as well as an older one does."""
+        if device in new.devices or device in new.measured:
+            return True
+        if new.build == old.build == SOURCE_TREE:  # a tree shows every device that it has
+            return True
+        if new.evidence == "measured" or device in old.devices or device in old.measured:
+            return False
+        return not device or (new.id, device) in self._partly_seen
+
+    @cached_property
+    def _partly_seen(self) -> set[tuple[str, str]]:
+        """Each build and device that some kernel has."""
+        kernels = (k for operator in self._merged.operators for k in operator.implementations)
+        places = {(kernel.builds, kernel.device) for kernel in kernels}
+        return {(name, device) for builds, device in places for name in builds}
+
+    def _inspection(self, build: Inspection) -> Inspection | None:
+        """Without the devices that another build answers for; None if nothing is left."""
+        if not (self.has_history or self._narrowed):
+            return build
+
+        def answers(device: str) -> bool:
+            return any(self._answers(build.id, domain, device) for domain in build.domains or [""])
+
+        devices = tuple(filter(answers, build.devices))
+        measured = tuple(filter(answers, build.measured))
+        if build.evidence == "measured" and not measured:
+            return None
+        partly = (device for name, device in self._partly_seen if name == build.id)
+        if devices or measured or answers("") or any(map(answers, partly)):
+            return replace(build, devices=devices, measured=measured)
+        return None
+
+    def _joined_kernels(self, kernels: Sequence[Implementation]) -> tuple[Implementation, ...]:
+        """Merging has pooled the builds of one source, so only sources are left to join."""
+        parts: dict[object, list[Implementation]] = {}
+        for kernel in kernels:
+            build = self._builds.get(kernel.builds[0]) if kernel.builds else None
+            source = build and (build.lineage, build.evidence, bool(build.version) or build.id)
+            parts.setdefault(source, []).append(kernel)
+        joined = join_kernels(list(parts.values())) if parts else ()
+        return tuple(sorted(joined, key=kernel_order))
+
+
+def _has_facts(operator: Operator) -> bool:
+    return bool(operator.schemas or operator.implementations or operator.observations)
