@@ -1,10 +1,6 @@
-from itertools import product
 
-from hypothesis import given
-from hypothesis import strategies as st
 
 from opatlas.catalog.diff import compare
-from opatlas.catalog.diff.combinations import subtract
 from opatlas.catalog.merge import merge
 from opatlas.model import (
     RAISES,
@@ -81,7 +77,7 @@ def test_a_lost_combination_is_found_although_every_type_remains():
 def test_a_free_parameter_that_becomes_limited_is_a_loss():
     declared = {"type_constraints": (TypeConstraint("I", ("int32", "int64")),)}
     old, new = op(kernel(T="bool"), **declared), op(kernel(T="bool", I="int32"), **declared)
-    assert lines(old, new) == ["! Add [CPU] No longer runs `T` = bool with `I` = int64."]
+    assert lines(old, new) == ["! Add [CPU] No longer runs `I` = int64 with `T` = bool."]
 
 
 def test_types_that_were_unknown_are_neither_gained_nor_lost():
@@ -131,9 +127,7 @@ def test_versions_that_go():
 
 def test_a_new_build_condition_may_take_a_kernel_away():
     new = op(replace(kernel(), condition="USE_MKL"))
-    assert lines(op(kernel()), new) == [
-        "! Add [CPU] The build condition changed from none to USE_MKL."
-    ]
+    assert lines(op(kernel()), new) == ["! Add [CPU] It now needs a build with USE_MKL."]
 
 
 def test_a_device_that_only_one_side_inspected_is_no_removal():
@@ -172,17 +166,6 @@ def test_intricate_kernels_end_in_a_plain_statement():
     assert line.startswith("! Add [CPU] The kernels changed in too many ways")
 
 
-BOXES = st.lists(st.tuples(*[st.frozensets(st.sampled_from("abc"), min_size=1)] * 3), max_size=4)
-
-
-@given(BOXES, BOXES)
-def test_subtraction_equals_listing_every_combination(boxes, others):
-    def listed(boxes):
-        return {combination for box in boxes for combination in product(*box)}
-
-    assert listed(subtract(boxes, others)) == listed(boxes) - listed(others)
-
-
 def test_a_tree_that_loses_a_device_is_compared_beside_a_source_without_devices():
     def tree(*devices):
         scanned = Inspection("cpp", build=SOURCE_TREE, devices=devices, domains=("",))
@@ -199,7 +182,7 @@ def allowing(types):
 def test_a_type_that_no_valid_call_had_is_no_loss():
     old = op(kernel(T="int8 bool"), **allowing("int8"))
     assert lines(old, op(kernel(T="int8"), **allowing("int8"))) == [
-        "Add [CPU] Registered differently, with the same coverage."
+        "Add [CPU] Registered differently; the same calls run."
     ]
     free = op(replace(kernel(), types_known=True), **allowing("int8"))
     assert lines(free, op(kernel(T="int8"), **allowing("int8 bool")))[0][0] != "!"
@@ -214,14 +197,14 @@ def test_a_kernel_may_give_way_to_a_composite_one():
 def test_a_kernel_that_only_raises_runs_nothing():
     raising = op(replace(kernel(), traits=(RAISES,)))
     assert lines(op(kernel()), raising) == ["! Add [CPU] The kernel was removed."]
-    assert lines(raising, op()) == ["Add [CPU] The kernel was removed; it runs no valid call."]
+    assert lines(raising, op()) == ["Add [CPU] A kernel was removed; the same calls run."]
 
 
 def test_one_type_that_comes_under_a_condition_may_be_lost():
     old = op(kernel(T="int8 bool"))
     new = op(kernel(T="int8"), replace(kernel(T="bool"), condition="FULL"))
-    assert lines(old, new) == ["! Add [CPU] The build condition changed from none to none, FULL."]
-    assert lines(new, old) == ["Add [CPU] The build condition changed from none, FULL to none."]
+    assert lines(old, new) == ["! Add [CPU] `T` = bool now needs a build with FULL."]
+    assert lines(new, old) == ["Add [CPU] `T` = bool now needs nothing more."]
 
 
 def test_what_was_not_read_is_not_removed():

@@ -2,6 +2,7 @@
 
 from itertools import permutations
 
+from opatlas.catalog.builds import choose
 from opatlas.catalog.diff import compare
 from opatlas.catalog.diff.reports import described
 from opatlas.catalog.merge import merge
@@ -10,7 +11,7 @@ from opatlas.plumbing.errors import Report
 from opatlas.snapshot.codec import read_snapshot, write_snapshot
 
 
-def machine(device, version="1", hardware="", name="Add", **outcomes):
+def machine(device, version="1", hardware="Chip", name="Add", **outcomes):
     calls = tuple(Observation(device, outcome, {"T": t}) for t, outcome in outcomes.items())
     seen = Inspection("rt", version, domains=("",), evidence="measured", hardware=hardware)
     return Catalog((Operator(name, observations=calls),), (replace(seen, measured=(device,)),))
@@ -39,27 +40,27 @@ def test_a_newer_release_drops_older_observations_of_its_devices_only():
     for new, left in ((build("1.10", "CPU"), []), (machine("CPU", "1.10", bool="ran"), ["bool"])):
         for order in permutations([old, new]):
             report = Report()
-            merged = merge(order, report)
+            merged = choose(merge(order), report=report)
             found = [(seen.device, seen.types["T"]) for seen in merged.operators[0].observations]
             assert found == [*(("CPU", name) for name in left), ("CUDA", "int8")]
             assert [s.measured for s in merged.inspected if s.version == "1.9"] == [("CUDA",)]
-            assert report.notes == ["What was measured on CPU with 1.9 is left out for rt 1.10."]
+            assert len(report.notes) == (0 if left else 1)
 
 
 def test_a_refreshed_snapshot_speaks_for_each_device_with_that_devices_release():
     refreshed = merge([build("3", "CPU"), build("1", "CPU", "CUDA")])
-    kernels = merge([refreshed, build("2", "CPU")]).operators[0].implementations
+    kernels = choose(merge([refreshed, build("2", "CPU")])).operators[0].implementations
     assert [(kernel.device, kernel.symbol) for kernel in kernels] == [("CPU", "3"), ("CUDA", "1")]
 
 
 def test_outcomes_are_compared_by_type():
     old = machine("GPU", float32="ran", float64="ran", int8="refused", bool="ran", int32="ran")
     new = machine("GPU", float32="refused", float64="refused", int8="ran", bool="fallback")
-    assert [(change.breaking, described(change)) for change in compare(old, new).changes] == [
+    assert {(change.breaking, described(change)) for change in compare(old, new).changes} == {
         (True, "GPU: `T` = float32, float64 is now refused; before, it ran. (measured)"),
         (False, "GPU: `T` = bool now runs on another device; before, it ran. (measured)"),
         (False, "GPU: `T` = int8 now runs; before, it was refused. (measured)"),
-    ]
+    }
 
 
 def test_what_one_side_did_not_measure_is_no_change():

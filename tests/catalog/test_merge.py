@@ -1,3 +1,4 @@
+from opatlas.catalog.builds import choose
 from opatlas.catalog.merge import merge
 from opatlas.catalog.reference import Reference
 from opatlas.formatters.markdown import MarkdownFormatter
@@ -108,7 +109,7 @@ def test_an_old_build_keeps_its_own_device_and_brings_back_no_removed_kernel():
         seen=(Inspection("rt", "1.9", devices=("CPU", "CUDA"), domains=("d",)),),
     )
     for order in ([new, old], [old, new]):
-        merged = merge(order)
+        merged = choose(merge(order))
         kernels = [(kernel.device, kernel.types) for kernel in merged.operators[0].implementations]
         assert kernels == [("CPU", {"T": ("float32",)}), ("CUDA", {})]
         assert {seen.version: seen.devices for seen in merged.inspected} == {

@@ -49,6 +49,7 @@ class Choice:
     def catalog(self) -> Catalog:
         operators = tuple(filter(None, map(self.operator, self._merged.operators)))
         inspected = tuple(filter(None, map(self._inspection, self._merged.inspected)))
+        self._note_lost_measurements(inspected)
         return Catalog(operators, inspected, self._merged.tiers)
 
     def operator(self, merged: Operator) -> Operator | None:
@@ -152,6 +153,15 @@ class Choice:
         if devices or measured or answers("") or any(map(answers, partly)):
             return replace(build, devices=devices, measured=measured)
         return None
+
+    def _note_lost_measurements(self, chosen: Sequence[Inspection]) -> None:
+        still = {device for build in chosen for device in build.measured}
+        lost = {device for build in self._merged.inspected for device in build.measured} - still
+        if lost and not self._pinned:
+            self._report.note(
+                f"Only an earlier release was measured on {', '.join(sorted(lost))}, "
+                "so the newest is answered without measurements there."
+            )
 
     def _joined_kernels(self, kernels: Sequence[Implementation]) -> tuple[Implementation, ...]:
         """Merging has pooled the builds of one source, so only sources are left to join."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from opatlas.catalog.names import Match, Names
+from opatlas.catalog.support.axes import parameters_by_name
 from opatlas.catalog.support.runtime import runtime_rules
 from opatlas.catalog.support.spelling import device_name
 from opatlas.model import SOURCE_TREE, Catalog, Observation, Operator, Version, replace, version_key
@@ -99,7 +100,7 @@ class _Known:
         return replace(operator, name=name, domain=domain, observations=tuple(observations))
 
     def _match(self, operator: Operator) -> Match:
-        """A name that stands in several domains means the one that ranks above the others."""
+        """If several domains have the name, choose the operator that ranks highest."""
         matches = self._names.find(operator.qualified_name)
         best = min((self._ranks[match.key] for match in matches), default=None)
         matches = [match for match in matches if self._ranks[match.key] == best]
@@ -130,10 +131,10 @@ def _by_type_parameter(
     if not schemas:
         return lambda given: given
     schema = max(schemas, key=lambda schema: version_key(schema.version))
-    parameters = [constraint.name for constraint in schema.type_constraints]
+    axes = {constraint.name: constraint.types for constraint in schema.type_constraints}
     formals = (*schema.inputs, *schema.outputs)
-    names = {f.name: f.type if f.type in parameters else f.name for f in formals if f.name}
-    names |= {name: name for name in parameters}
+    names = {formal.name: formal.name for formal in formals} | parameters_by_name(schema, axes)
+    del names[""]  # a type without a name stays so
     folded = {name.casefold(): parameter for name, parameter in names.items()}
     for word, side in (("input", schema.inputs), ("output", schema.outputs)):
         if side and side[0].name:

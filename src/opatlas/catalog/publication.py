@@ -11,6 +11,7 @@ from opatlas.catalog.names import Key
 from opatlas.catalog.partial_update import with_operators
 from opatlas.catalog.paths import operator_pages
 from opatlas.catalog.patterns import Patterns
+from opatlas.catalog.published_fields import published
 from opatlas.catalog.settings import Settings
 from opatlas.model import (
     Call,
@@ -19,7 +20,9 @@ from opatlas.model import (
     Inspection,
     Observation,
     Operator,
+    Opset,
     Schema,
+    Unread,
     replace,
 )
 from opatlas.plumbing.errors import OpatlasError
@@ -77,11 +80,11 @@ class Publication:
             whole,
             tiers=tiers,
             operators=tuple(op for op in operators if op.key in keys),
-            inspected=tuple(filter(None, map(self._inspection, inspected))),
+            inspected=tuple(filter(None, map(self._inspection, whole.inspected))),
         )
 
     def revised(self, operators: Sequence[Operator]) -> tuple[Self, list[Operator]]:
-        """A copy with these operators in the place of their namesakes, and those that it shows."""
+        """Return a copy in which these operators are replaced, and those of them that are shown."""
         new = copy.copy(self)
         judged = list(map(self._operator, operators) if self._hidden else operators)
         shown = [operator for operator in judged if operator.key not in self._hidden]
@@ -109,7 +112,7 @@ class Publication:
 
     def _operator(self, operator: Operator) -> Operator:
         conflicts = (self._discreet(text, "Another source differs.") for text in operator.conflicts)
-        return replace(
+        return published(
             operator,
             schemas=tuple(map(self._schema, operator.schemas)),
             observations=tuple(map(self._observation, operator.observations)),
@@ -117,13 +120,13 @@ class Publication:
         )
 
     def _schema(self, schema: Schema) -> Schema:
-        bodies = [replace(b, calls=tuple(map(self._call, b.calls))) for b in schema.expansions]
+        bodies = [published(b, calls=tuple(map(self._call, b.calls))) for b in schema.expansions]
         facts = {
             label: kept
             for label, values in schema.facts.items()
             if (kept := tuple(filterfalse(self._is_hidden, values)))
         }
-        return replace(schema, expansions=tuple(bodies), facts=facts)
+        return published(schema, expansions=tuple(bodies), facts=facts)
 
     def _is_hidden(self, name: str) -> bool:
         """Whether a whole text is the name of a hidden operator, or of one in a hidden domain."""
@@ -133,9 +136,9 @@ class Publication:
     def _observation(self, seen: Observation) -> Observation:
         calls = tuple(filterfalse(self._is_hidden, seen.calls))
         cases = (
-            replace(c, conditions=tuple(map(self._condition, c.conditions))) for c in seen.cases
+            published(c, conditions=tuple(map(self._condition, c.conditions))) for c in seen.cases
         )
-        return replace(
+        return published(
             seen,
             calls=calls,
             message=self._discreet(seen.message, ""),
@@ -143,46 +146,52 @@ class Publication:
             cases=tuple(cases),
             sample=self._masked(seen.sample),
             comparison=seen.comparison
-            and replace(seen.comparison, reference=self._masked(seen.comparison.reference)),
+            and published(seen.comparison, reference=self._masked(seen.comparison.reference)),
         )
 
     def _condition(self, condition: Condition) -> Condition:
         """Masks hidden names, and keeps the condition, because verdicts depend on its case."""
         names = tuple(map(self._masked, condition.names))
-        return replace(condition, names=names, value=self._masked(condition.value))
+        return published(condition, names=names, value=self._masked(condition.value))
 
     def _call(self, call: Call) -> Call:
-        if (key := (call.domain, call.name)) not in self._hidden:
-            return call
-        fresh = UNPUBLISHED, f"{UNPUBLISHED} operator {len(self._stand_ins) + 1}"
-        domain, name = self._stand_ins.setdefault(key, fresh)
-        return replace(call, domain=domain, name=name)
+        if (key := (call.domain, call.name)) in self._hidden:
+            fresh = UNPUBLISHED, f"{UNPUBLISHED} operator {len(self._stand_ins) + 1}"
+            key = self._stand_ins.setdefault(key, fresh)
+        return published(call, domain=key[0], name=key[1])
 
-    def _without_reasons(self, seen: Inspection) -> Inspection:
-        instead = "some of the code could not be read"
-        unread = (
-            replace(
-                gap, reason=self._discreet(gap.reason, instead), file=self._discreet(gap.file, "")
-            )
-            for gap in seen.unread
-        )
-        return replace(seen, unread=tuple(unread))
+    def _without_reasons(self, build: Inspection) -> Inspection:
+        """For verdicts, which need all that it says of hidden operators, but quote its reasons."""
+        unread = (self._unread(gap, gap.names) for gap in build.unread)
+        return replace(build, unread=tuple(unread))
 
-    def _inspection(self, seen: Inspection) -> Inspection | None:
+    def _unread(self, gap: Unread, names: tuple[str, ...]) -> Unread:
+        reason = self._discreet(gap.reason, "some of the code could not be read")
+        return published(gap, reason=reason, file=self._discreet(gap.file, ""), names=names)
+
+    def _inspection(self, build: Inspection) -> Inspection | None:
         """None if the inspection saw nothing but hidden operators."""
-        only = tuple(name for name in seen.only if name not in self._qualified)
-        domains = tuple(domain for domain in seen.domains if domain not in self._domains)
-        if (seen.only and not only) or (seen.domains and not domains):
+        only = tuple(name for name in build.only if name not in self._qualified)
+        domains = tuple(domain for domain in build.domains if domain not in self._domains)
+        if (build.only and not only) or (build.domains and not domains):
             return None
-        opsets, unread = [], []
-        for opset in (opset for opset in seen.opsets if opset.domain not in self._domains):
-            hidden = {name for domain, name in self._hidden if domain == opset.domain}
-            had = {name: of for name, of in opset.schemas.items() if name not in hidden}
-            if opset.schemas and not had:
-                had = {UNPUBLISHED: (0,)}  # with none listed, it would have every version
-            opsets.append(replace(opset, schemas=had))
-        for gap in seen.unread:
+        unread = []
+        for gap in build.unread:
             names = tuple(filterfalse(self._is_hidden, gap.names))
             if names or not gap.names:
-                unread.append(replace(gap, names=names))
-        return replace(seen, only=only, domains=domains, opsets=tuple(opsets), unread=tuple(unread))
+                unread.append(self._unread(gap, names))
+        return published(
+            build,
+            only=only,
+            domains=domains,
+            opsets=tuple(self._opset(o) for o in build.opsets if o.domain not in self._domains),
+            unread=tuple(unread),
+            options={name: self._masked(value) for name, value in build.options.items()},
+        )
+
+    def _opset(self, opset: Opset) -> Opset:
+        hidden = {name for domain, name in self._hidden if domain == opset.domain}
+        had = {name: of for name, of in opset.schemas.items() if name not in hidden}
+        if opset.schemas and not had:
+            had = {UNPUBLISHED: (0,)}  # with none listed, it would have every version
+        return published(opset, schemas=had)

@@ -2,6 +2,7 @@
 
 from opatlas.catalog.publication import Publication
 from opatlas.catalog.support import Support, Use, Verdict
+from opatlas.catalog.support.reasons import Why
 from opatlas.model import replace
 
 
@@ -17,4 +18,4 @@ class PublishedSupport(Support):
         if (use.call.domain, use.call.name) not in self._stand_ins:
             return verdict
         outcome = "is not known to run" if verdict.status == "unknown" else "does not run"
-        return replace(verdict, reason=f"it {'runs' if verdict.runs else outcome} on {device}")
+        return replace(verdict, cause=Why.HIDDEN("runs" if verdict.runs else outcome, device))

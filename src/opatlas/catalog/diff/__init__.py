@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from opatlas.catalog.builds import choose
 from opatlas.catalog.diff.change import Change
 from opatlas.catalog.diff.not_compared import Doubt, Doubts, Side
 from opatlas.catalog.diff.operators import compare_operators
+from opatlas.catalog.diff.sides import Sides
 from opatlas.model import EVIDENCE, SOURCE_TREE, Catalog, Evidence, Inspection, replace
 from opatlas.plumbing.errors import some
 
@@ -72,16 +74,16 @@ class Diff:
 
 
 def compare(old: Catalog, new: Catalog) -> Diff:
-    before = {op.key: op for op in old.operators}
-    after = {op.key: op for op in new.operators}
+    """Each side is judged by its newest builds."""
+    old, new = choose(old), choose(new)
+    sides = Sides(old, new)
     first_tiers = (*old.tiers, "")[0], (*new.tiers, "")[0]
     doubts = {"removed": Doubts(old, new, "old"), "added": Doubts(new, old, "new")}
     known_from = _evidence((*old.inspected, *new.inspected))
     changes: list[Change] = []
     uncompared: dict[Doubt, list[Change]] = {}
-    for key in sorted(before | after):
-        ours, theirs = before.get(key), after.get(key)
-        for change in compare_operators(ours, theirs, first_tiers):
+    for key, (ours, theirs) in sides.pairs.items():
+        for change in compare_operators(ours, theirs, first_tiers, sides.changed_verdicts(key)):
             side = doubts.get(change.kind)
             found = side.about(change) if side else set()
             for doubt in found:
@@ -114,7 +116,7 @@ def _releases(inspected: tuple[Inspection, ...]) -> str:
 def _release(seen: Inspection) -> str:
     if seen.build == SOURCE_TREE and not seen.version:  # the library's commit, not the framework's
         return f"revision {seen.revision[:12]}" if seen.revision else "a source tree"
-    return f"{seen.framework} {seen.version or seen.revision[:12]}".strip()
+    return seen.name if seen.version else f"{seen.name} {seen.revision[:12]}".strip()
 
 
 def _count(number: int, noun: str) -> str:

@@ -61,8 +61,9 @@ class Change(Struct, frozen=True, gc=False):
 
 def spelled(types: tuple[Combination, ...]) -> tuple[str, tuple[Value, ...]]:
     """The wording and the values of a list of type combinations."""
-    wording = "; ".join(" with ".join(["{} = {}"] * len(combination)) for combination in types)
-    return wording, tuple(part for each in types for pair in each.items() for part in pair)
+    pairs = [[(name, of) if name else (of,) for name, of in each.items()] for each in types]
+    wording = "; ".join(" with ".join(" = ".join("{}" for _ in p) for p in of) for of in pairs)
+    return wording, tuple(part for of in pairs for pair in of for part in pair)
 
 
 def other_fields(old: Fact, new: Fact, handled: frozenset[str]) -> list[str]:

@@ -19,7 +19,7 @@ class Doubt(NamedTuple):
 
 
 class Doubts:
-    """About what `ours`, which is the given side, has and `theirs` lacks."""
+    """Finds why `theirs` may lack something that `ours` has. `side` says which side `ours` is."""
 
     def __init__(self, ours: Catalog, theirs: Catalog, side: Side) -> None:
         self._side = side
@@ -33,7 +33,8 @@ class Doubts:
     def about(self, change: Change) -> set[Doubt]:
         if change.area == "measurement":
             return {Doubt(change.device, self._side, measured=True)}
-        operator = self._ours[change.domain, change.name]
+        if not (operator := self._ours.get((change.domain, change.name))):
+            return set()
         if change.area == "operator":  # a build without a device also lacks the operators for it
             devices = {kernel.device for kernel in operator.implementations}
         else:
@@ -44,7 +45,7 @@ class Doubts:
             return set()  # both sides read it, and it differs
         for gap, domains in self._unread:
             # A file that neither side read explains no difference, unless the operator is in it.
-            if gap in self._shared and not _stands_in(operator, gap):
+            if gap in self._shared and not _is_in_file(operator, gap):
                 continue
             # A domain is missing as a whole if its only file was not read.
             in_reach = change.domain in domains or change.domain not in self._domains
@@ -57,7 +58,7 @@ class Doubts:
         return any(schema.key == key for schema in self._theirs[change.domain, change.name].schemas)
 
 
-def _stands_in(operator: Operator, gap: Unread) -> bool:
+def _is_in_file(operator: Operator, gap: Unread) -> bool:
     name = posixpath.basename(gap.file)
     return any(posixpath.basename(place.path) == name for place in places(operator))
 

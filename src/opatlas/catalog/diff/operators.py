@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from opatlas.catalog.diff.change import Change, Kind, other_fields
-from opatlas.catalog.diff.kernels import compare_kernels
-from opatlas.catalog.diff.measurements import compare_measurements
 from opatlas.catalog.diff.schemas import compare_schemas
 from opatlas.catalog.doc_coverage import location_of
-from opatlas.model import Operator, Schema, replace, version_key
+from opatlas.model import EVIDENCE, Implementation, Operator, Schema, replace, version_key
 
 _HANDLED = frozenset(
     {"tier", "schemas", "implementations", "examples", "conflicts", "observations", "aliases"}
@@ -15,18 +13,18 @@ _HANDLED = frozenset(
 
 
 def compare_operators(
-    old: Operator | None, new: Operator | None, first_tiers: tuple[str, str]
+    old: Operator | None, new: Operator | None, first_tiers: tuple[str, str], runs: list[Change]
 ) -> list[Change]:
-    """`first_tiers` are what an empty tier stands for on each side."""
-    if old == new or not (operator := new or old):
+    """`first_tiers` are what an empty tier means on each side. `runs` are its verdicts' changes."""
+    changes = runs
+    if not (operator := new or old):
         return []
-    if old and new:
-        changes = [*_schemas(old, new), *compare_kernels(old, new), *_rest(old, new, first_tiers)]
-        if old.observations != new.observations:
-            changes += compare_measurements(old, new)
-    elif operator.observations and not (operator.schemas or operator.implementations):
-        changes = list(compare_measurements(old, new))  # a table of results lists what was tried
-    else:
+    if old and new and old != new:
+        unexplained = _registrations(
+            old, new, {change.device for change in runs if change.area == "kernel"}
+        )
+        changes = [*_schemas(old, new), *runs, *unexplained, *_rest(old, new, first_tiers)]
+    elif not (old and new) and (operator.schemas or operator.implementations or not runs):
         changes = [_whole(operator, "added" if new else "removed")]
     place = new and location_of(new)
     return [
@@ -35,6 +33,30 @@ def compare_operators(
         )
         for change in changes
     ]
+
+
+def _registrations(old: Operator, new: Operator, explained: set[str]) -> Iterator[Change]:
+    """Changes to the kernels of a device on which the same calls run as before."""
+    for device in sorted({k.device for k in old.implementations + new.implementations} - explained):
+        sides = [[k for k in op.implementations if k.device == device] for op in (old, new)]
+        was, now = ({(k.identity, k.symbol, k.types_known, k.traits) for k in of} for of in sides)
+        if was != now:
+            place = next((kernel.location for kernel in sides[1] if kernel.location), None)
+            evidence = max((k.evidence for k in sides[0] + sides[1]), key=EVIDENCE.index)
+            yield replace(_reregistered(*sides), device=device, location=place, evidence=evidence)
+
+
+def _reregistered(old: list[Implementation], new: list[Implementation]) -> Change:
+    if not (old and new):
+        kind: Kind = "removed" if old else "added"
+        return Change(kind, "kernel", f"A kernel was {kind}; the same calls run.")
+    symbols = [{kernel.symbol or "none" for kernel in side} for side in (old, new)]
+    parameters = [{name for kernel in side for name in kernel.types} for side in (old, new)]
+    for what, (before, after) in (("stated type parameters", parameters), ("symbol", symbols)):
+        if before != after:
+            shown = tuple(tuple(sorted(side)) or ("none",) for side in (before, after))
+            return Change("changed", "kernel", f"The {what} changed from {{}} to {{}}.", shown)
+    return Change("changed", "kernel", "Registered differently; the same calls run.")
 
 
 def _whole(operator: Operator, kind: Kind) -> Change:
@@ -75,7 +97,7 @@ def _succeeds(schema: Schema, last: Schema) -> bool:
 def _replaced(old: Schema, new: Schema) -> list[Change]:
     if old.version is None:
         head = Change("changed", "interface", "The schema now has a version.")
-    else:  # a graph may ask for an old opset, but nothing asks for an old release
+    else:  # a model can ask for an old opset, but not for an old version such as 1.9
         breaking = isinstance(old.version, int) and new.version is not None
         head = Change(
             "changed", "interface", "It replaces version {}.", (str(old.version),), breaking
@@ -84,7 +106,7 @@ def _replaced(old: Schema, new: Schema) -> list[Change]:
 
 
 def _added(previous: Schema | None, schema: Schema, is_version: bool) -> list[Change]:
-    """While the older version stays, nothing that a new one does differently breaks anything."""
+    """A new version breaks nothing while the older one stays."""
     details = compare_schemas(previous, schema) if previous else []
     return [
         Change("added", "interface", f"New {_noun(schema, is_version or bool(previous))}."),

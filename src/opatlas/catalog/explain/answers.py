@@ -3,7 +3,7 @@
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Complaint, Status, Support
 from opatlas.catalog.support.question import Answer, ask
-from opatlas.catalog.support.spelling import find_device
+from opatlas.catalog.support.spelling import BadQuestion, find_device
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import RUNS, Limit
 from opatlas.model import INTERNAL, Operator, replace, version_key
@@ -24,11 +24,8 @@ def answers_to(complaint: Complaint, support: Support, operator: Operator) -> li
     types = [f"{name}={kind}" for name, kind in complaint.types.items()]
     try:
         found = ask(support, operator, complaint.device, complaint.version, types, overload)
-    except OpatlasError as error:
-        reason = str(error).partition(". ")[0].removesuffix(".")
-        return [
-            plain_answer(complaint, "unknown", f"in these sources, {reason[0].lower()}{reason[1:]}")
-        ]
+    except BadQuestion as error:
+        return [plain_answer(complaint, "unknown", f"in these sources, {error.problem}")]
     return [_as_called(answer, support, operator, _engine(complaint, support)) for answer in found]
 
 

@@ -170,9 +170,10 @@ def _of_operator(
     build = support.inspected.behind(operator, top.device, top.evidence)
     release = build.name if build else framework
     release = "the source tree" if top.evidence in ("source", "hinted") else release
+    is_known = top.device in known_devices(support, operator)
     notes = [
         *inferences(complaint, subject, top),
-        *outlook(complaint, subject, top, history, release),
+        *outlook(complaint, subject, top, history, release, is_known),
         *complaint.notes,
     ]
     return _explanation(

@@ -6,7 +6,8 @@ from opatlas.catalog.explain.find_operator import Subject
 from opatlas.catalog.explain.releases import ReleaseAnswer
 from opatlas.catalog.support import Complaint
 from opatlas.catalog.support.question import Answer
-from opatlas.catalog.support.verdict import RUNS, Limit, describe
+from opatlas.catalog.support.reasons import describe
+from opatlas.catalog.support.verdict import RUNS
 
 
 def inferences(complaint: Complaint, subject: Subject, top: Answer) -> Iterator[str]:
@@ -28,9 +29,17 @@ def inferences(complaint: Complaint, subject: Subject, top: Answer) -> Iterator[
 
 
 def outlook(
-    complaint: Complaint, subject: Subject, top: Answer, history: list[ReleaseAnswer], release: str
+    complaint: Complaint,
+    subject: Subject,
+    top: Answer,
+    history: list[ReleaseAnswer],
+    release: str,
+    is_known: bool,
 ) -> Iterator[str]:
-    """Why there was an error, where the answer alone does not say."""
+    """Why there was an error, where the answer alone does not say.
+
+    `is_known` says whether the device was inspected in full or measured.
+    """
     if complaint.cause or complaint.unjudged:
         yield from filter(None, [complaint.cause])
         return
@@ -39,7 +48,7 @@ def outlook(
     if fixed := next((each for each in later if each.status in RUNS), None):
         old = history[refusing[-1]]
         yield f"A newer release has it: it runs in {fixed.version}, and not in {old.version}."
-    elif top.status == "unknown" and Limit.NOT_INSPECTED.value in f"{top.caveat} {top.reason}":
+    elif top.status == "unknown" and not is_known:
         yield f"To see what runs on {top.device}, use a source from a build that has it."
     elif top.status == "unknown" and not subject.operator.observations:
         yield "The sources cannot say what runs. `opatlas measure` finds out by making the calls."

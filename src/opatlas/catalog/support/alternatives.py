@@ -5,10 +5,10 @@ from itertools import islice
 
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import cover
+from opatlas.catalog.support.reasons import describe
 from opatlas.catalog.support.summary import turning_points
 from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.target import Target
-from opatlas.catalog.support.verdict import describe
 from opatlas.model import Version, type_order, version_key
 
 _SHOWN = 3

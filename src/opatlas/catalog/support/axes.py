@@ -6,7 +6,7 @@ from opatlas.catalog.support.specification import is_concrete
 from opatlas.model import Observation, Operator, Schema, type_order
 
 OTHER_TYPES = "other types"
-"""Where a parameter allows any type: those that no kernel and no observation names."""
+"""For a parameter that allows any type: all the types that no kernel and no observation names."""
 
 Axes = dict[str, tuple[str, ...]]
 
@@ -22,7 +22,7 @@ def type_axes(operator: Operator, schema: Schema | None) -> Axes:
     axes = {constraint.name: constraint.types for constraint in schema.type_constraints}
     fixed = {formal.name for formal in formals if formal.type} - set(axes)
     named: dict[str, set[str]] = {name: set() for name, types in axes.items() if not types}
-    # What names no overload is for all of them, unless one has no name.
+    # A kernel or call that names no overload is for all of them, unless one overload has no name.
     is_shared = all(other.overload for other in operator.schemas)
     overloads = (schema.overload, "") if is_shared else (schema.overload,)
     kernels = [k for k in operator.implementations if k.overload in overloads]
@@ -47,15 +47,22 @@ def type_axes(operator: Operator, schema: Schema | None) -> Axes:
 
 
 def data_parameter(axes: Mapping[str, Sequence[str]]) -> str:
-    """The one that a bare type names: the first that may have several, so not a condition.
+    """The parameter that a type without a name is for: the first that allows several types.
 
-    A shape or indices that come before the data, as in TensorFlow's Fill, are passed over too.
+    A parameter for a shape or for indices is skipped if one for data follows it.
     """
     several = [name for name, types in axes.items() if len(types) > 1 or OTHER_TYPES in types]
     if several and _is_for_indices(axes[several[0]]):
         data = (name for name in several if {"float32", OTHER_TYPES}.intersection(axes[name]))
         return next(data, several[0])
     return next(iter(several or axes), "T")
+
+
+def parameters_by_name(schema: Schema, axes: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """The type parameter that each name means: its own, an argument's, or "" for the data type."""
+    formals = (*schema.outputs, *schema.inputs)
+    names = {formal.name: formal.type for formal in formals if formal.type in axes}
+    return names | {name: name for name in axes} | {"": data_parameter(axes)}
 
 
 def _is_for_indices(types: Sequence[str]) -> bool:

@@ -41,7 +41,7 @@ def likeness(support: Support, operator: Operator) -> bytes | None:
     return encode(
         (
             operator.domain,
-            support.inspected.standing(operator),
+            support.inspected.said_of(operator),
             [(each.built_in(*operator.key), each.ordinary_overload(operator)) for each in rules],
             list(map(of_schema, operator.schemas)),
             [replace(k, symbol="", location=None, body=None) for k in operator.implementations],

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from opatlas.catalog.support.kernels import KernelSet, under
+from opatlas.catalog.support.reasons import Need
 from opatlas.catalog.support.runtime import RuntimeRules
 from opatlas.model import ANY_DEVICE, AUTOMATIC, RAISES, Implementation
 
@@ -35,8 +36,11 @@ class Candidates:
         is_automatic = kernel.engine in self._rules.automatic_engines or AUTOMATIC in kernel.traits
         return "" if is_automatic or kernel.engine == self._engine else kernel.engine
 
+    def need(self, kernel: Implementation) -> Need:
+        return Need(self.special_engine(kernel), kernel.constraints, kernel.condition)
+
     def take(self, types: Mapping[str, str]) -> bool:
-        """Whether the device takes such a call upon itself, whatever then comes of it."""
+        """Whether the device accepts such a call, even if the call then fails."""
         return bool(self.deviceless or self.own.match(types)[0] or self.generic.match(types)[0])
 
     def _reached(

@@ -12,6 +12,7 @@ from msgspec import Struct
 from opatlas.catalog.support.alternatives import alternatives
 from opatlas.catalog.support.model_reader import Model, Node, read_model
 from opatlas.catalog.support.placement import Placement, Placer
+from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import Forbidden, bind, completed, schema_at
 from opatlas.catalog.support.spelling import find_devices
 from opatlas.catalog.support.support import Support
@@ -66,7 +67,7 @@ def check_model(name: str, support: Support, device: str) -> Outcome:
         placement = placers[node.device].place(node.use)
         verdict = placement.verdict
         if verdict.runs and node.device == placement.device != devices[0]:
-            verdict = replace(verdict, status="fallback", reason="the model puts it there")
+            verdict = replace(verdict, status="fallback", cause=Why.PLACED())
             placement = replace(placement, verdict=verdict)
         if not verdict.runs and verdict.status != "invalid" and _is_removed(node, support, devices):
             counts["removed"] += 1
@@ -74,8 +75,7 @@ def check_model(name: str, support: Support, device: str) -> Outcome:
         counts[verdict.status] += 1
         grounds.add(verdict.evidence)
         if not placement.device:
-            # No other type or version mends a node that is ill formed.
-            advice = () if verdict.reason == node.use.problem else advise(_plain(node.use))
+            advice = () if verdict.cause.why is Why.ILL_FORMED else advise(_plain(node.use))
             blockers.append(_node_verdict(node, placement, advice if verdict.is_refusal else ()))
             unmeasured |= verdict.has(Limit.COMPOSITE) or (
                 verdict.has(Limit.TYPES_UNKNOWN) and bool(verdict.evidence)
@@ -100,9 +100,9 @@ def _is_removed(node: Node, support: Support, devices: list[str]) -> bool:
 
 def _node_verdict(node: Node, placement: Placement, advice: Sequence[str] = ()) -> NodeVerdict:
     verdict, call = placement.verdict, node.use.call
-    reason = f"{verdict.reason} (in {node.within})" if node.within else verdict.reason
-    reason += f"; it would run with {' or '.join(advice)}" if advice else ""
-    subject = node.name, call.name, verdict.status, reason, call.domain, node.within
+    cause = Why.WITHIN(verdict.cause, node.within) if node.within else verdict.cause
+    cause = Why.WOULD_RUN(cause, " or ".join(advice)) if advice else cause
+    subject = node.name, call.name, verdict.status, cause.words(), call.domain, node.within
     return NodeVerdict(*subject, list(advice), verdict.evidence, placement.device)
 
 
@@ -144,7 +144,7 @@ def _unloadable(model: Model, support: Support, devices: list[str]) -> Iterator[
     seen = max(loaders, key=lambda seen: seen.model_format or 0, default=None)
     if seen and 0 < (seen.model_format or 0) < (model.format or 0):
         reason = (
-            f"the model has format (IR) version {model.format}, and {seen.framework} "
-            f"{seen.version} loads up to {seen.model_format}; save it with that version"
+            f"the model has format (IR) version {model.format}, and {seen.name} "
+            f"loads up to {seen.model_format}; save it with that version"
         )
         yield NodeVerdict(WHOLE_MODEL, "", "no-kernel", reason, evidence=seen.evidence)

@@ -7,8 +7,9 @@ from math import prod
 from msgspec import Struct, field
 
 from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter, fixed_type
+from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.target import Target
-from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, for_types, unknown
+from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, unknown
 from opatlas.model import replace, type_order
 
 COMBINATION_LIMIT = 20_000
@@ -42,8 +43,13 @@ class Coverage(Struct, frozen=True):
         return self.regions[0].verdict
 
     @property
+    def is_whole(self) -> bool:
+        """False if it has too many combinations to list them all."""
+        return all(region.verdict.cause.why is not Why.TOO_MANY_TYPES for region in self.regions)
+
+    @property
     def untyped(self) -> Verdict:
-        """With no type in mind. A kernel whose types are unknown does run in some type."""
+        """The verdict when no type is given. A kernel with unknown types runs in some type."""
         if not self._known.untyped:
             best, measured = self.best, self.target.measured
             is_open = best.has(Limit.TYPES_UNKNOWN, Limit.NOT_TRIED)
@@ -85,14 +91,11 @@ class Coverage(Struct, frozen=True):
 
     def _for_all(self, region: Region) -> Verdict:
         """A region's verdict, with a reason that does not name the one combination it was for."""
-        if " for " not in region.verdict.reason:
-            return region.verdict
         sample = {name: types[0] for name, types in zip(self.axes, region.box, strict=True)}
-        reason = region.verdict.reason.replace(for_types(sample), " for this type")
-        return replace(region.verdict, reason=reason)
+        return replace(region.verdict, cause=Why.FOR_THIS_TYPE(region.verdict.cause, sample))
 
     def by_data_type(self) -> dict[str, Verdict]:
-        """For the operator's data type. `OTHER_TYPES` stands for those that are not listed."""
+        """The verdict for each data type. `OTHER_TYPES` stands for those that are not listed."""
         self._known.by_data_type = self._known.by_data_type or self._by_data_type()
         return self._known.by_data_type
 
@@ -102,7 +105,7 @@ class Coverage(Struct, frozen=True):
         if OTHER_TYPES in listed:
             return listed
         if kind := _only_type(target, self.axes):
-            return {kind: self.best, OTHER_TYPES: target.invalid(f"it takes only {kind}")}
+            return {kind: self.best, OTHER_TYPES: target.invalid(Why.ONE_TYPE(kind))}
         other = target.verdict({name: OTHER_TYPES})
         return listed | {OTHER_TYPES: other}
 
@@ -118,12 +121,12 @@ class Coverage(Struct, frozen=True):
         return [
             Region(box, regions[0].verdict)
             for regions in groups.values()
-            for box in _joined([region.box for region in regions])
+            for box in joined([region.box for region in regions])
         ]
 
     @property
     def decisive(self) -> Verdict:
-        """The best verdict, where a refusal that was seen outweighs the types never tried."""
+        """The best verdict, but a measured refusal counts before types that were never tried."""
         return min(self.regions, key=_weight).verdict
 
 
@@ -137,7 +140,7 @@ def cover(target: Target, chosen: Mapping[str, str] | None = None) -> Coverage:
     regions = []
     if prod(map(len, classes)) > COMBINATION_LIMIT:
         boxes = filter(all, (_within(axes, kernel.types) for kernel in target.kernels.kernels))
-        rest = unknown("it has too many combinations of types to list; ask for one")
+        rest = unknown(Why.TOO_MANY_TYPES())
         regions.append(Region(tuple(axes.values()), rest))
     for box in boxes:
         sample = {name: types[0] for name, types in zip(axes, box, strict=True)}
@@ -157,8 +160,8 @@ def _weight(region: Region) -> tuple[object, ...]:
 def _partial(verdict: Verdict) -> Verdict:
     if verdict.has(Limit.PARTIAL):
         return verdict
-    reason = "it runs beside some types of the other parameters, and not beside others"
-    return replace(verdict, reason=reason, caveats=(*verdict.caveats, Caveat(Limit.PARTIAL)))
+    caveats = (*verdict.caveats, Caveat(Limit.PARTIAL))
+    return replace(verdict, cause=Why.DEPENDS_ON_OTHERS(), caveats=caveats)
 
 
 def _alike(target: Target, name: str, types: tuple[str, ...]) -> list[tuple[str, ...]]:
@@ -188,7 +191,8 @@ def _within(axes: Mapping[str, tuple[str, ...]], types: Mapping[str, tuple[str, 
     )
 
 
-def _joined(boxes: list[Box]) -> list[Box]:
+def joined(boxes: list[Box]) -> list[Box]:
+    """Join the boxes that differ in only one parameter."""
     for position in reversed(range(len(boxes[0]))):
         groups: dict[tuple[Box, Box], list[str]] = {}
         for box in boxes:

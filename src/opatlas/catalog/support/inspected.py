@@ -1,8 +1,10 @@
 """Which devices were seen in full for an operator, and by which runtime."""
 
+from collections.abc import Iterable
 from functools import cache, cached_property
 from itertools import chain
 from operator import attrgetter
+from typing import Any
 
 from opatlas.catalog.support.runtime import PLAIN_RULES, Runtime, RuntimeRules
 from opatlas.model import (
@@ -12,6 +14,7 @@ from opatlas.model import (
     Evidence,
     Inspection,
     Operator,
+    Unread,
     release_key,
     replace,
 )
@@ -23,6 +26,7 @@ class Inspected:
         self._runtimes: dict[str, list[Runtime]] = {}
         self._owners: dict[object, tuple[Runtime | None, bool]] = {}
         self._only = {id(seen): set(seen.only) for seen in catalog.inspected if seen.only}
+        self.setups = cache(self._setups)
         self._current = cache(self._current_builds)
         self._partial = [seen for seen in catalog.inspected if seen.unread]
 
@@ -50,14 +54,14 @@ class Inspected:
         return known
 
     def devices_of(self, operator: Operator) -> list[str]:
-        """Those of which more can be said than "not inspected"."""
+        """The devices for which an operator has a better answer than "not inspected"."""
         if any(ANY_DEVICE in kernel.traits for kernel in operator.implementations):
             return self.devices
         listed = (run.build.devices for run in self._listing(operator))
         return sorted(_named_by(operator).union(*listed) - {""})
 
     def runtimes(self, domain: str) -> list[Runtime]:
-        """Those that speak for a whole domain come first."""
+        """The builds that cover a domain. Those that cover only some operators come last."""
         if domain not in self._runtimes:
             seen = (s for s in self.catalog.inspected if s.covers(domain))
             ordered = sorted(seen, key=lambda seen: bool(seen.only))
@@ -78,7 +82,7 @@ class Inspected:
         return runtime.ceiling if runtime else None
 
     def rules(self, domain: str) -> RuntimeRules:
-        """Those of the first framework in a domain that has any."""
+        """The rules of the first framework in a domain that has its own."""
         known = (run.rules for run in self.runtimes(domain) if run.rules is not PLAIN_RULES)
         return next(known, PLAIN_RULES)
 
@@ -94,7 +98,7 @@ class Inspected:
         own = (build for build in builds if device in build.devices or device in build.measured)
         return next(own, builds[0] if builds else None)
 
-    def setups(self, domain: str, device: str) -> dict[str, set[str]]:
+    def _setups(self, domain: str, device: str) -> dict[str, set[str]]:
         """The ids of the builds that measured a device, by their hardware and options."""
         found: dict[str, set[str]] = {}
         for build in (run.build for run in self.runtimes(domain)):
@@ -107,7 +111,9 @@ class Inspected:
         if not (runtime.build.version and operator.schemas):
             return False
         current = self._current(runtime)
-        facts = chain(operator.schemas, operator.implementations, operator.observations)
+        facts: Iterable[Any] = chain(
+            operator.schemas, operator.implementations, operator.observations
+        )
         return all(fact.builds and current.isdisjoint(fact.builds) for fact in facts)
 
     def _current_builds(self, runtime: Runtime) -> set[str]:
@@ -117,8 +123,8 @@ class Inspected:
         earlier = {b.id for b in releases if release_key(b.version) < release_key(own.version)}
         return {build.id for build in builds} - earlier
 
-    def unread(self, operator: Operator, device: str, full: Inspection) -> str:
-        """Why `full` may have missed a kernel after all, if it may."""
+    def unread(self, operator: Operator, device: str, full: Inspection) -> Unread | None:
+        """What a build that lists a device in full did not read, if it may hold a kernel."""
         for seen in self._partial:
             is_one_tree = seen.evidence == full.evidence and seen.repository == full.repository
             # What a scan could not read takes nothing away from a live registry's list.
@@ -126,10 +132,10 @@ class Inspected:
             is_relevant = is_weak and (is_one_tree or operator.domain in seen.domains)
             for gap in seen.unread if is_relevant or seen is full else ():
                 if gap.may_concern(operator, device):
-                    return gap.reason
-        return ""
+                    return gap
+        return None
 
-    def standing(self, operator: Operator) -> object:
+    def said_of(self, operator: Operator) -> object:
         """All that the inspections say of an operator by its name."""
         spellings = {operator.name, operator.qualified_name}
         gaps = (gap for seen in self._partial for gap in seen.unread)

@@ -58,16 +58,6 @@ class KernelSet:
         return found, bool(certain)
 
 
-def needs(kernel: Implementation, engine: str) -> str:
-    """What must hold, besides types, for a kernel to be used."""
-    if not (engine or kernel.condition or kernel.constraints):
-        return ""
-    clauses = [f"engine {engine}"] if engine else []
-    clauses += [f"{name} {' or '.join(values)}" for name, values in kernel.constraints.items()]
-    clauses += [f"a build with {kernel.condition}"] if kernel.condition else []
-    return " and ".join(clauses)
-
-
 def under(kernel: Implementation, values: Mapping[str, str]) -> Implementation:
     """A kernel without those of its constraints that the attributes' values meet."""
     unmet = {

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
-from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter
+from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter, parameters_by_name
+from opatlas.catalog.support.reasons import Details, Why, all_of
 from opatlas.catalog.support.specification import schema_at
-from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, for_types
+from opatlas.catalog.support.verdict import Caveat, Limit, Status, Verdict, unknown
 from opatlas.model import (
     Case,
     Condition,
@@ -15,9 +16,10 @@ from opatlas.model import (
     replace,
     version_key,
 )
-from opatlas.model.cases import describe, describe_cases
+from opatlas.model.cases import describe_cases
 
-_MOST_DETAILS = 3
+Types = Mapping[str, str]
+_PARTIAL = (Caveat(Limit.PARTIAL),)
 _BEST_FIRST = ("ran", "fallback", "refused", "crashed")
 Meets = Callable[[Condition], bool | None]
 """Whether one real call meets a condition; `None` if that cannot be told."""
@@ -26,7 +28,7 @@ Meets = Callable[[Condition], bool | None]
 def observations_at(
     operator: Operator, device: str, schema: Schema, version: Version | None, is_ordinary: bool
 ) -> list[Observation]:
-    """Those made under the same schema: at the nearest version, preferably not a later one."""
+    """The calls made under the same schema, at the nearest version; an earlier one is preferred."""
     is_shared = is_ordinary and all(other.overload for other in operator.schemas)
     overloads = (schema.overload, "") if is_shared else (schema.overload,)
     calls = [c for c in operator.observations if c.device == device and c.overload in overloads]
@@ -42,12 +44,12 @@ def observations_at(
 
 
 class Measured:
-    def __init__(self, calls: list[Observation], schema: Schema, axes: Axes) -> None:
+    def __init__(
+        self, calls: list[Observation], schema: Schema, axes: Axes, setups: Mapping[str, set[str]]
+    ) -> None:
+        """`setups` has the builds that measured the device, by their hardware and options."""
         self._axes, self._main = axes, data_parameter(axes)
-        formals = (*schema.outputs, *schema.inputs)
-        names = {formal.name: formal.type for formal in formals if formal.type in axes}
-        names = {name: axis for name, axis in names.items() if name not in axes}
-        names[""] = self._main
+        names = {name: of for name, of in parameters_by_name(schema, axes).items() if name != of}
         self.calls = [
             call
             if names.keys().isdisjoint(call.types)
@@ -55,6 +57,7 @@ class Measured:
             for call in calls
         ]
         self.has_untyped = any(not call.types for call in calls)
+        self._setups = setups if len(setups) > 1 else {}
         self._runs_in: dict[str, dict[str, bool]] = {}
         self._by_type: dict[str | None, list[Observation]] = {}
         for call in self.calls:
@@ -66,54 +69,46 @@ class Measured:
         found: dict[str, set[object]] = {}
         for call in self.calls:
             if kind := call.types.get(name):
-                what = (
-                    call.outcome,
-                    call.message,
-                    call.detail,
-                    call.cases,
-                    *map(call.types.get, others),
-                )
-                found.setdefault(kind, set()).add(what)
+                what = call.outcome, call.message, call.detail, call.cases, call.stage
+                place = call.builds if self._setups else (), *map(call.types.get, others)
+                found.setdefault(kind, set()).add((what, place))
         return {kind: frozenset(of) for kind, of in found.items()}
 
-    def verdict(
-        self, types: Mapping[str, str], claimed: Verdict, meets: Meets | None = None
-    ) -> Verdict:
+    def verdict(self, types: Types, claimed: Verdict, meets: Meets | None = None) -> Verdict:
+        """Each hardware is judged apart, so that one's calls never answer for another."""
         calls = self._matching(types)
+        by_setup = {
+            setup: self._of_calls(own, types, claimed, meets)
+            for setup, builds in self._setups.items()
+            if (own := [call for call in calls if not builds.isdisjoint(call.builds)])
+        }
+        gists = {verdict.gist for verdict in by_setup.values()}
+        if len(gists) < 2 and len(by_setup) in (0, len(self._setups)):
+            return self._of_calls(calls, types, claimed, meets)
+        best = min(by_setup.values(), key=lambda verdict: verdict.rank)
+        cause = all_of(Why.ON_SETUP(setup, verdict.cause) for setup, verdict in by_setup.items())
+        is_mixed = best.runs and any(each.brief != "yes" for each in by_setup.values())
+        return replace(best, cause=cause, caveats=_PARTIAL if is_mixed else best.caveats)
+
+    def _of_calls(
+        self, calls: list[Observation], types: Types, claimed: Verdict, meets: Meets | None
+    ) -> Verdict:
         if meets and calls:
             calls = _most_alike(calls, types, meets)
         ran = [call for call in calls if call.outcome == "ran"]
         # A call that leaves out a parameter proves nothing against a claim about that parameter.
         if not calls or (ran and claimed.is_refusal and not _names_all(ran, types, self._axes)):
             return self._untried(types, claimed)
-        device = calls[0].device
         usual = [call for call in calls if _has_default_case(call) and not meets]
         if not ran:
             return _not_run(usual or calls, types, claimed)
         if usual and all((c.cases or c.detail) and not _has_default_case(c) for c in ran):
             verdict = _not_run(usual, types, claimed)
-            reason = f"{verdict.reason}; only other settings ran{_because(ran)}"
-            return replace(verdict, reason=reason, caveats=(Caveat(Limit.PARTIAL),))
-        status = (
-            claimed.status
-            if claimed.runs
-            else "function"
-            if claimed.has(Limit.COMPOSITE)
-            else "native"
-        )
-        reason = f"a call ran on {device}{for_types(types)}"
-        if all(call.stage == "convert" for call in ran):
-            reason = f"a call was converted for {device}{for_types(types)}, and was not run"
-        reason += f"; {claimed.reason}" if claimed.runs and status != "native" else ""
+            cause = Why.OTHER_SETTINGS(verdict.cause, Details(ran))
+            return replace(verdict, cause=cause, caveats=_PARTIAL)
         running = set(map(self._place, ran))
         failed = [c for c in calls if c.outcome != "ran" and self._place(c) in running]
-        cases = [case for call in failed for case in call.cases or (Case(()),)]
-        if all(case.usage == "unusual" for case in cases):
-            unusual = dict.fromkeys(describe_cases([Case(case.conditions)]) for case in cases)
-            reason += f", but not with {' or '.join(unusual)}" if unusual else ""
-            return Verdict(status, reason, "measured")
-        reason += f", and others did not{_because(failed)}"
-        return Verdict(status, reason, "measured", (Caveat(Limit.PARTIAL),))
+        return _ran(ran, failed, types, claimed)
 
     def doubts(self, name: str, kind: str) -> bool:
         """Whether a parameter was never tried in a type, and failed in all calls of another."""
@@ -124,7 +119,7 @@ class Measured:
                 tried[call.types[name]] = ran or tried.get(call.types[name], False)
         return kind not in self._runs_in[name] and not all(self._runs_in[name].values())
 
-    def _matching(self, types: Mapping[str, str]) -> list[Observation]:
+    def _matching(self, types: Types) -> list[Observation]:
         if not types:
             return self.calls
         near = self.calls
@@ -140,20 +135,17 @@ class Measured:
     def _place(self, call: Observation) -> tuple[str | None, ...]:
         return tuple(map(call.types.get, self._axes))
 
-    def _untried(self, types: Mapping[str, str], claimed: Verdict) -> Verdict:
+    def _untried(self, types: Types, claimed: Verdict) -> Verdict:
         if claimed.status != "unknown":
             return claimed
         if any(call.outcome == "ran" and not call.types for call in self.calls):
-            reason = "a call ran, but its types are unknown"
-            return Verdict("unknown", reason, "measured", (Caveat(Limit.TYPES_UNKNOWN),))
-        which = " in other types" if OTHER_TYPES in types.values() else for_types(types)
-        return Verdict("unknown", f"it was not tried{which}", "", (Caveat(Limit.NOT_TRIED),))
+            return Verdict("unknown", Why.RAN_UNTYPED(), "measured", (Caveat(Limit.TYPES_UNKNOWN),))
+        which = " in other types" if OTHER_TYPES in types.values() else types
+        return unknown(Why.NOT_TRIED(which), Limit.NOT_TRIED)
 
 
-def _most_alike(
-    calls: list[Observation], types: Mapping[str, str], meets: Meets
-) -> list[Observation]:
-    """Those with the nearest set of arguments; of these, any whose cases fit the real call."""
+def _most_alike(calls: list[Observation], types: Types, meets: Meets) -> list[Observation]:
+    """Choose the calls with the nearest set of arguments, then those that fit the real call."""
 
     def distance(call: Observation) -> tuple[int, int]:
         return len(types.keys() - call.types.keys()), len(call.types.keys() - types.keys())
@@ -181,7 +173,7 @@ def _fitting(calls: list[Observation], meets: Meets) -> list[Observation]:
                 fitting.append((case.usage == "unusual", _BEST_FIRST.index(call.outcome), call))
             elif (False not in met or call.outcome == "ran") and call not in possible:
                 possible.append(call)
-    # One cause is enough for a failure. A device declines the unusual before it tries the rest.
+    # The worst outcome that fits decides, and a device checks for unusual cases first.
     return [max(fitting, key=lambda fit: fit[:2])[2]] if fitting else possible or calls
 
 
@@ -189,35 +181,40 @@ def _has_default_case(call: Observation) -> bool:
     return any(case.usage == "default" for case in call.cases)
 
 
-def _names_all(calls: list[Observation], types: Mapping[str, str], axes: Axes) -> bool:
+def _names_all(calls: list[Observation], types: Types, axes: Axes) -> bool:
     choices = {name for name in types if len(axes.get(name, ())) > 1}
     return any(choices <= call.types.keys() for call in calls)
 
 
-def _not_run(calls: list[Observation], types: Mapping[str, str], claimed: Verdict) -> Verdict:
+def _ran(
+    ran: list[Observation], failed: list[Observation], types: Types, claimed: Verdict
+) -> Verdict:
+    status: Status = "function" if claimed.has(Limit.COMPOSITE) else "native"
+    why = Why.CONVERTED if all(call.stage == "convert" for call in ran) else Why.RAN
+    cause = why(ran[0].device, types)
+    if claimed.runs:
+        status = claimed.status
+        cause = cause if status == "native" else Why.ALSO(cause, claimed.cause)
+    cases = [case for call in failed for case in call.cases or (Case(()),)]
+    if any(case.usage != "unusual" for case in cases):
+        return Verdict(status, Why.OTHERS_FAILED(cause, Details(failed)), "measured", _PARTIAL)
+    if cases:
+        unusual = dict.fromkeys(describe_cases([Case(case.conditions)]) for case in cases)
+        cause = Why.EXCEPT_UNUSUAL(cause, " or ".join(unusual))
+    return Verdict(status, cause, "measured")
+
+
+def _not_run(calls: list[Observation], types: Types, claimed: Verdict) -> Verdict:
     device = calls[0].device
     if any(call.outcome == "fallback" for call in calls):
-        reason = f"a call{for_types(types)} ran, but not on {device}"
-        failed = [
-            call for call in calls if call.outcome != "fallback" and (call.cases or call.detail)
-        ]
-        reason += f"; others did not run at all{_because(failed)}" if failed else ""
-        return Verdict("fallback", reason, "measured")
+        cause = Why.RAN_ELSEWHERE(types, device)
+        if failed := [c for c in calls if c.outcome != "fallback" and (c.cases or c.detail)]:
+            cause = Why.OTHERS_DID_NOT_RUN(cause, Details(failed))
+        return Verdict("fallback", cause, "measured")
     has_crashed = all(call.outcome == "crashed" for call in calls)
-    which = for_types(types) or (" in each type that was tried" if calls[0].types else "")
-    reason = f"a call {'crashed' if has_crashed else 'was refused'} on {device}{which}"
+    which = " in each type that was tried" if calls[0].types and not types else types
+    cause = (Why.CRASHED if has_crashed else Why.REFUSED)(device, which)
     if claimed.status == "native":
-        reason += ", although a kernel is registered"
+        cause = Why.DESPITE_KERNEL(cause)
     caveats = (Caveat(Limit.CRASHES),) if has_crashed else ()
-    return Verdict("no-kernel", reason + _because(calls[:1]), "measured", caveats)
-
-
-def _because(calls: list[Observation]) -> str:
-    pairs = ((describe(call), call.message) for call in calls)
-    said = (
-        f"{words} ({message})" if words and message else words or message
-        for words, message in pairs
-    )
-    distinct = list(dict.fromkeys(filter(None, said)))
-    more = "; and more" if len(distinct) > _MOST_DETAILS else ""
-    return f": {'; '.join(distinct[:_MOST_DETAILS])}{more}" if distinct else ""
+    return Verdict("no-kernel", Why.WITH_DETAILS(cause, Details(calls[:1])), "measured", caveats)

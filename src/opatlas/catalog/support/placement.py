@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from opatlas.catalog.support.reasons import Why, all_of
 from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Limit, Verdict
@@ -36,18 +37,18 @@ class Placer:
                 return Placement(verdict)
             if verdict.status == "function" and self._has_later_kernel(use, position):
                 # A runtime expands only what no device takes whole.
-                verdict = replace(verdict, status="no-kernel", reason=f"{device} has no kernel")
+                verdict = replace(verdict, status="no-kernel", cause=Why.NO_KERNEL(device, "", {}))
             if verdict.runs:
                 return Placement(_after(passed, verdict) if passed else verdict, device)
             if verdict.status == "fallback" and self._support.has_kernel(use, device):
                 return Placement(verdict, _HOST)  # the device's own kernel goes there
             passed.append(verdict)
-        # A measured call has had the chance to run in parts.
+        # A measurement already let the runtime split the function among devices.
         in_parts = None if passed[0].evidence == "measured" else self._in_parts(use)
         return in_parts or Placement(_nowhere(passed))
 
     def _fails_on(self, use: Use, device: str, verdict: Verdict) -> bool:
-        """A runtime does not go back on a device that takes a node and then refuses to run it."""
+        """If a device takes a node and then fails to run it, the runtime tries no other."""
         if not verdict.is_refusal or len(self._devices) == 1:
             return False
         if verdict.evidence != "measured":
@@ -75,8 +76,8 @@ class Placer:
         worst = max(parts, key=lambda part: part.verdict.rank)
         if worst.verdict.runs:  # so the function itself was refused
             return None
-        reason = f"it expands into operators for several devices: {worst.verdict.reason}"
-        return Placement(replace(worst.verdict, reason=reason), worst.device)
+        cause = Why.SEVERAL_DEVICES(worst.verdict.cause)
+        return Placement(replace(worst.verdict, cause=cause), worst.device)
 
 
 def _after(passed: list[Verdict], running: Verdict) -> Verdict:
@@ -84,14 +85,10 @@ def _after(passed: list[Verdict], running: Verdict) -> Verdict:
     evidence = max(
         passed[0].evidence if is_sure else "measured", running.evidence, key=EVIDENCE.index
     )
-    return Verdict("fallback" if is_sure else "unknown", _reasons(passed), evidence)
+    return Verdict("fallback" if is_sure else "unknown", all_of(v.cause for v in passed), evidence)
 
 
 def _nowhere(passed: list[Verdict]) -> Verdict:
     best = min(passed, key=lambda verdict: (verdict.status != "unknown", verdict.rank))
     evidence = max((verdict.evidence for verdict in passed), key=EVIDENCE.index)
-    return replace(best, reason=_reasons(passed), evidence=evidence)
-
-
-def _reasons(verdicts: list[Verdict]) -> str:
-    return "; ".join(dict.fromkeys(verdict.reason for verdict in verdicts))
+    return replace(best, cause=all_of(v.cause for v in passed), evidence=evidence)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from opatlas.catalog.support.alternatives import alternatives
-from opatlas.catalog.support.axes import OTHER_TYPES, data_parameter, fixed_type
+from opatlas.catalog.support.axes import OTHER_TYPES, fixed_type, parameters_by_name
 from opatlas.catalog.support.coverage import cover
+from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import Forbidden, is_concrete, overloads
-from opatlas.catalog.support.spelling import find_device, find_type, split_devices
+from opatlas.catalog.support.spelling import BadQuestion, find_device, find_type, split_devices
 from opatlas.catalog.support.summary import best_overload, ordinary_overload
 from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.target import Target
@@ -50,7 +51,7 @@ def ask(
 ) -> list[Answer]:
     """`device` may list several. `types` are `NAME=TYPE`, or a bare type for the data type.
 
-    The first answer stands for all: it is for the overload that an ordinary call reaches, on a
+    The first answer is the overall one: it is for the overload that an ordinary call reaches, on a
     device that says no if there is one. Each other device's answers also begin with that overload.
     """
     pairs = [text.rpartition("=") for text in types]
@@ -60,7 +61,7 @@ def ask(
     names = overloads(operator) if overload is None else [overload]
     ordinary = ordinary_overload(support, operator)
     answers: list[Answer] = []
-    speaking = []
+    leading = []
     for name, engine in dict.fromkeys(find_device(support, word) for word in words):
         targets = [Target(support, operator, name, version, each, engine) for each in names]
         found = _answers(support, targets, asked)
@@ -69,15 +70,15 @@ def ask(
             then = _answers(support, targets, asked)
             # The pages answer for the newest version, and so must this if the two differ.
             found = then if _gist(then) == _gist(found) else found
-        speaking.append(best_overload([p for p in found if p[0].overload == ordinary] or found))
-        answers += sorted((answer for answer, _ in found), key=lambda a: a is not speaking[-1][0])
-    against = [pair for pair in speaking if pair[1].is_refusal or pair[1].status == "fallback"]
-    top, _ = best_overload(against or speaking)
+        leading.append(best_overload([p for p in found if p[0].overload == ordinary] or found))
+        answers += sorted((answer for answer, _ in found), key=lambda a: a is not leading[-1][0])
+    against = [pair for pair in leading if pair[1].is_refusal or pair[1].status == "fallback"]
+    top, _ = best_overload(against or leading)
     return [top, *(answer for answer in answers if answer is not top)]
 
 
 def _tried_version(target: Target) -> Version | None:
-    """The newest of its own calls, for a device whose runtime does not say what it loads."""
+    """The newest version that was measured, if the runtime does not say what it loads."""
     if not target.measured or (target.runtime and target.runtime.ceiling):
         return None
     return max((call.version for call in target.measured.calls), key=version_key)
@@ -90,7 +91,7 @@ def _gist(found: list[tuple[Answer, Verdict]]) -> list[object]:
 def _answers(
     support: Support, targets: list[Target], asked: list[tuple[str, str]]
 ) -> list[tuple[Answer, Verdict]]:
-    """Of the overloads that have the parameters asked about."""
+    """Skip overloads that lack a requested type parameter."""
     found, errors = [], []
     for target in targets:
         try:
@@ -107,11 +108,9 @@ def _bound(target: Target, asked: list[tuple[str, str]]) -> dict[str, str]:
     schema = target.schema or operator.schemas[0]
     axes = target.support.axes(operator, schema)
     formals = (*schema.outputs, *schema.inputs)
-    names = {name: name for call in operator.observations for name in call.types if name}
-    names |= {formal.name: formal.type for formal in formals if formal.type in axes}
-    names |= {name: name for name in axes}
+    names = {name: name for call in operator.observations for name in call.types}
+    names |= parameters_by_name(schema, axes)
     folded = {name.casefold(): parameter for name, parameter in names.items()}
-    folded[""] = data_parameter(axes)
     if len(axes) == 1 or not schema.type_constraints:
         folded.setdefault("t", folded[""])
     only = "" if axes else fixed_type(operator, schema)
@@ -136,12 +135,13 @@ def _bound(target: Target, asked: list[tuple[str, str]]) -> dict[str, str]:
             continue
         if parameter is None and (axes or is_typed):
             has = f"Its type parameters are {', '.join(axes)}." if axes else "Its types are fixed."
-            raise OpatlasError(
-                f"{operator.name} has no type parameter `{name}`.{suggest(name, axes)} {has}"
+            raise BadQuestion(
+                f"the operator {operator.name} has no type parameter `{name}`",
+                f"{suggest(name, axes)} {has}",
             )
         parameter = name if parameter is None else parameter
         if types.setdefault(parameter, kind) != kind:
-            raise OpatlasError(f"`{parameter}` is given two types. Give it one.")
+            raise BadQuestion(f"`{parameter}` is given two types", " Give it one.")
     return types
 
 
@@ -159,17 +159,17 @@ def _answer(
     try:
         types = _bound(target, asked)
     except Forbidden as error:
-        verdict = target.invalid(str(error)) if target.schema else target.verdict({})
+        verdict = target.invalid(Why.STATED(str(error))) if target.schema else target.verdict({})
         return _plain_answer(target, dict(asked), verdict), verdict
     coverage = cover(target, types)
     verdict = coverage.decisive if types else coverage.untyped
     is_open = any(len(of) > 1 for of in coverage.axes.values())
     is_listed = is_open and coverage.best.runs and verdict.runs
-    reason = verdict.reason
+    cause = verdict.cause
     if is_listed and not verdict.has(Limit.PARTIAL):
-        reason = "it runs in these types"
+        cause = Why.IN_THESE_TYPES()
     elif is_open and verdict.status == "no-kernel" and target.kernels.kernels:
-        reason += ", nor for any other choice of the types left open" * (not target.measured)
+        cause = cause if target.measured else Why.IN_NO_TYPES(cause)
     combinations = (
         Combination(dict(zip(coverage.axes, box, strict=True)), v.status, v.caveat, v.evidence)
         for box, v in ((region.box, region.verdict) for region in coverage.boxes())
@@ -179,7 +179,7 @@ def _answer(
     needs_advice = verdict.status != "unknown" or verdict.has(Limit.NOT_INSPECTED, Limit.NOT_TRIED)
     answer = replace(
         _plain_answer(target, types, verdict),
-        reason=reason,
+        reason=cause.words(),
         partial=verdict.runs and (is_mixed or (is_listed and bool(coverage.gaps))),
         combinations=tuple(combinations) if is_listed else (),
         alternatives=tuple(

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
+from opatlas.catalog.support.reasons import Reason, Why
 from opatlas.catalog.support.specification import defaults, is_same_value
 from opatlas.catalog.support.use import Use
 from opatlas.model import Condition, Inspection, Operator, Opset, Schema, Version, version_key
@@ -112,10 +113,10 @@ class Runtime:
         self.opset = next((of for of in build.opsets if of.domain == domain), Opset(domain))
         self.ceiling = self.opset.newest if build.opsets else None  # 0: it lacks the domain
 
-    def refusal(self, version: Version | None) -> str:
+    def refusal(self, version: Version | None) -> Reason | None:
         """Why it loads nothing of this version, if that is so."""
         if self.ceiling == 0:
-            return f"{self.name} does not have the domain {self.opset.domain}"
+            return Why.LACKS_DOMAIN(self.name, self.opset.domain)
         if self.ceiling and version_key(version) > (self.ceiling,):
-            return f"{self.name} loads {self.opset.domain} up to opset {self.ceiling}"
-        return ""
+            return Why.OPSET_TOO_NEW(self.name, self.opset.domain, self.ceiling)
+        return None

@@ -18,6 +18,14 @@ _OBJECT = re.compile(r"(?:\w+\.)*(?:(\w+)Place(?:\(\d*\))?|\w+\((?:type=)?['\"]?
 _C_TYPES = {"long": "int64", "int": "int32", "short": "int16", "char": "int8", "byte": "uint8"}
 
 
+class BadQuestion(OpatlasError):
+    """A question names something that the catalogue lacks. `problem` is a clause."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(f"{problem[0].upper()}{problem[1:]}.{remedy}")
+        self.problem = problem
+
+
 def device_name(word: str, known: Sequence[str], aliases: Mapping[str, str]) -> str:
     """The known spelling of `cpu`, `cuda:0` or `CUDAExecutionProvider`, or else the bare word."""
     folded = {name.casefold(): meant.casefold() for name, meant in aliases.items()}
@@ -47,7 +55,7 @@ def find_device(support: Support, word: str) -> tuple[str, str]:
     if device := next((device for device in bare if device in known), ""):  # `AutogradCUDA`
         return device, ""
     remedy = f" The catalogue has {', '.join(seen)}." if seen else ""
-    raise OpatlasError(f"There is no device named `{word}`.{suggest(name, known)}{remedy}")
+    raise BadQuestion(f"there is no device named `{word}`", suggest(name, known) + remedy)
 
 
 def split_devices(words: str) -> list[str]:
@@ -78,4 +86,4 @@ def find_type(support: Support, word: str) -> str:
     if name in _C_TYPES:
         return _C_TYPES[name]
     remedy = suggest(name, sorted(known)) or " Use a name such as float32 or int64."
-    raise OpatlasError(f"There is no type named `{word}`.{remedy}")
+    raise BadQuestion(f"there is no type named `{word}`", remedy)

@@ -9,9 +9,11 @@ from msgspec import Struct
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.cache_key import likeness
 from opatlas.catalog.support.coverage import Coverage, cover
+from opatlas.catalog.support.reasons import Reason, all_of
 from opatlas.catalog.support.specification import overloads
 from opatlas.catalog.support.support import Support
-from opatlas.catalog.support.target import Target, default_version
+from opatlas.catalog.support.target import Target
+from opatlas.catalog.support.target_facts import default_version
 from opatlas.catalog.support.verdict import Limit, Verdict
 from opatlas.model import Operator, Version, version_key
 
@@ -22,16 +24,16 @@ _MOST_KEPT = 3000  # summaries; with its tables, each takes more memory than its
 class OnDevice(Struct, frozen=True):
     """What one device does with an operator at one version."""
 
-    overload: str  # the one that speaks for the operator
-    overall: Verdict  # with no type in mind
+    overload: str  # the overload that the answer is for
+    overall: Verdict  # when no type is given
     by_type: dict[str, Verdict]  # by data type; `OTHER_TYPES` stands for all that are not listed
 
 
 class Stage(Struct):
-    """From a version until the next stage."""
+    """A range of versions with the same answers. It ends where the next stage begins."""
 
     since: Version | None
-    refusal: str = ""  # why no device runs it, if the version alone decides that
+    refusal: Reason | None = None  # why no device runs it, if the version alone decides that
     covered: dict[tuple[str, str], Coverage] = {}  # by device and overload, once asked for
 
 
@@ -53,9 +55,9 @@ class Summary:
         return next((stage for stage in shared if not stage.refusal), (shared or self.stages)[-1])
 
     def peers(self, devices: list[str]) -> list[str]:
-        """For each device, the first that gets answers of the same gist: itself, as a rule.
+        """For each device, the first device that gets the same answers; usually that is itself.
 
-        Those of which nothing is known differ only by their runtime.
+        Devices without kernels or calls get the same answers if they have the same runtime.
         """
         first: dict[object, str] = {}
         runtime = self._support.inspected.runtime
@@ -65,7 +67,7 @@ class Summary:
         ]
 
     def running(self, device: str) -> list[tuple[Version | None, Version | None]]:
-        """The stretches of versions at which it runs on a device: the first, and the next after."""
+        """The ranges of versions that run on a device: each has a first version, and an end."""
         found: list[tuple[Version | None, Version | None]] = []
         for stage, end in zip(self.stages, self.ends, strict=True):
             if self.overall(device, stage).runs:
@@ -84,7 +86,7 @@ class Summary:
         return self._best(device, stage, names)[1]
 
     def coverage(self, device: str, stage: Stage, overload: str) -> Coverage:
-        """For any device."""
+        """It also works for a device that is not in `devices`."""
         if not (known := stage.covered.get((device, overload))):
             target = Target(self._support, self.sample, device, stage.since, overload)
             known = stage.covered[device, overload] = cover(target)
@@ -105,7 +107,7 @@ class Summary:
         return next(begun, self.stages[0])
 
     def on(self, device: str, stage: Stage, overload: str | None = None) -> OnDevice:
-        """For any device. Without `overload`, that of an ordinary call answers, or the best."""
+        """Without `overload`, the overload of an ordinary call answers, or else the best."""
         chosen = self.ordinary if overload is None else overload
         names = self.overloads if chosen is None else [chosen]
         name, overall = self._best(device, stage, names)
@@ -127,13 +129,13 @@ class Summary:
     def _parts(self, stage: Stage) -> Iterator[Coverage]:
         return (self.coverage(d, stage, name) for d in self.devices for name in self.overloads)
 
-    def _refusal(self, stage: Stage) -> str:
-        reasons = []
+    def _refusal(self, stage: Stage) -> Reason | None:
+        causes = []
         for part in self._parts(stage):
             if not part.target.refusal:
-                return ""
-            reasons.append(part.target.refusal.reason)
-        return "; ".join(dict.fromkeys(reasons))
+                return None
+            causes.append(part.target.refusal.cause)
+        return all_of(causes) if causes else None
 
     def _stages(self) -> list[Stage]:
         stages: list[Stage] = []
@@ -159,7 +161,7 @@ class SupportSummaries(dict[tuple[str, str], Summary]):
 
     def __missing__(self, key: tuple[str, str]) -> Summary:
         if len(self._alike) >= self._room:
-            self._room = _MOST_KEPT // 6  # they will not last until the next pass anyway
+            self._room = _MOST_KEPT // 6  # few of them would be used again
             self.clear()
             self._alike.clear()
         operator = self._support.operators[key]
@@ -177,7 +179,7 @@ def ordinary_overload(support: Support, operator: Operator) -> str | None:
 
 
 def best_overload(answers: Iterable[tuple[T, Verdict]]) -> tuple[T, Verdict]:
-    """One that needs a special engine speaks for an operator only if no other may run."""
+    """An overload that needs a special engine is chosen only if no other may run."""
 
     def key(answer: tuple[T, Verdict]) -> tuple[object, ...]:
         verdict = answer[1]

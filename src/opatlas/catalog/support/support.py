@@ -2,6 +2,7 @@
 
 from opatlas.catalog.support.axes import Axes, type_axes
 from opatlas.catalog.support.inspected import Inspected
+from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import Forbidden, bind, completed
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.use import Use
@@ -27,7 +28,7 @@ class Support:
         self._depth = 0
 
     def types_on(self, device: str) -> set[str]:
-        """Those that some kernel of a device takes."""
+        """The types that some kernel of a device takes."""
         if device not in self._types:
             kernels = (k for op in self.catalog.operators for k in op.implementations)
             lists = (of for k in kernels if k.device == device for of in k.types.values())
@@ -35,7 +36,7 @@ class Support:
         return self._types[device]
 
     def called_by(self, operator: Operator) -> list[Operator]:
-        """The operators in its function bodies, and in theirs."""
+        """The operators that its function bodies call, directly or not."""
         found = [operator]
         keys = {operator.key}
         for caller in found:
@@ -54,14 +55,14 @@ class Support:
     def judge(self, use: Use, device: str) -> Verdict:
         if (use, device) not in self._verdicts:
             if self._depth > NESTING_LIMIT:
-                return unknown("its function bodies nest without end")
+                return unknown(Why.ENDLESS())
             self._depth += 1
             self._verdicts[use, device] = self._judge(use, device)
             self._depth -= 1
         return self._verdicts[use, device]
 
     def has_kernel(self, use: Use, device: str) -> bool:
-        """Whether a device takes a call upon itself, so that a runtime tries no other device."""
+        """Whether a device accepts a call, so that a runtime tries no other device."""
         target = self.target(use, device)
         try:
             return bool(target and all(map(target.candidates.take, _bindings(target, use))))
@@ -86,36 +87,35 @@ class Support:
         try:
             verdicts = [target.verdict(types, use) for types in _bindings(target, use)]
         except Forbidden as error:
-            return target.refusal or target.forbidden(str(error))
+            return target.refusal or target.forbidden(Why.STATED(str(error)))
         verdict = max(verdicts, key=lambda verdict: verdict.rank)
-        # A call has types, even if it binds none, and it is one of the calls that run or it is not.
+        # One real call either runs or not, so a partial yes leaves its answer unknown.
         if verdict.runs and verdict.has(Limit.TYPES_UNKNOWN, Limit.PARTIAL):
             verdict = replace(verdict, status="unknown")
         if target.lag and target.schema and not target.refusal:
             known = {attribute.name for attribute in target.schema.attributes}
             if extra := [name for name, _ in use.attributes if name not in known]:
-                verdict = target.forbidden(f"it has no attribute {extra[0]}")
+                verdict = target.forbidden(Why.NO_ATTRIBUTE(extra[0]))
         if use.problem and verdict.status != "invalid":
-            return target.invalid(use.problem)
+            return target.invalid(Why.ILL_FORMED(use.problem))
         return verdict
 
     def _absent(self, use: Use, device: str) -> Verdict:
         domain, name = use.call.domain, use.call.name
         evidence = self.inspected.evidence(domain)
         if use.problem:
-            return Verdict("invalid", use.problem, evidence)
+            return Verdict("invalid", Why.ILL_FORMED(use.problem), evidence)
         # A runtime's source tree states the opsets that it loads, but lacks their schemas.
         listing = (seen for seen in self.catalog.inspected if seen.build != SOURCE_TREE)
         opsets = (opset for seen in listing for opset in seen.opsets)
         newest = max((opset.newest for opset in opsets if opset.domain == domain), default=0)
         if newest and version_key(use.version) <= (newest,):
             near = suggest(name, (other for place, other in self.operators if place == domain))
-            reason = f"{domain} has no operator {name}{'.' if near else ''}{near}"
-            return Verdict("invalid", reason, evidence)
+            return Verdict("invalid", Why.NO_OPERATOR(domain, name, near and f".{near}"), evidence)
         runtime, _ = self.inspected.runtime(Operator(name, domain), device)
-        if runtime and (reason := runtime.refusal(use.version)):
-            return Verdict("no-kernel", reason, runtime.build.evidence)
-        return unknown(f"no inspected source has {domain}:{name}", Limit.NOT_INSPECTED)
+        if runtime and (cause := runtime.refusal(use.version)):
+            return Verdict("no-kernel", cause, runtime.build.evidence)
+        return unknown(Why.NO_SOURCE(domain, name), Limit.NOT_INSPECTED)
 
 
 def _bindings(target: Target, use: Use) -> list[dict[str, str]]:

@@ -1,12 +1,12 @@
 """The answer to "does it run", as data."""
 
-from collections.abc import Mapping
 from enum import StrEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
+from opatlas.catalog.support.reasons import Reason
 from opatlas.model import EVIDENCE, Evidence
 
 Status = Literal["native", "cast", "function", "fallback", "unknown", "no-kernel", "invalid"]
@@ -37,9 +37,14 @@ class Caveat(NamedTuple):
 
 class Verdict(Struct, frozen=True, gc=False):
     status: Status
-    reason: str
+    cause: Reason
     evidence: Evidence = ""
     caveats: tuple[Caveat, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        """The cause in words, for output."""
+        return self.cause.words()
 
     def has(self, *limits: Limit) -> bool:
         for limit, _ in self.caveats:  # noqa: SIM110 - `any` takes three times as long
@@ -70,7 +75,7 @@ class Verdict(Struct, frozen=True, gc=False):
 
     @property
     def gist(self) -> tuple[Status, Evidence, tuple[Caveat, ...]]:
-        """Verdicts with one gist differ only in the wording of their reason."""
+        """Verdicts with one gist differ only in their cause."""
         return self.status, self.evidence, self.caveats
 
     @property
@@ -94,13 +99,5 @@ def _rank(
     return BEST_FIRST.index(status), Limit.ENGINE_ONLY in limits, count, EVIDENCE.index(evidence)
 
 
-def unknown(reason: str, limit: Limit | None = None) -> Verdict:
-    return Verdict("unknown", reason, "", (Caveat(limit),) if limit else ())
-
-
-def describe(types: Mapping[str, str]) -> str:
-    return ", ".join([f"{name}={kind}" if name else kind for name, kind in types.items()])
-
-
-def for_types(types: Mapping[str, str]) -> str:
-    return f" for {describe(types)}" if types else ""
+def unknown(cause: Reason, limit: Limit | None = None) -> Verdict:
+    return Verdict("unknown", cause, "", (Caveat(limit),) if limit else ())

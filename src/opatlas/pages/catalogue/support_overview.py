@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from opatlas.catalog.paths import SUPPORT_PAGE
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.axes import OTHER_TYPES
+from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.summary import OnDevice, Summary
 from opatlas.catalog.support.verdict import Brief, Caveat, Status, Verdict
 from opatlas.model import Evidence, type_order
@@ -164,7 +165,7 @@ def _by_brief(gists: Counter[Gist]) -> Counter[Brief]:
 
 
 def _verdict(gist: Gist) -> Verdict:
-    return Verdict(gist[0], "", *gist[1:])
+    return Verdict(gist[0], Why.STATED(""), *gist[1:])
 
 
 def _bar(gists: Counter[Gist]) -> Bar:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.axes import OTHER_TYPES, data_parameter
 from opatlas.catalog.support.coverage import Coverage
+from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.summary import Stage, Summary
 from opatlas.catalog.support.verdict import Verdict
 from opatlas.model import Operator
@@ -19,7 +20,7 @@ from opatlas.pages.verdicts import (
 )
 
 OVERALL = "Overall"
-_FORBIDDEN = Verdict("invalid", "this device's version of the schema does not allow it")
+_FORBIDDEN = Verdict("invalid", Why.STATED("this device's version of the schema does not allow it"))
 _SILENT = ("unknown", "invalid")
 _UNGROUPED = 5  # with more types, those that get the same answers share a row
 
@@ -130,7 +131,7 @@ def view_blocks(view: View, operator: Operator, overloads: list[str]) -> list[Bl
     title = ", ".join(filter(None, parts))
     title = title[:1].upper() + title[1:]
     if view.stage.refusal:
-        refusal = Strong(f"{title or 'Does not run'}:"), f" {view.stage.refusal}."
+        refusal = Strong(f"{title or 'Does not run'}:"), f" {view.stage.refusal.words()}."
         return [Paragraph(refusal, "support")]
     caption = [Paragraph(Strong(title), "support")] if title else []
     below = [Paragraph(text, "support")] if (text := glossary(view, operator)) else []

@@ -54,7 +54,7 @@ def _widget(summary: Summary, reference: Reference, operator: Operator | None = 
             "since": view.stage.since,
             "versions": view.versions,
             "overloads": view.overloads,
-            "refusal": view.stage.refusal,
+            "refusal": view.stage.refusal.words() if view.stage.refusal else "",
             "glossary": glossary(view, operator) if operator else "",
             "rows": list(rows(view)),
         }

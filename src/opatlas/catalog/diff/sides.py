@@ -1,0 +1,50 @@
+"""Pairing the operators of two catalogues, and finding those whose verdicts may differ."""
+
+from opatlas.catalog.diff.change import Change
+from opatlas.catalog.diff.verdicts import compare_verdicts
+from opatlas.catalog.names import Key
+from opatlas.catalog.support import Support
+from opatlas.model import Catalog, Operator, version_key
+from opatlas.model.builds import without_builds
+
+
+class Sides:
+    def __init__(self, old: Catalog, new: Catalog) -> None:
+        self._old, self._new = Support(old), Support(new)
+        self.pairs: dict[Key, tuple[Operator | None, Operator | None]] = {}  # without their builds
+        for key in sorted(self._old.operators | self._new.operators):
+            was, now = self._old.operators.get(key), self._new.operators.get(key)
+            if was and now and was != now:
+                was, now = without_builds(was), without_builds(now)
+            self.pairs[key] = was, now
+
+    def changed_verdicts(self, key: Key) -> list[Change]:
+        was, now = self._old.operators.get(key), self._new.operators.get(key)
+        if was and now:
+            called = (*self._old.called_by(was), *self._new.called_by(now))
+            if not any(map(self._may_differ, {key, *(operator.key for operator in called)})):
+                return []
+        elif any(op and (op.schemas or op.implementations) for op in (was, now)):
+            return []  # the whole operator was added or removed
+        blank = Operator(key[1], key[0])
+        return list(compare_verdicts((self._old, was or blank), (self._new, now or blank)))
+
+    def _may_differ(self, key: Key) -> bool:
+        was, now = self.pairs[key]
+        if not (was and now) or was != now:
+            return True
+        for device in self._old.inspected.devices_of(was):
+            old, _ = self._old.inspected.runtime(was, device)
+            new, _ = self._new.inspected.runtime(now, device)
+            if not (old and new):
+                continue
+            copies = [run.opset.schemas.get(was.name) for run in (old, new)]
+            if old.rules is not new.rules or copies[0] != copies[1]:
+                return True
+            # A runtime that loads newer opsets changes only the operators that they changed.
+            newest = max((version_key(schema.version) for schema in now.schemas), default=())
+            if old.ceiling != new.ceiling and not newest <= (old.ceiling or 0,) < (
+                new.ceiling or 0,
+            ):
+                return True
+        return False

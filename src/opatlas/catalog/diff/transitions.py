@@ -1,0 +1,83 @@
+"""What it means for a caller when one call's verdict changes."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from opatlas.catalog.diff.change import Kind
+from opatlas.catalog.support.reasons import Need, Needs, Why
+from opatlas.catalog.support.verdict import Limit, Verdict
+
+
+class State(Enum):
+    """What a verdict says of a call. Each value has the words for now, and for before."""
+
+    NATIVE = "now runs", "ran"
+    CAST = "now runs through a cast", "ran through a cast"
+    FUNCTION = "now runs through other operators", "ran through other operators"
+    PARTIAL = "now runs only in some calls", "ran only in some calls"
+    FALLBACK = "now runs on another device", "ran on another device"
+    COMPOSITE = "is now left to a composite kernel", "was left to a composite kernel"
+    UNTYPED = "now has a kernel whose types are unknown", "had a kernel whose types were unknown"
+    UNKNOWN = "is no longer known to run", "was not known to run"
+    ABSENT = "is now refused", "was refused"
+    CRASHES = "now crashes", "crashed"
+
+
+_RUNNING = {State.NATIVE, State.CAST, State.FUNCTION}
+_FAILING = {State.ABSENT, State.CRASHES}
+
+
+class Transition(NamedTuple):
+    kind: Kind
+    before: State
+    after: State
+    breaking: bool
+    needs: str = ""  # the words for what the call must now meet, if that has changed
+
+
+def transition(before: Verdict, after: Verdict, engine: str) -> Transition | None:
+    was, now = state(before, engine), state(after, engine)
+    if was is now and was not in _RUNNING:
+        return None
+    if was is State.UNKNOWN or was in _FAILING:
+        if now is State.UNKNOWN or (was is State.UNKNOWN and now in _FAILING):
+            return None
+        return Transition("changed" if now in _FAILING else "added", was, now, False)
+    if now in _FAILING or now is State.UNKNOWN:
+        is_untested = now is State.UNKNOWN and before.evidence == "measured"
+        return Transition("removed", was, now, not is_untested)
+    if State.UNTYPED in (was, now) and {was, now} & _RUNNING:
+        return None  # only what is known of the kernel has changed
+    if was in _RUNNING and now in _RUNNING and (old := _needs(before)) != (new := _needs(after)):
+        is_narrower = not all(any(_is_met(need, by) for need in new) for by in old)
+        return Transition("changed", was, now, is_narrower, str(Needs(new)) or "nothing more")
+    if was is now:
+        return None
+    return Transition("changed", was, now, was in _RUNNING and now is State.PARTIAL)
+
+
+def state(verdict: Verdict, engine: str) -> State:
+    if verdict.has(Limit.ENGINE_ONLY) and not engine:  # each engine is compared apart
+        return State.ABSENT
+    if verdict.is_refusal:
+        return State.CRASHES if verdict.has(Limit.CRASHES) else State.ABSENT
+    if verdict.runs and verdict.has(Limit.PARTIAL):
+        return State.PARTIAL
+    if verdict.status != "unknown":
+        return State[verdict.status.upper()]
+    if verdict.has(Limit.COMPOSITE):
+        return State.COMPOSITE
+    has_kernel = verdict.has(Limit.TYPES_UNKNOWN) or verdict.cause.why is Why.DEVICE_UNKNOWN
+    return State.UNTYPED if has_kernel else State.UNKNOWN
+
+
+def _needs(verdict: Verdict) -> list[Need]:
+    """A call must meet one of these."""
+    stated = (part.values[1] for part in verdict.cause.parts() if part.why is Why.NEEDS)
+    return sorted(next(stated, Needs([Need("", {}, "")])).choices, key=str)
+
+
+def _is_met(need: Need, by: Need) -> bool:
+    """Whether every call that meets `by` also meets `need`."""
+    allows = (set(by.values.get(name, [None])) <= set(of) for name, of in need.values.items())
+    return need.condition in ("", by.condition) and all(allows)

@@ -1,0 +1,157 @@
+"""What runs now and did not before, and the reverse: the difference of two sides' verdicts."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from opatlas.catalog.diff.cells import Cell, Overlay, TooManyCells
+from opatlas.catalog.diff.change import Change, Combination, Kind, spelled
+from opatlas.catalog.diff.transitions import State, Transition, transition
+from opatlas.catalog.support import Support
+from opatlas.catalog.support.axes import OTHER_TYPES
+from opatlas.catalog.support.coverage import Box, cover, joined
+from opatlas.catalog.support.specification import overloads
+from opatlas.catalog.support.summary import turning_points
+from opatlas.catalog.support.target import Target
+from opatlas.model import EVIDENCE, Evidence, Operator, Version, replace, version_key
+
+Side = tuple[Support, Operator]
+
+
+def compare_verdicts(old: Side, new: Side) -> Iterator[Change]:
+    sides = old, new
+    kernels = [kernel for _, operator in sides for kernel in operator.implementations]
+    places = {(device, "") for support, op in sides for device in support.inspected.devices_of(op)}
+    for support, operator in sides:
+        for kernel in operator.implementations:
+            is_special = Target(support, operator, kernel.device).candidates.special_engine(kernel)
+            places.add((kernel.device, kernel.engine if kernel.device and is_special else ""))
+    names = dict.fromkeys(name for _, operator in sides for name in overloads(operator))
+    points = {point for side in sides for point in turning_points(*side)}
+    versions: list[Version | None] = [*sorted(points, key=lambda v: (version_key(v), str(v)))]
+    for (device, engine), overload in product(sorted(places), names):
+        place = next((k.location for k in kernels[::-1] if k.device == device and k.location), None)
+        for change in _through_versions(old, new, device, overload, engine, versions or [None]):
+            yield replace(change, device=device, engine=engine, overload=overload, location=place)
+
+
+def _through_versions(
+    old: Side, new: Side, device: str, overload: str, engine: str, versions: list[Version | None]
+) -> list[Change]:
+    """A change is listed for the version where it begins, and for each later schema."""
+    described = {schema.version for _, operator in (old, new) for schema in operator.schemas}
+    found: dict[object, Change] = {}
+    changes: list[Change] = []
+    for version in versions:
+        before, after = (Target(*side, device, version, overload, engine) for side in (old, new))
+        previous, changes = changes, list(_at_version(before, after))
+        for change in changes:
+            if version is None or version in described or change not in previous:
+                key = change.wording, change.values
+                listed = found.get(key, change).versions + (() if version is None else (version,))
+                found[key] = replace(change, versions=listed)
+    return list(found.values())
+
+
+def _at_version(old: Target, new: Target) -> Iterator[Change]:
+    if not _is_comparable(old, new):
+        return
+    overlay = Overlay(cover(old), cover(new))
+    try:
+        cells = list(overlay.cells(compares_calls=_has_table(old) and _has_table(new)))
+    except TooManyCells:
+        if old.operator.implementations != new.operator.implementations:
+            wording = "The kernels changed in too many ways to list, and may cover less."
+            yield Change("changed", "kernel", wording, breaking=True)
+        return
+    if any(cell.is_measured_once for cell in cells):
+        kind: Kind = "removed" if old.measured else "added"
+        yield Change(kind, "measurement", "Measured on one side only.")
+    if is_new := _is_new_version(old, new):
+        cells = [cell._replace(before=old.no_kernel(Why.STATED(""))) for cell in cells]
+    groups: dict[tuple[Transition, Evidence], list[Box]] = {}
+    for cell in cells:
+        if (step := transition(cell.before, cell.after, old.engine)) and _is_own(step, old, new):
+            groups.setdefault((step, _evidence(cell)), []).append(cell.box)
+    had = _has_kernel(old) and not is_new
+    stated = old.kernels.listed.keys() | new.kernels.listed.keys()
+    for (step, evidence), boxes in groups.items():
+        is_all_named = evidence == "measured"
+        types = (_named(overlay, box, stated, is_all_named) for box in joined(boxes))
+        yield _worded(step, evidence, tuple(filter(None, types)), had, _has_kernel(new))
+
+
+def _is_comparable(old: Target, new: Target) -> bool:
+    """The schemas' comparison reports an overload that is gone, or a newer opset that loads."""
+    if not new.specified or (_is_described(old) and not _is_described(new)):
+        return False
+    is_too_new = old.runtime and old.runtime.refusal(old.version)
+    return not is_too_new or new.specified.version == new.version
+
+
+def _is_new_version(old: Target, new: Target) -> bool:
+    """Nothing ran before at a version that the old side had neither described nor loaded."""
+    was, now = (side.specified.version if side.specified else None for side in (old, new))
+    has_ceiling = old.runtime and old.runtime.ceiling
+    return was is not None and version_key(was) < version_key(now) and not has_ceiling
+
+
+def _is_described(target: Target) -> bool:
+    return any(schema.overload == target.overload for schema in target.operator.schemas)
+
+
+def _has_table(target: Target) -> bool:
+    """Whether a side has a table of results for the device, which lists every call that runs."""
+    builds = (run.build for run in target.support.inspected.runtimes(target.operator.domain))
+    return any(target.device in build.measured and not build.hardware for build in builds)
+
+
+def _is_own(step: Transition, old: Target, new: Target) -> bool:
+    """A composite kernel that comes or goes is reported once, and not for each device."""
+    is_shared = State.COMPOSITE in (step.before, step.after) and step.kind != "changed"
+    has_changed = old.candidates.is_composite != new.candidates.is_composite
+    return not (old.device and is_shared and has_changed)
+
+
+def _evidence(cell: Cell) -> Evidence:
+    """A change is no better known than the weaker of its verdicts."""
+    known = filter(None, (cell.before.evidence, cell.after.evidence))
+    return max(known, key=EVIDENCE.index, default="")
+
+
+def _named(overlay: Overlay, box: Box, stated: set[str], is_all_named: bool) -> Combination:
+    """A box without the parameters that it leaves free."""
+    return {
+        name: types
+        for (name, every), types in zip(overlay.axes.items(), box, strict=True)
+        if len(types) < len(every)
+        or (OTHER_TYPES not in types and (is_all_named or name in stated))
+    }
+
+
+def _worded(
+    step: Transition, evidence: Evidence, types: tuple[Combination, ...], had: bool, has: bool
+) -> Change:
+    """`had` and `has` say whether the old and the new side have any kernel there."""
+    listed, values = spelled(types)
+    was, now = step.before.value[1], step.after.value[0]
+    noun = "composite kernel" if State.COMPOSITE in (step.before, step.after) else "kernel"
+    wording = f"{listed or 'It'} {now}; before, it {was}."
+    if step.needs:
+        wording, values = f"{listed or 'It'} now needs {{}}.", (*values, (step.needs,))
+    elif evidence != "measured" and step.kind == "removed" and had and not has:
+        wording = f"The {noun} was removed{'; it ran ' if types else ''}{listed}."
+    elif evidence != "measured" and step.kind == "removed":
+        wording = f"No longer runs {listed}." if types else "It no longer runs."
+    elif evidence != "measured" and step.kind == "added" and has and not had:
+        wording = f"New {noun}{' for ' if types else ''}{listed}."
+    elif evidence != "measured" and step.kind == "added" and step.after is State.NATIVE:
+        wording = f"Now also runs {listed}." if types else "It now runs."
+    change = Change(
+        step.kind, "kernel", wording, values, step.breaking, types=types, evidence=evidence
+    )
+    return replace(change, kind="changed", area="measurement") if evidence == "measured" else change
+
+
+def _has_kernel(target: Target) -> bool:
+    kernels = target.kernels.kernels if target.device else target.candidates.deviceless
+    return bool(kernels or (not target.device and target.generic.kernels))

@@ -1,0 +1,116 @@
+"""The facts that bear on one overload, on one device, at one version."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Protocol
+
+from opatlas.catalog.support.axes import OTHER_TYPES, Axes
+from opatlas.catalog.support.candidate_kernels import Candidates
+from opatlas.catalog.support.function_bodies import in_force
+from opatlas.catalog.support.inspected import Inspected
+from opatlas.catalog.support.kernels import serving
+from opatlas.catalog.support.reasons import Reason, Why
+from opatlas.catalog.support.runtime import PLAIN_RULES
+from opatlas.catalog.support.specification import defaults, schema_at
+from opatlas.catalog.support.use import Use
+from opatlas.catalog.support.verdict import Caveat, Verdict
+from opatlas.model import (
+    ELEMENT_TYPES,
+    Evidence,
+    Operator,
+    Schema,
+    Version,
+    type_order,
+    version_key,
+)
+
+
+class Judge(Protocol):
+    """What a target needs to know of the rest of the catalogue."""
+
+    inspected: Inspected
+
+    def judge(self, use: Use, device: str) -> Verdict: ...
+    def types_on(self, device: str) -> set[str]: ...
+    def axes(self, operator: Operator, schema: Schema | None) -> Axes: ...
+
+
+class TargetFacts:
+    """By default, the version is the newest that the device has.
+
+    With `engine`, only that engine's kernels count. With `attributes`, the target is a real call
+    that sets them, so only the kernels that such a call reaches count.
+    """
+
+    def __init__(
+        self,
+        support: Judge,
+        operator: Operator,
+        device: str,
+        version: Version | None = None,
+        overload: str = "",
+        engine: str = "",
+        attributes: Mapping[str, str] | None = None,
+    ) -> None:
+        self.support, self.operator, self.device = support, operator, device
+        self.overload, self.engine, self.is_real_call = overload, engine, attributes is not None
+        runtime, self.is_seen_in_full = support.inspected.runtime(operator, device)
+        self.runtime, self.rules = runtime, runtime.rules if runtime else PLAIN_RULES
+        self.evidence: Evidence = runtime.build.evidence if runtime else ""
+        self.casts, self.built_in = self.rules.casts(device), self.rules.built_in(*operator.key)
+        if version is None:
+            version = default_version(operator, runtime.ceiling if runtime else None, overload)
+        self.version = version
+        self.schema = self.specified = schema_at(operator, version, overload)
+        self.lag: Reason | None = None  # how the runtime is behind the specification
+        if runtime and self.specified:
+            self.schema = self.rules.own_schema(runtime.opset, operator, self.specified)
+            if self.schema is not self.specified:
+                self.lag = Why.LAGS(runtime.name, self.specified.version, operator.name)
+        self._choose_kernels(attributes)
+        self.expansions = in_force(self.schema.expansions, version) if self.schema else []
+
+    def _choose_kernels(self, attributes: Mapping[str, str] | None) -> None:
+        operator, schema = self.operator, self.schema
+        nearby = [k for k in operator.implementations if k.device in ("", self.device)]
+        self.has_any_kernel = any(kernel.device for kernel in nearby)  # of any version or overload
+        served = (
+            serving(nearby, operator.schemas, schema, self.version, self.rules) if schema else []
+        )
+        values = {**defaults(schema), **attributes} if schema and attributes is not None else None
+        self.candidates = Candidates(served, self.rules, self.engine, values)
+        self.kernels, self.generic = self.candidates.own, self.candidates.generic
+
+    @cached_property
+    def axes(self) -> Axes:
+        """Where any type is allowed, they also name those that this device treats apart."""
+        axes = self.support.axes(self.operator, self.schema)
+        apart = {*self.casts, *(ELEMENT_TYPES if self.expansions else ())}
+        apart.update(self.support.types_on(self.device) if self.built_in else ())
+        return {
+            name: (*sorted(apart.union(of[:-1]), key=type_order), OTHER_TYPES)
+            if apart and OTHER_TYPES in of
+            else of
+            for name, of in axes.items()
+        }
+
+    def forbidden(self, cause: Reason) -> Verdict:
+        """A runtime that lags refuses some calls that the specification allows."""
+        return self.no_kernel(Why.AND(self.lag, cause)) if self.lag else self.invalid(cause)
+
+    def invalid(self, cause: Reason, *caveats: Caveat) -> Verdict:
+        evidence = self.support.inspected.evidence(self.operator.domain)
+        return Verdict("invalid", cause, evidence, caveats)
+
+    def no_kernel(self, cause: Reason, *caveats: Caveat) -> Verdict:
+        return Verdict("no-kernel", cause, self.evidence, caveats)
+
+
+def default_version(operator: Operator, ceiling: int | None, overload: str) -> Version | None:
+    """The newest that a runtime with this ceiling loads, or else the newest that is known."""
+    if ceiling and schema_at(operator, ceiling, overload):
+        return ceiling
+    versions = [s.version for s in operator.schemas if s.overload == overload]
+    versions += [kernel.versions[0] for kernel in operator.implementations if kernel.versions]
+    versions += [call.version for call in operator.observations]
+    return max(dict.fromkeys(versions), key=version_key, default=None)
