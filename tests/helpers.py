@@ -4,7 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from opatlas.model import replace
+from opatlas.catalog.builds import choose
+from opatlas.model import Catalog, replace
+from opatlas.model.builds import without_builds
 from opatlas.plumbing.errors import Report
 from opatlas.project import Project
 from opatlas.project.options import parse_settings
@@ -18,8 +20,15 @@ def project(*sources, base=ROOT, report=None, cache=None, **options):
 
 
 def operators(*sources, **arguments):
-    """The collected operators by `domain:name`."""
-    return {op.qualified_name: op for op in project(*sources, **arguments).collect().operators}
+    """The operators as the newest builds report them, by `domain:name`."""
+    catalog = choose(project(*sources, **arguments).collect())
+    return {op.qualified_name: op for op in anonymous(catalog).operators}
+
+
+def anonymous(catalog):
+    """Without the ids of builds, for comparing with facts that a test has written out."""
+    inspected = tuple(replace(build, id="") for build in catalog.inspected)
+    return Catalog(tuple(map(without_builds, catalog.operators)), inspected, catalog.tiers)
 
 
 def without_evidence(found):

@@ -50,6 +50,7 @@ OTHER_KERNELS = {
     "body": [Location("c.cc", 3)],
     "hints": [{"T": HALF}],
     "traits": [(RAISES,), (ANY_DEVICE,)],
+    "builds": [("another",)],
 }
 
 

@@ -1,11 +1,12 @@
-
-
 from opatlas.catalog.diff import compare
 from opatlas.catalog.merge import merge
 from opatlas.model import (
+    ON_HOST,
     RAISES,
     SOURCE_TREE,
+    Call,
     Catalog,
+    Expansion,
     Implementation,
     Inspection,
     Location,
@@ -225,3 +226,39 @@ def test_what_was_not_read_is_not_removed():
     assert len(lines(tree(*old.operators, unread=broken), tree(op(kernel()), unread=broken))) == 2
     partly_read = tree(op(), op(name="Mul", location=Location("src/a.cu")), unread=broken)
     assert lines(partly_read, tree(op(), unread=broken)) == []
+
+
+def in_runtime(*operators):
+    return Catalog(operators, (Inspection("onnxruntime", "1", "", ("CPU", "CUDA"), ("",)),))
+
+
+TYPED = {"inputs": (Parameter("X", "T"),), **allowing("float32 float16")}
+
+
+def test_a_type_that_still_runs_through_a_cast_breaks_nothing():
+    old, new = (in_runtime(op(kernel(T=of), **TYPED)) for of in ("float32 float16", "float32"))
+    assert lines(old, new) == ["Add [CPU] `T` = float16 now runs through a cast; before, it ran."]
+
+
+def test_a_move_to_the_cpu_is_named():
+    own = kernel("CUDA", T="float32")
+    old, new = (in_runtime(op(k, **TYPED)) for k in (own, replace(own, traits=(ON_HOST,))))
+    assert lines(old, new) == [
+        "Add [CUDA] `T` = float32 now runs on another device; before, it ran."
+    ]
+
+
+def test_a_function_breaks_with_its_body_and_with_what_the_body_calls():
+    body = (Expansion(calls=(Call("Add", "", ("T",)),)),)
+    add, twice = op(kernel("CUDA", T="float32"), **TYPED), op(name="Twice", **TYPED)
+    old = in_runtime(add, op(name="Twice", expansions=body, **TYPED))
+    lost = "! Twice [CUDA] No longer runs `T` = float32."
+    assert lost in lines(old, in_runtime(add, twice))
+    assert lost in lines(old, in_runtime(op(**TYPED), old.operators[1]))
+
+
+def test_a_renamed_type_parameter_is_still_compared():
+    renamed = {"inputs": (Parameter("X", "T1"),), "type_constraints": (TypeConstraint("T1"),)}
+    old = in_runtime(op(kernel("CUDA", T="float32 float16"), **TYPED))
+    new = in_runtime(op(kernel("CUDA", T1="float32"), **renamed))
+    assert "! Add [CUDA] No longer runs `T1` = float16." in lines(old, new)

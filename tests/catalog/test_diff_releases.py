@@ -9,6 +9,7 @@ from itertools import product
 import pytest
 
 from opatlas.catalog.diff import compare
+from opatlas.model import replace
 from tests import corpus
 from tests.helpers import project
 
@@ -35,10 +36,19 @@ def spelled(types):
     return {re.sub(r"\bdouble\b", "float64", re.sub(r"\bfloat\b", "float32", n)) for n in bare}
 
 
+def unmeasured(catalog):
+    """With only what the raw registry shows: no calls, function bodies or casts."""
+    operators = (
+        replace(op, observations=(), schemas=tuple(replace(s, expansions=()) for s in op.schemas))
+        for op in catalog.operators
+    )
+    return replace(catalog, operators=tuple(operators))
+
+
 class Release:
     def __init__(self, python):
         dump = json.loads(subprocess.run([python, "-c", DUMP], capture_output=True).stdout)
-        self.catalog = project({"kind": "onnxruntime", "python": python}).collect()
+        self.catalog = unmeasured(project({"kind": "onnxruntime", "python": python}).collect())
         self.schemas = {tuple(row[:3]): row[3:] for row in dump["schemas"]}
         self.names = {tuple(row[:2]) for row in dump["schemas"] + dump["kernels"]}
         self.kernels = {

@@ -10,6 +10,7 @@ from opatlas.catalog.support import Support, Use
 from opatlas.model import (
     Call,
     Catalog,
+    Comparison,
     Expansion,
     Implementation,
     Inspection,
@@ -64,7 +65,12 @@ def catalog(*more):
         message=f"see lib.{MARK}ed",
         cases=cases_of(f"mode={first.name}, with {first.name}"),
     )
-    seen = replace(seen, detail=f"like {first.name}", sample=first.name)
+    seen = replace(
+        seen,
+        detail=f"like {first.name}",
+        sample=first.name,
+        comparison=Comparison("agrees", first.name),
+    )
     calls = seen, by_alias
     scale = operator("Scale", "float16", "float32", observations=calls, conflicts=(first.name,))
     facts = {"Its name now means": (first.name,), "Documentation of": (f"lib.{MARK}ed",)}
@@ -73,7 +79,7 @@ def catalog(*more):
         replace(scale, schemas=(replace(scale.schemas[0], facts=facts),)),
     ]
     operators = (*shown, *hidden, *more)
-    copies = tuple(f"{op.name} 1" for op in operators if op.domain == "acme")
+    copies = {op.name: (1,) for op in operators if op.domain == "acme"}
     inspected = (
         Inspection(
             "acme",
@@ -81,6 +87,7 @@ def catalog(*more):
             domains=("acme", f"{MARK}.lab"),
             opsets=(Opset("acme", 1, copies), Opset(f"{MARK}.lab", 1)),
             evidence="registered",
+            options={"skip": first.name},
         ),
         Inspection(
             "tree",
@@ -89,7 +96,7 @@ def catalog(*more):
             only=tuple(op.qualified_name for op in operators),
             unread=(
                 Unread(f"csrc/{first.name.lower()}_kernel.cu could not be read"),
-                Unread(f"{MARK}GoneExcluded.cu could not be read"),
+                Unread(f"{MARK}GoneExcluded.cu could not be read", file=f"{first.name}.cu"),
                 Unread("a macro was not found", (first.name, "Scale")),
             ),
         ),

@@ -149,7 +149,7 @@ def test_a_function_runs_in_the_types_that_its_body_does():
 def test_a_runtime_goes_by_the_schemas_that_it_has():
     kernels = (kernel("int8", versions=(1, None)),)
     operator = Operator("A", schemas=(schema(1), schema(2)), implementations=kernels)
-    seen = replace(CPU, framework="onnxruntime", opsets=(Opset("", 2, ("A 1",)),))
+    seen = replace(CPU, framework="onnxruntime", opsets=(Opset("", 2, {"A": (1,)}),))
     assert answer(operator, version=2, seen=seen).status == "native"
     assert "up to opset 2" in answer(operator, version=3, seen=seen).reason
 

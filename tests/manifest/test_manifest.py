@@ -16,7 +16,7 @@ from opatlas.model import (
     Unread,
 )
 from opatlas.plumbing.errors import OpatlasError, Report
-from tests.helpers import ROOT, git, operators, project, without_evidence, write
+from tests.helpers import ROOT, anonymous, git, operators, project, without_evidence, write
 
 SHORT_FORMS = """
 operators:
@@ -215,7 +215,9 @@ def test_what_was_measured_hinted_or_not_read_may_be_written_by_hand(tmp_path):
         observations: {device: CUDAExecutionProvider, outcome: Ran, types: {T: fp16}, version: "3"}
     """
     jsonschema.validate(yaml.safe_load(text), json_schema())
-    catalog = project("manifest:ops.yaml", base=write(tmp_path, {"ops.yaml": text})).collect()
+    catalog = anonymous(
+        project("manifest:ops.yaml", base=write(tmp_path, {"ops.yaml": text})).collect()
+    )
     [seen], [operator] = catalog.inspected, catalog.operators
     assert (seen.version, seen.measured) == ("2", ("CUDA",))
     assert seen.unread == (Unread("the GPU kernels are generated"),)

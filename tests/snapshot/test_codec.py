@@ -14,7 +14,7 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.snapshot import codec
 from opatlas.snapshot.codec import read_snapshot, write_snapshot
 from opatlas.snapshot.messages import message_class
-from tests.helpers import ROOT, git, operators, run, write
+from tests.helpers import ROOT, anonymous, git, operators, run, write
 
 CATALOG = Catalog(
     tuple(
@@ -100,7 +100,7 @@ def test_a_flipped_bit_never_gives_another_catalogue(snapshot):
         damaged[bit // 8] ^= 1 << bit % 8
         snapshot.write_bytes(damaged)
         try:
-            assert read_snapshot(snapshot) == CATALOG
+            assert anonymous(read_snapshot(snapshot)) == CATALOG
         except OpatlasError as error:
             assert "a.opatlas" in str(error)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from opatlas.model import Attribute, Implementation, Inspection, Location, Parameter
 from opatlas.snapshot.codec import read_snapshot
+from tests.helpers import anonymous
 from tests.sites import Html, build, make_site
 
 FILE = Path(__file__).with_name("format1.opatlas")
@@ -33,7 +34,7 @@ def place(path, line):
 
 
 def operator(name):
-    return next(op for op in read_snapshot(FILE).operators if op.name == name)
+    return next(op for op in anonymous(read_snapshot(FILE)).operators if op.name == name)
 
 
 def test_the_file_is_the_one_that_was_frozen():
@@ -41,7 +42,7 @@ def test_the_file_is_the_one_that_was_frozen():
 
 
 def test_every_operator_and_what_was_inspected():
-    catalog = read_snapshot(FILE)
+    catalog = anonymous(read_snapshot(FILE))
     found = {}
     for op in catalog.operators:
         (schema,) = op.schemas

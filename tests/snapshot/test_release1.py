@@ -7,10 +7,10 @@ import json
 import shutil
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from opatlas.cli import preferences
+from opatlas.formatters.json import JsonFormatter
 from tests.helpers import project
 
 FOLDER = Path(__file__).with_name("release1")
@@ -40,8 +40,8 @@ def test_the_catalogue_gives_every_field_a_value():
 
 @pytest.mark.parametrize("source", ["forge.opatlas", "manifest:catalog.json"])
 def test_it_opens_whole_and_gains_its_evidence(source):
-    catalog = project(source, base=FOLDER).collect()
-    found = dict(leaves(by_name(json.loads(msgspec.json.encode(catalog)))))
+    [(_, exported)] = JsonFormatter().format(project(source, base=FOLDER).reference())
+    found = dict(leaves(by_name(json.loads(exported))))
     for path, value in leaves(by_name(WRITTEN)):
         if path[-1] not in ("format", "rank", "page"):
             assert found[path] == value, path

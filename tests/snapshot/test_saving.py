@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from opatlas.catalog.builds import choose
 from opatlas.snapshot.codec import read_snapshot
 from tests.cli.running import opatlas
-from tests.helpers import write
+from tests.helpers import anonymous, write
 
 COLLECT = "collect -s manifest:ops.json -o ops.opatlas"
 CHECK = "check -s manifest:ops.json --against ops.opatlas"
@@ -22,7 +23,9 @@ def machine(folder, devices, version="1", calls=(), others=(), doc="Scales.", **
 
 
 def held(folder):
-    return {op.name: op for op in read_snapshot(folder / "ops.opatlas").operators}
+    return {
+        op.name: op for op in anonymous(choose(read_snapshot(folder / "ops.opatlas"))).operators
+    }
 
 
 @pytest.mark.parametrize("version", ["0.9", "1", "2"])
@@ -49,13 +52,39 @@ def test_the_advised_refresh_on_a_cpu_machine_keeps_cuda_and_satisfies_check(tmp
     assert (tmp_path / "ops.opatlas").read_bytes() == written
 
 
-def test_a_call_that_is_made_again_replaces_only_itself(tmp_path):
-    machine(tmp_path, ["CPU"], calls=[RAN, RAN | {"types": {"T": "bool"}}])
+def test_a_new_run_replaces_all_that_was_measured_of_the_operators_that_it_tried(tmp_path):
+    other = {"name": "Shift", "observations": [RAN]}
+    machine(tmp_path, ["CPU"], "1", [RAN, RAN | {"types": {"T": "bool"}}], [other], hardware="A")
     opatlas(COLLECT, tmp_path)
-    machine(tmp_path, ["CPU"], calls=[RAN | {"outcome": "refused"}])
+    machine(tmp_path, ["CPU"], "1", [RAN | {"outcome": "refused"}], ["Shift"], hardware="A")
     assert "What else was measured on CPU is kept" in opatlas(COLLECT, tmp_path).err
-    found = sorted((seen.types["T"], seen.outcome) for seen in held(tmp_path)["Scale"].observations)
-    assert found == [("bool", "ran"), ("int8", "refused")]
+    found = {
+        n: [(c.types["T"], c.outcome) for c in op.observations] for n, op in held(tmp_path).items()
+    }
+    assert found == {"Scale": [("int8", "refused")], "Shift": [("int8", "ran")]}
+
+
+@pytest.mark.parametrize("row", ["Abs,NPU,skip,float32|int8\n", "Abs,NPU,pass,int8\n", ""])
+def test_a_row_that_no_longer_passes_leaves_the_snapshot_and_fails_the_gate(tmp_path, row):
+    table = "operator,device,result,types\nRelu,NPU,pass,float32\nNeg,NPU,pass,float32\n"
+    collect = "collect -s results:npu.csv -o npu.opatlas"
+    write(tmp_path, {"npu.csv": f"{table}Abs,NPU,pass,float32|int8\n"})
+    opatlas(collect, tmp_path)
+    write(tmp_path, {"npu.csv": table + row})
+    assert opatlas("diff npu.opatlas results:npu.csv --fail-on any", tmp_path).status == 1
+    assert opatlas("check -s results:npu.csv --against npu.opatlas", tmp_path).status == 1
+    assert opatlas(collect, tmp_path).status == 0
+    kept = read_snapshot(tmp_path / "npu.opatlas").operators
+    ran = [(op.name, call.types[""]) for op in kept for call in op.observations]
+    assert ("Relu", "float32") in ran and ("Abs", "float32") not in ran
+
+
+def test_another_table_does_not_replace_most_of_a_devices_results(tmp_path):
+    for name, rows in (("a", "ABC"), ("b", "D")):
+        lines = "".join(f"{operator},NPU,pass\n" for operator in rows)
+        write(tmp_path, {f"{name}.csv": f"operator,device,result\n{lines}"})
+        done = opatlas(f"collect -s results:{name}.csv -o npu.opatlas", tmp_path)
+    assert done.status == 2 and "Name all of its tables" in " ".join(done.err.split())
 
 
 @pytest.mark.parametrize(
@@ -102,13 +131,19 @@ def test_a_few_calls_with_a_new_release_do_not_replace_a_whole_measurement(tmp_p
     assert not held(tmp_path)["A"].observations
 
 
-def test_hardware_is_named_while_one_of_its_calls_is_kept(tmp_path):
-    both = [RAN, RAN | {"types": {"T": "bool"}}]
-    for name, calls, named in (("A", both, {"A"}), ("B", [RAN], {"A", "B"}), ("C", both, {"C"})):
-        machine(tmp_path, ["CPU"], calls=calls, hardware=name)
+def test_one_hardware_does_not_replace_another(tmp_path):
+    ask = "support -s ops.opatlas Scale --device CPU --type T=int8 --json"
+    for name, outcome, is_partial in (
+        ("A", "ran", False),
+        ("B", "refused", True),
+        ("B", "ran", False),
+    ):
+        machine(tmp_path, ["CPU"], calls=[RAN | {"outcome": outcome}], hardware=name)
         opatlas(COLLECT, tmp_path)
-        inspected = read_snapshot(tmp_path / "ops.opatlas").inspected
-        assert {seen.hardware for seen in inspected} == named
+        answer = json.loads(opatlas(ask, tmp_path).out)
+        assert answer["partial"] == is_partial == ("on B, a call was refused" in answer["reason"])
+    inspected = read_snapshot(tmp_path / "ops.opatlas").inspected
+    assert {build.hardware for build in inspected} == {"A", "B"}
 
 
 @pytest.mark.parametrize(

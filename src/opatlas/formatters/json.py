@@ -9,7 +9,7 @@ from opatlas.catalog.builds import Choice
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
 from opatlas.formatters import Formatter
-from opatlas.model import Operator, replace
+from opatlas.model import Inspection, Operator, replace
 from opatlas.model.builds import FACT_FIELDS
 from opatlas.model.cases import describe
 from opatlas.model.migrations import FORMAT
@@ -18,13 +18,19 @@ from opatlas.model.migrations import FORMAT
 class JsonFormatter(Formatter):
     def format(self, reference: Reference) -> Iterator[tuple[str, bytes]]:
         merged = reference.published(reference.collected[0]).catalog
-        head = {"format": FORMAT, "inspected": merged.inspected, "tiers": reference.tiers}
+        inspected = list(map(_inspection, merged.inspected))
+        head = {"format": FORMAT, "inspected": inspected, "tiers": reference.tiers}
         choice = Choice(merged)
         operators = merged.operators if choice.has_history else ()
         earlier = {operator.key: choice.passed_over(operator) for operator in operators}
         # A line per operator keeps the file small, and shows in version control which ones changed.
         lines = b",\n".join(_operator(e, earlier.get(e.operator.key)) for e in reference.entries)
         yield "catalog.json", b'%b,"operators":[\n%b\n]}\n' % (encode(head)[:-1], lines)
+
+
+def _inspection(build: Inspection) -> dict[str, object]:
+    opsets = [asdict(opset) | {"schemas": opset.stored_schemas} for opset in build.opsets]
+    return asdict(build) | {"opsets": opsets}
 
 
 def _operator(entry: Entry, earlier: Operator | None) -> bytes:

@@ -70,12 +70,6 @@ def _types_by_name(value: Any) -> Any:
     return {name: _types(of) for name, of in value.items()} if type(value) is dict else value
 
 
-def _copied_schemas(value: Any) -> Any:
-    if isinstance(value, list | str):
-        return versions_by_name(map(str, value if type(value) is list else [value]))
-    return value
-
-
 def _matching(pattern: str, complaint: str) -> Callable[[Any], Any]:
     def check(value: Any) -> Any:
         if type(value := text(value)) is str and not re.fullmatch(pattern, value):
@@ -104,7 +98,9 @@ BY_KEY: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("url", "repository", "doc_base"), _url),
     "Listed.name": _matching(r"(?s)\s*\S.*", "the name is empty. Give one."),
     "Inspection.version": text,
-    "Opset.schemas": _copied_schemas,
+    "Opset.schemas": lambda value: versions_by_name(
+        map(str, value if type(value) is list else [value])
+    ),
     "TypeConstraint.types": _types,
     "Implementation.types": _types_by_name,
     "Implementation.hints": _types_by_name,

@@ -23,6 +23,7 @@ _BY_KEY: dict[str, JsonSchema] = {
         "minItems": 2,
         "maxItems": 2,
     },
+    "Opset.schemas": {"type": [*_TEXT, "array"], "items": {"type": _TEXT}},
     "path": {"type": _TEXT, "not": {"type": "string", "pattern": ABSOLUTE}},
     **{key: {"type": "string", "pattern": WEB} for key in ("url", "repository", "doc_base")},
 }
@@ -32,7 +33,7 @@ def json_schema() -> JsonSchema:
     records = msgspec.json.schema(Manifest)["$defs"]
     for name, record in records.items():
         for key, derived in record["properties"].items():
-            shape = _BY_KEY.get(key) or _widened(derived)
+            shape = _BY_KEY.get(f"{name}.{key}") or _BY_KEY.get(key) or _widened(derived)
             is_required = key in record["required"]
             record["properties"][key] = shape if is_required else _either(shape, {"type": "null"})
         kind = getattr(model, name, None) or getattr(layout, name)

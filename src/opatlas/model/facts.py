@@ -296,6 +296,11 @@ class Opset(Fact, frozen=True):
     # If the framework has its own copy of the domain: the versions that it has of each operator.
     schemas: dict[str, tuple[int, ...]] = {}
 
+    @property
+    def stored_schemas(self) -> list[str]:
+        """As snapshots and manifests have them, such as "Conv 11"."""
+        return [f"{name} {version}" for name, of in self.schemas.items() for version in of]
+
 
 class Unread(Fact, frozen=True):
     """Something that may hold a registration and was not read. It turns a "no" into "unknown"."""

@@ -39,7 +39,7 @@ def to_fields(value: Any) -> Any:
         if isinstance(fields.get("versions"), tuple):
             fields["versions"] = [str(end) for end in fields["versions"] if end is not None]
         if isinstance(value, model.Opset):
-            fields["schemas"] = [f"{name} {v}" for name, of in value.schemas.items() for v in of]
+            fields["schemas"] = value.stored_schemas
         return {
             name: item if isinstance(item, str) else to_fields(item)
             for name, item in fields.items()

@@ -15,7 +15,7 @@ from tests.sites import make_site, manifest, op
 
 COSTLY = [
     (ManifestSource, "collect"),
-    (merge, "_finished"),
+    (merge._Pool, "operator"),
     (Reference, "__init__"),
     (related.Relations, "__init__"),
     (Summary, "__init__"),

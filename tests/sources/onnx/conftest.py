@@ -1,5 +1,6 @@
 import pytest
 
+from opatlas.catalog.builds import choose
 from opatlas.catalog.support import Support
 from opatlas.snapshot.codec import read_snapshot, write_snapshot
 from tests.helpers import project
@@ -19,4 +20,4 @@ def snapshot(tmp_path_factory, probe_cache):
 
 @pytest.fixture(scope="session")
 def support(snapshot):
-    return Support(read_snapshot(snapshot))
+    return Support(choose(read_snapshot(snapshot)))

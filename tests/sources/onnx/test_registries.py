@@ -8,6 +8,7 @@ import onnxruntime
 import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as state
 
+from opatlas.catalog.builds import choose
 from opatlas.plumbing.errors import OpatlasError, Report
 from tests.helpers import project, write
 
@@ -113,7 +114,8 @@ def test_every_kernel_equals_the_package(support):
 
 def test_the_sources_merge_quietly_in_either_order(support, probe_cache):
     report = Report()
-    catalog = project("onnxruntime", "onnx", cache=probe_cache, report=report).collect()
+    merged = project("onnxruntime", "onnx", cache=probe_cache, report=report).collect()
+    catalog = choose(merged, report=report)
     assert catalog.operators == support.catalog.operators
     assert not (report.warnings or report.notes or any(op.conflicts for op in catalog.operators))
 

@@ -7,6 +7,7 @@ from math import prod
 from operator import and_
 from typing import NamedTuple
 
+from opatlas.catalog.diff.change import Kind
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import COMBINATION_LIMIT, Box, Coverage
 from opatlas.catalog.support.reasons import Why
@@ -23,7 +24,9 @@ class Cell(NamedTuple):
     box: Box
     before: Verdict
     after: Verdict
-    is_measured_once: bool  # only one side made the call, so both verdicts are from registrations
+    # "removed" if only the old side made the call, "added" if only the new one did. Both verdicts
+    # are then those of the registrations.
+    measured_once: Kind | None
 
 
 class Overlay:
@@ -55,10 +58,11 @@ class Overlay:
         for cell in product(*classes):
             masks = [reduce(and_, (masks[side] for masks, _ in cell), -1) for side in (0, 1)]
             was, now = _verdict(old, masks[0]), _verdict(new, masks[1])
-            is_once = (was.evidence == "measured") != (now.evidence == "measured")
-            if is_once := is_once and not compares_calls:
+            once: Kind | None = None
+            if (was.evidence == "measured") != (now.evidence == "measured") and not compares_calls:
+                once = "removed" if was.evidence == "measured" else "added"
                 was, now = _verdict(old, masks[0], False), _verdict(new, masks[1], False)
-            yield Cell(tuple(tuple(types) for _, types in cell), was, now, is_once)
+            yield Cell(tuple(tuple(types) for _, types in cell), was, now, once)
 
 
 def _may_run(coverage: Coverage) -> bool:

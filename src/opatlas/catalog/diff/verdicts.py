@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from itertools import product
 
 from opatlas.catalog.diff.cells import Cell, Overlay, TooManyCells
-from opatlas.catalog.diff.change import Change, Combination, Kind, spelled
+from opatlas.catalog.diff.change import Change, Combination, spelled
 from opatlas.catalog.diff.transitions import State, Transition, transition
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import Box, cover, joined
+from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import overloads
 from opatlas.catalog.support.summary import turning_points
 from opatlas.catalog.support.target import Target
@@ -46,7 +47,7 @@ def _through_versions(
         previous, changes = changes, list(_at_version(before, after))
         for change in changes:
             if version is None or version in described or change not in previous:
-                key = change.wording, change.values
+                key = change.kind, change.wording, change.values, change.breaking
                 listed = found.get(key, change).versions + (() if version is None else (version,))
                 found[key] = replace(change, versions=listed)
     return list(found.values())
@@ -63,8 +64,7 @@ def _at_version(old: Target, new: Target) -> Iterator[Change]:
             wording = "The kernels changed in too many ways to list, and may cover less."
             yield Change("changed", "kernel", wording, breaking=True)
         return
-    if any(cell.is_measured_once for cell in cells):
-        kind: Kind = "removed" if old.measured else "added"
+    for kind in sorted({cell.measured_once for cell in cells if cell.measured_once}):
         yield Change(kind, "measurement", "Measured on one side only.")
     if is_new := _is_new_version(old, new):
         cells = [cell._replace(before=old.no_kernel(Why.STATED(""))) for cell in cells]
@@ -84,15 +84,20 @@ def _is_comparable(old: Target, new: Target) -> bool:
     """The schemas' comparison reports an overload that is gone, or a newer opset that loads."""
     if not new.specified or (_is_described(old) and not _is_described(new)):
         return False
+    if new.runtime and new.runtime.refusal(new.version) and not _has_ceiling(old):
+        return False  # the old side does not say which opsets it loads
     is_too_new = old.runtime and old.runtime.refusal(old.version)
     return not is_too_new or new.specified.version == new.version
+
+
+def _has_ceiling(target: Target) -> bool:
+    return bool(target.runtime and target.runtime.ceiling)
 
 
 def _is_new_version(old: Target, new: Target) -> bool:
     """Nothing ran before at a version that the old side had neither described nor loaded."""
     was, now = (side.specified.version if side.specified else None for side in (old, new))
-    has_ceiling = old.runtime and old.runtime.ceiling
-    return was is not None and version_key(was) < version_key(now) and not has_ceiling
+    return was is not None and version_key(was) < version_key(now) and not _has_ceiling(old)
 
 
 def _is_described(target: Target) -> bool:
