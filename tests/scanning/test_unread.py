@@ -1,11 +1,13 @@
 """What a scan passes over is never published, and holds back only the answers that it bears on."""
 
+import json
+
 import pytest
 
 from opatlas.model import Catalog, Inspection, Operator, Unread
 from opatlas.model.migrations import migrated
 from opatlas.scanning import tree
-from tests.helpers import git, project, write
+from tests.helpers import git, project, run, write
 
 CPP = """TORCH_LIBRARY(acme, m) { m.def("a() -> ()"); m.def("b() -> ()"); }
 TORCH_LIBRARY_IMPL(acme, CPU, m) { m.impl("a", f); m.impl("b", f); }
@@ -216,3 +218,30 @@ def test_the_reasons_of_format_2_become_fields(reason, file):
         assert gap.private and gap.names == ("a",) and "secret" not in repr(gap).lower()
     else:
         assert gap == Unread(reason, ("a", "secret_op"), file=file)
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "status"),
+    [
+        ("gpu.py.in", 'ARCH = "@ARCH@"\n@register_kernel("acme::b", "cuda")', "unknown"),
+        ("gpu.py.in", 'ARCH = @ARCH@\n@register_kernel("acme::b", "cuda")', "unknown"),
+        ("gpu.py.in", '@register_kernel("acme::b", "@DEVICE@")', "unknown"),
+        ("gpu.py.j2", '{% if x %}\n@register_kernel(torch.ops.acme.b.default, "cuda")', "unknown"),
+        ("gpu.py.j2", '@register_kernel("acme::{{ name }}", "cuda")', "unknown"),
+        ("gpu.py.j2", '{% if x %}\n@register_kernel("acme::a", "cuda")', "no-kernel"),
+        ("version.py.in", "b = @VERSION@", "no-kernel"),
+    ],
+)
+def test_a_kernel_in_a_python_template_is_not_denied(tmp_path, name, code, status):
+    host = 'from torch.library import register_kernel\n@register_kernel("acme::a", "xpu")\n'
+    template = f"from torch.library import register_kernel\n{code}\ndef kernel(x): ..."
+    write(tmp_path, LIBRARY["cpp"] | {"py/host.py": f"{host}def a(): ...", f"py/{name}": template})
+    sources = ("-s", "cpp:lib", "-s", "python:py")
+    answer = run("opatlas", "support", *sources, "b", "--device", "CUDA", "--json", cwd=tmp_path)
+    assert json.loads(answer.stdout)["status"] == status
+
+
+def test_a_template_may_import_its_registry_from_its_package(tmp_path):
+    code = KERNEL["python"][1].replace("from core", "from .core").replace('"b"', "NAME")
+    files = {"lib/__init__.py": "", "lib/b.py.in": f'NAME = "b"\n{code}'}
+    assert scan(tmp_path, "python", files)[1] == [(("acme:b",), ("CUDA",))]

@@ -30,7 +30,7 @@ _TOOLS_NAME = re.compile(
 )
 _FOREIGN_MARKS = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt"}
 _BUILD_NAME = re.compile(r"_?build|cmake-build-.*")
-_TEMPLATE = re.compile(r"\.(?:in|j2|jinja2?|tmpl|template|mako)$")
+TEMPLATE_SUFFIX = re.compile(r"\.(?:in|j2|jinja2?|tmpl|template|mako)$")
 _VENDORED = re.compile(r"(^|/)(\.|(third|3rd)[_-]?party/|(extern|external|vendor|deps|docs?)/)")
 _TEST = re.compile(
     r"(^|/)(tests?|unit_?tests?|testdata)/|(^|/)(tests?_[^/]*|conftest|[^/]*_(unit)?tests?)\.[^/]+$"
@@ -141,7 +141,7 @@ class Tree:
             ignored = _read_gitignore(path, ignored, self._report)
         for name, entry in sorted(entries.items()):
             is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-            made, is_template = _TEMPLATE.subn("", "" if is_folder else name.lower())
+            made, is_template = TEMPLATE_SUFFIX.subn("", "" if is_folder else name.lower())
             if not (is_folder or made.endswith(self._suffixes)):
                 continue
             place = _Folder(entry.path, ignored, settled, why, private)

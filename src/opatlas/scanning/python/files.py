@@ -63,6 +63,7 @@ class Files:
 
     def _module(self, path: str) -> str:
         """The dotted name under which a file or a folder is imported."""
+        path = re.sub(r"\.py\.\w+$", ".py", path)  # a template, such as `ops.py.in`
         stem = path.removesuffix(".py").removesuffix(os.sep + "__init__")
         start = self._start(os.path.dirname(path) if path.endswith(".py") else path)
         return name_as_text(stem[len(start) :].strip(os.sep).replace(os.sep, "."))

@@ -33,6 +33,7 @@ from opatlas.scanning.python.opatlas_registry import OpatlasRegistry
 from opatlas.scanning.python.outline import CallSite
 from opatlas.scanning.python.public_api import Api, public
 from opatlas.scanning.python.scan import Scan, patterns
+from opatlas.scanning.python.templates import miss_templates
 from opatlas.scanning.python.wrapper_docs import with_wrapper_docs
 from opatlas.scanning.tree import TEST, Tree, is_test
 from opatlas.scanning.unread import miss_passed_over
@@ -190,9 +191,9 @@ def _miss_passed_over(
     library: Library, dialects: list[Dialect], tree: Tree, published: tuple[Operator, ...]
 ) -> None:
     """Scan the files that are not published, except the bodies of functions in tests."""
-    paths = {
-        str(tree.root / path): path for path in tree.passed_over if path.lower().endswith(".py")
-    }
+    others = (path for path in tree.passed_over if not path.lower().endswith(".pyx"))
+    paths = {str(tree.root / path): path for path in others}
+    miss_templates(tree, patterns(dialects))
     scan = Scan(library, list(paths), dialects)
 
     def lasts(path: str, site: CallSite) -> bool:
