@@ -171,3 +171,26 @@ def test_a_part_of_a_package_shows_no_device_in_full(tmp_path):
 def test_cython_is_reported_if_it_registers(read, report, text, warnings):
     assert list(read({"lib/core.py": CORE, "lib/fast.pyx": USE + text})) == ["ops:good"]
     assert ["fast.pyx" in warning for warning in report.warnings] == [True] * warnings
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [("<<<<<<< HEAD\n=======\n>>>>>>> main\n", "merge conflict"), ("}\n", "is not Python")],
+)
+@pytest.mark.parametrize("damaged", ["alias", "by_alias", "by_helper", "table", "public"])
+def test_damage_is_a_warning_in_every_file_that_adds_operators(
+    read, report, damaged, damage, cause
+):
+    files = {
+        "core": CORE + "def add(name):\n    ops.register(name)(good)\n",
+        "alias": USE + "entry = ops.register\n",
+        "by_alias": "from lib.alias import entry\n@entry\ndef a(): ...\n",
+        "by_helper": "from lib.core import add\nadd('b')\n",
+        "table": "NAMES = ['c']\n",
+        "loop": USE + "from lib.table import NAMES\nfor n in NAMES:\n    ops.register(n)(len)\n",
+        "public": "def d(x): ...\n",
+    }
+    tree = {f"lib/{name}.py": code for name, code in files.items()}
+    assert len(read(tree, api=["lib.public"])) == 5 and not report.warnings
+    assert len(read(tree | {f"lib/{damaged}.py": files[damaged] + damage}, api=["lib.public"])) < 5
+    assert any(f"{damaged}.py:" in warning and cause in warning for warning in report.warnings)

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -59,6 +60,9 @@ def parse(content: bytes) -> tuple[str, ast.Module]:
         with warnings.catch_warnings(action="ignore"):  # Python warns about escapes such as "\d"
             return text, ast.parse(text)
     except SyntaxError as error:
+        if mark := re.search(r"(?m)^(<{7}|>{7}) ", text):
+            line = text.count("\n", 0, mark.start()) + 1
+            raise UnreadableError(f":{line} has a merge conflict. Resolve it.") from None
         version = ".".join(map(str, sys.version_info[:2]))
         raise UnreadableError(
             f":{error.lineno} is not Python {version}: {error.msg}. "
