@@ -245,3 +245,31 @@ def test_a_template_may_import_its_registry_from_its_package(tmp_path):
     code = KERNEL["python"][1].replace("from core", "from .core").replace('"b"', "NAME")
     files = {"lib/__init__.py": "", "lib/b.py.in": f'NAME = "b"\n{code}'}
     assert scan(tmp_path, "python", files)[1] == [(("acme:b",), ("CUDA",))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "code"),
+    [
+        ("cpp", "secret.cc", 'TORCH_LIBRARY(other, m) { m.def("secret_op() -> ()"); }'),
+        ("python", "secret.py", USE + "@ops.register\ndef secret_op(): ..."),
+    ],
+)
+def test_a_file_that_git_now_ignores_is_not_a_removal(tmp_path, kind, name, code):
+    def opatlas(*arguments):
+        return run("opatlas", *arguments, cwd=tmp_path, check=False)
+
+    write(tmp_path, LIBRARY[kind] | {f"lib/{name}": code})
+    git(tmp_path, "init")
+    collect = ("collect", "-s", f"{kind}:lib", "-o", "old.opatlas")
+    diff = ("diff", "old.opatlas", f"{kind}:lib", "--fail-on", "breaking")
+    assert opatlas(*collect).returncode == 0
+    write(tmp_path, {".gitignore": f"{name}\n"})
+    assert "secret" not in repr(project(f"{kind}:lib", base=tmp_path).collect())
+    compared = opatlas(*diff)
+    assert compared.returncode == 0 and "ignored by git" in compared.stdout
+    refused = opatlas(*collect)
+    assert refused.returncode != 0 and "ignored by git" in refused.stderr
+    # An ignored copy somewhere else does not hide a real removal.
+    (tmp_path / "lib" / name).unlink()
+    write(tmp_path, {f"lib/build/{name}": code})
+    assert opatlas(*diff).returncode == 1

@@ -310,9 +310,12 @@ class Unread(Fact, frozen=True):
     devices: tuple[str, ...] = ()  # the only devices that it may concern, if that is known
     file: str = ""  # the path that was not read, if the repository's readers can see it
     private: bool = False  # the file is one that they cannot see, so no fact may name it
+    digests: tuple[str, ...] = ()  # if given, it only declares operators, which these identify
 
     def may_concern(self, operator: Operator, device: str) -> bool:
         """Whether it may hold a kernel of the operator for the device."""
+        if self.digests:
+            return False
         is_named = operator.name in self.names or operator.qualified_name in self.names
         return (is_named or not self.names) and (device in self.devices or not self.devices)
 

@@ -1,13 +1,29 @@
 """Keeping what a private file holds out of a catalogue."""
 
+from hashlib import sha256
+
 from msgspec.structs import replace
 
-from opatlas.model.facts import Catalog, Inspection, Unread
+from opatlas.model.facts import Catalog, Inspection, Operator, Unread
+from opatlas.model.places import places
 
 
 def private_gap(why: str, names: tuple[str, ...] = (), devices: tuple[str, ...] = ()) -> Unread:
     """An `Unread` that does not name its file. `why` is a clause, such as "is ignored by git"."""
     return Unread(f"a file that {why} may register a kernel", names, devices, private=True)
+
+
+def declaration_digest(path: str, operator: Operator) -> str:
+    """Identifies an operator in a file, only for someone who already knows both names."""
+    return sha256(ascii((path, operator.key)).encode()).hexdigest()[:12]
+
+
+def declares(gap: Unread, operator: Operator) -> bool:
+    """Whether a file that once published an operator is now this private file."""
+    # A digest's path starts at the scanned folder, which may be below the repository's root.
+    paths = (place.path.split("/") for place in places(operator))
+    endings = ("/".join(parts[start:]) for parts in paths for start in range(len(parts)))
+    return any(declaration_digest(path, operator) in gap.digests for path in endings)
 
 
 def without_private_names(catalog: Catalog) -> Catalog:

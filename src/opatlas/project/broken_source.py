@@ -19,4 +19,5 @@ def _facts(catalog: Catalog) -> Counter[Key]:
 
 
 def _unread(catalog: Catalog) -> set[Unread]:
-    return {unread for seen in catalog.inspected for unread in seen.unread}
+    """A private file is left out on purpose, so it is not a fault."""
+    return {gap for seen in catalog.inspected for gap in seen.unread if not gap.private}

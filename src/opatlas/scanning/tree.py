@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opatlas.collect.links import ignored_by_git, not_checked_out
-from opatlas.model import Unread
-from opatlas.model.private import private_gap
+from opatlas.model import Operator, Unread, replace
+from opatlas.model.private import declaration_digest, private_gap
 from opatlas.plumbing.errors import OpatlasError, Report, some
 from opatlas.plumbing.files import MEGABYTE, name_as_text, read_text, shown
 
@@ -94,6 +94,12 @@ class Tree:
             self.gaps.append(private_gap(private, operators, devices))
         else:
             self.gaps.append(Unread(reason, operators, devices, file=name))
+
+    def miss_declarations(self, path: str, operators: list[Operator]) -> None:
+        """Record what a private file declares, so that `diff` does not take it for removed."""
+        if private := self._privacy.get(path):
+            digests = sorted({declaration_digest(path, operator) for operator in operators})
+            self.gaps.append(replace(private_gap(private), digests=tuple(digests)))
 
     def unread(self) -> tuple[Unread, ...]:
         """The gaps that were recorded. The names of private files go to the terminal only."""

@@ -22,10 +22,16 @@ def miss_passed_over(
     unlisted = {part.key for _, part in parts if part.schemas} - {part.key for part in published}
     known = {(part.key, k.identity) for part in published for k in part.implementations}
     missed: dict[tuple[str, str], set[str]] = {}
+    schemas = {(part.key, schema.key) for part in published for schema in part.schemas}
+    declared: dict[str, list[Operator]] = {}
     for path, part in parts:
+        if any((part.key, schema.key) not in schemas for schema in part.schemas):
+            declared.setdefault(path, []).append(part)
         for kernel in () if part.key in unlisted else part.implementations:
             if (part.key, kernel.identity) not in known:
                 missed.setdefault((path, kernel.device), set()).add(part.qualified_name)
+    for path in sorted(declared):
+        tree.miss_declarations(path, declared[path])
     for (path, device), operators in sorted(missed.items()):
         tree.miss(path, "registers a kernel", operators, (device,) if device else ())
     for path in sorted(set(doubtful)):

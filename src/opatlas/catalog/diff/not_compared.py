@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from opatlas.catalog.diff.change import Change
 from opatlas.model import SOURCE_TREE, Catalog, Operator, Unread
 from opatlas.model.places import places
+from opatlas.model.private import declares
 
 Side = Literal["old", "new"]
 
@@ -44,6 +45,8 @@ class Doubts:
         if change.area == "interface" and self._has_schema(change):
             return set()  # both sides read it, and it differs
         for gap, domains in self._unread:
+            if gap.digests and declares(gap, operator):
+                return {Doubt("", self._side, gap.reason)}
             # A file that neither side read explains no difference, unless the operator is in it.
             if gap in self._shared and not _is_in_file(operator, gap):
                 continue

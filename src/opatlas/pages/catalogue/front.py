@@ -96,7 +96,7 @@ def name_data(operator: Operator) -> dict[str, str]:
 def _source(seen: Inspection) -> tuple[Inline, ...]:
     revision = f"revision {seen.revision[:12]}" if seen.revision and not seen.version else ""
     scope = ", for its own operators" if seen.only and seen.devices else ""
-    unread = [gap.reason for gap in seen.unread]
+    unread = [gap.reason for gap in seen.unread if not gap.digests]
     return (
         seen.name,
         seen.evidence,
