@@ -17,6 +17,11 @@ BAD = {
     "open comment": "/* OPERATOR_SCHEMA(A);",
     "open raw string": 'auto s = R"x( OPERATOR_SCHEMA(A);',
     "open block": 'TORCH_LIBRARY(a, m) { m.def("a() -> ()");',
+    "stray brace": 'TORCH_LIBRARY(a, m) {\n}\n m.def("a() -> ()");\n}',
+    "stray brace under #if": 'TORCH_LIBRARY(a, m) {\n#if X\n}\n#endif\n m.def("a() -> ()");\n}',
+    "missing brace": "void f() {\nOPERATOR_SCHEMA(A);",
+    "merge conflict": "<<<<<<< HEAD\nOPERATOR_SCHEMA(A);\n=======\n>>>>>>> theirs\n",
+    "half a merge conflict": "OPERATOR_SCHEMA(A);\r\n=======\r\n",
     "open condition": "#if 0\nOPERATOR_SCHEMA(A);",
     "stray endif": "#endif\nOPERATOR_SCHEMA(A);",
     "unknown macro in a chain": 'REGISTER_OP("A") ATTRS .Input("x: float");',
@@ -41,6 +46,21 @@ def test_a_fault_is_a_warning_about_its_file_alone(tmp_path, fault):
     found = scan(tmp_path, {"bad.cc": BAD[fault], "good.cc": GOOD})
     assert found.doc("Good") == "é\n"
     assert found.warnings and all(warning.startswith("bad.cc:") for warning in found.warnings)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "#if A\nvoid f(int) {\n#else\nvoid f() {\n#endif\n}",
+        "void f() {\n#if A\n}\n#elif B\n}\n#endif",
+        '#ifdef A\nextern "C" {\n#endif\n#if defined(A)\n}\n#endif',
+        "#if 0\n}\n#endif",
+        "char a = '{'; auto c = R\"(\n=======\n{)\"; // {\n#define OPEN {",
+        "#define BEGIN namespace a {\nBEGIN\n}",
+    ],
+)
+def test_braces_that_balance_in_a_build_are_no_warning(tmp_path, code):
+    assert scan(tmp_path, f"{code}\nOPERATOR_SCHEMA(A);").warnings == []
 
 
 def test_a_damaged_file_without_registrations_is_no_warning(tmp_path):

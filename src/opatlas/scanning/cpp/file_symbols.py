@@ -73,6 +73,7 @@ class FileSummary(Struct):
     symbols: list[Symbol]
     calls: dict[str, MacroCall]
     fault: Finding | None  # damage to the whole file, such as a wrong encoding
+    brace_macros: list[str]  # its macros that open or close a block
     headers: dict[str, str] = {}
     mentions: bool = False  # a registering word occurs, perhaps only in a comment or directive
     registers: bool = False  # a registering word occurs in the code itself

@@ -15,6 +15,7 @@ from opatlas.plumbing.cache import Cache, Stamp, digest, stamp
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import LFS_POINTER, MEGABYTE, read_bytes
 from opatlas.plumbing.parallel import parallel_map
+from opatlas.scanning.cpp.damage import damage_in
 from opatlas.scanning.cpp.dialect import Dialect
 from opatlas.scanning.cpp.file_symbols import FileSummary, MacroCall, blanked, symbols_of
 from opatlas.scanning.cpp.findings import Finding
@@ -140,12 +141,17 @@ class _Scanner:
 
     def run(self, own: set[str]) -> _State:
         words, summaries = self.vocabulary.words, self._summaries
-        vocabulary = digest(sorted(words), sorted(self.vocabulary.expected))
+        braces = {name for summary in summaries.values() for name in summary.brace_macros}
+        vocabulary = digest(sorted(words), sorted(self.vocabulary.expected), sorted(braces))
         changed = self._changed if vocabulary == self._before.vocabulary else set(summaries)
         for path in changed:
             file = self.load(path)
             summaries[path].mentions = not words.isdisjoint(file.words)
             summaries[path].registers = file.uses(self.vocabulary.search)
+            fault = self._read(path)[1]
+            if summaries[path].mentions and not fault and (damage := damage_in(file, braces)):
+                fault = _fault(path, *damage, "Correct the syntax.")
+            summaries[path].fault = fault
             summaries[path].surveyed = bool(self._surveyors(path))
         headers = {path: summary.headers for path, summary in summaries.items()}
         stale = includers(headers, changed)
@@ -196,8 +202,9 @@ class _Scanner:
             for shape in dialect.shapes
             for found in shape.finditer(file.text)
         }
+        braces = [d.name for d in file.defines if d.rest.count("{") != d.rest.count("}")]
         return FileSummary(
-            now, file.includes, listed, lookalikes, used, shaped, *symbols_of(file), fault
+            now, file.includes, listed, lookalikes, used, shaped, *symbols_of(file), fault, braces
         )
 
     def _vocabulary(self) -> Vocabulary:
@@ -237,29 +244,29 @@ def _is_header(path: str) -> bool:
     return path.lower().endswith(HEADERS)
 
 
+def _fault(path: str, line: int, problem: str, remedy: str) -> Finding:
+    why = f"registrations may be missing or wrong, because {problem}"
+    return Finding(path, line, None, why, f"{remedy} `ignore` leaves a file out.")
+
+
 def _read(root: Path, path: str) -> tuple[SourceFile, Finding | None]:
     """Read a file and report any damage. A damaged file is kept, as others need its macros."""
-
-    def fault(line: int, problem: str, remedy: str) -> Finding:
-        why = f"registrations may be missing or wrong, because {problem}"
-        return Finding(path, line, None, why, f"{remedy} `ignore` leaves a file out.")
-
     try:
         content = read_bytes(root / path, SOURCE_SIZE_LIMIT)
     except OpatlasError:
         if (stamp(root / path) or (0,))[0] > SOURCE_SIZE_LIMIT:
             problem = f"it is larger than the limit of {SOURCE_SIZE_LIMIT // MEGABYTE} MB"
-            return SourceFile(""), fault(0, problem, "Split it.")
-        return SourceFile(""), fault(0, "it cannot be read", "Check its permissions.")
+            return SourceFile(""), _fault(path, 0, problem, "Split it.")
+        return SourceFile(""), _fault(path, 0, "it cannot be read", "Check its permissions.")
     if content.startswith(LFS_POINTER):
-        return SourceFile(""), fault(0, "it is a Git LFS pointer", "Run `git lfs pull`.")
+        return SourceFile(""), _fault(path, 0, "it is a Git LFS pointer", "Run `git lfs pull`.")
     text = content.decode("utf-8-sig", "replace")
     # Removing zero bytes makes UTF-16 legible enough to see whether it holds registrations.
     legible = text.replace("\0", "").replace("\ufffd", " ") if "\0" in text else text
     file = SourceFile(legible.replace("\r\n", "\n").replace("\r", "\n"))
     if "\0" in text:
-        return file, fault(1, "it is not UTF-8 text", "Save it as UTF-8.")
+        return file, _fault(path, 1, "it is not UTF-8 text", "Save it as UTF-8.")
     if _TEMPLATE.search(text) and (found := _TEMPLATE.search(blanked(file.text))):
         line = file.text.count("\n", 0, found.start()) + 1
-        return file, fault(line, "it is a template", "Scan the files that are made from it.")
-    return file, fault(*file.fault, "Correct the syntax.") if file.fault else None
+        return file, _fault(path, line, "it is a template", "Scan the files that are made from it.")
+    return file, _fault(path, *file.fault, "Correct the syntax.") if file.fault else None
