@@ -114,6 +114,15 @@ def test_a_template_or_an_included_file_beyond_the_scan_is_unread(tmp_path, file
     assert scan(tmp_path, "cpp", harmless)[1] == []
 
 
+@pytest.mark.parametrize(
+    "block", ['m.impl("@OP@", g);', 'm.impl("b{{ kind }}", g);', "@KERNELS@", "${kernels}"]
+)
+def test_a_template_that_fills_in_names_may_register_any_kernel(tmp_path, block):
+    files = {"lib/b.cpp.in": f"TORCH_LIBRARY_IMPL(acme, CUDA, m) {{ {block} }}"}
+    assert ((), ()) in scan(tmp_path, "cpp", files)[1]
+    assert ((), ()) not in scan(tmp_path, "cpp", files, ignore=["*.in"])[1]
+
+
 @pytest.mark.parametrize("kind", KERNEL)
 def test_a_kernel_in_a_hidden_folder_is_unread_unless_a_tool_owns_it(tmp_path, kind):
     suffix, code = KERNEL[kind]

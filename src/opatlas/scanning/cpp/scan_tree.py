@@ -32,7 +32,11 @@ from opatlas.scanning.tree import SOURCE_SIZE_LIMIT, Tree
 COMPILED = (".cc", ".cpp", ".cxx", ".c++", ".cu", ".hip", ".mm", ".mu", ".sycl", ".cppm")
 _FRAGMENTS = (".inc", ".inl", ".ipp", ".tcc", ".tpp", ".def")
 HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".muh", *_FRAGMENTS)
-_TEMPLATE = re.compile(r"\{%-?\s*(if|for|set|macro)\b.*%\}")  # matches a Jinja statement
+_TEMPLATE = re.compile(r"\{%-?\s*(if|for|set|macro)\b.*%\}|@\w+@")  # Jinja's or CMake's syntax
+# Matches a template's placeholder where an operator's name or a whole statement may go.
+_OPEN_NAME = re.compile(
+    r'(?:[{;\n][ \t]*+|[A-Z]{2}\(\s*+\w*+|[(,]\s*+"[\w:]*+)(?:@\w+@|\$\{?\w|\{\{-? *[a-zA-Z_])'
+)
 
 
 class _Result(Struct):
@@ -65,6 +69,7 @@ class TreeScan(Struct):
     faults: dict[str, Finding]  # by path, only for files that may hold registrations
     unknown_macros: list[UnknownMacro]
     functions: SymbolIndex
+    templates: list[str] = []  # templates that may register any operator
     unlisted: list[str] = []  # included files outside the tree that hold registrations
 
 
@@ -101,6 +106,9 @@ def scan_tree(
         # A fault with no line means that nothing of the file was read.
         if summary.fault and (summary.mentions or not summary.fault.line):
             scan.faults[path] = summary.fault
+        is_template = summary.mentions and not path.lower().endswith(COMPILED + HEADERS)
+        if is_template and path not in own and _OPEN_NAME.search(scanner.load(path).text):
+            scan.templates.append(path)
         for name in filter(is_unknown, summary.calls):
             known = name in vocabulary.defined, looks_registering(name)
             scan.unknown_macros.append(UnknownMacro(path, name, summary.calls[name], *known))

@@ -75,6 +75,8 @@ class CppSource(Source):
         diagnostics.report(request, [macro.name for macro in macros])
 
         tree.passed_over = reasons
+        for path in sorted(set(scan.templates) - _passed_over(request, scan.templates).keys()):
+            tree.miss(path, "may register kernels under names that are filled in later")
         unread = diagnostics.unread(tree, linker.callers)
         paths = {place.path for part in parts for place in places(part)}
         links = Links(request.checkout(root), paths, root)
