@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from opatlas.catalog.builds import choose
 from opatlas.catalog.merge import merge
 from opatlas.model import Schema, replace
 from opatlas.plumbing.errors import Report
@@ -65,7 +66,8 @@ def cpu_kernels(catalog):
 
 
 def test_cpu_kernels_are_the_wheels_and_do_not_double(tree, wheel):
-    assert cpu_kernels(tree) == cpu_kernels(wheel) == cpu_kernels(merge([wheel, tree]))
+    assert cpu_kernels(tree) == cpu_kernels(wheel)
+    assert cpu_kernels(choose(merge([wheel, tree]))) == cpu_kernels(wheel)
 
 
 def test_release_and_ceilings_are_the_wheels(tree, wheel):
@@ -83,6 +85,7 @@ def own_schemas(catalog):
             attributes=tuple(sorted(schema.attributes, key=lambda attribute: attribute.name)),
             location=None,
             doc_base="",
+            builds=(),
         )
         for operator in catalog.operators
         for schema in operator.schemas
