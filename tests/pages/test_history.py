@@ -4,7 +4,7 @@ from opatlas.catalog.reference import Reference
 from opatlas.catalog.settings import Settings
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import Catalog, Operator, Schema
-from opatlas.pages.blocks import Details, Heading, Table
+from opatlas.pages.blocks import CodeBlock, Details, Heading, Table
 from opatlas.pages.catalogue import catalogue_plan
 from opatlas.pages.catalogue.changes import changes_page
 from opatlas.pages.catalogue.opsets import opset_pages
@@ -43,10 +43,27 @@ def test_dft_axis_went_from_attribute_to_input(onnx):
 def test_a_new_value_that_only_the_prose_has_leads_its_version(onnx):
     text = markdown(history(onnx.find("Resize"), onnx)).split("### Version 19")[1]
     first = text.strip().splitlines()[0]
-    assert first.endswith(
-        "`coordinate_transformation_mode` now also describes `half_pixel_symmetric`."
-    )
-    assert "align_corners" not in text.partition("### Version 18")[0].partition("in full")[0]
+    assert first.endswith("`coordinate_transformation_mode` now lists `half_pixel_symmetric`.")
+    assert "align_corners" not in text.partition("The description changed")[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "words"),
+    [
+        ("Mod", 28, "so the behaviour may have changed too"),
+        ("GridSample", 20, "`mode` no longer lists `bilinear`, `bicubic`."),
+        ("Softmax", 13, "- The input does not need to explicitly be a 2D vector;"),
+        ("Softmax", 13, "[a_0 * ... * a_{k-1}, a_k * ... * a_{n-1}].\n"),
+        ("GroupNormalization", 21, "`(num_groups)`.\n+ Scale tensor of shape `(C)`."),
+        ("BatchNormalization", 14, "(1 - momentum)\n+ running_var = input_var"),
+    ],
+)
+def test_a_change_of_behaviour_is_in_view(onnx, name, version, words):
+    if version not in [schema.version for schema in onnx.find(name).operator.schemas]:
+        pytest.skip("This release of ONNX is too old.")
+    unfolded = [b for b in history(onnx.find(name), onnx) if not isinstance(b, Details)]
+    text = markdown(unfolded).split(f"### Version {version}\n")[1].partition("### ")[0]
+    assert words in text
 
 
 def test_an_opset_leaves_out_what_only_the_runtime_has(onnx):
@@ -81,8 +98,8 @@ def test_prose_shows_only_the_sentences_that_changed():
         "Version 1.10",
         "Version 1.9",
     ]
-    wording, whole = (block for block in blocks if isinstance(block, Details))
-    assert wording.blocks[0].text == "@@ description @@\n- Old.\n+ New."
+    wording, whole = (block for block in blocks if isinstance(block, CodeBlock | Details))
+    assert wording.text == "@@ description @@\n- Old.\n+ New."
     assert "Old." in markdown(whole.blocks)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from opatlas.catalog.reference import Reference
+from opatlas.catalog.related import successor
 from opatlas.model import Catalog, Operator, Schema
 from opatlas.pages.operator.related import related
 from tests.helpers import project
@@ -43,25 +44,41 @@ def test_lookalikes_are_no_partners(names):
     assert "Gradient" not in relations(names[0], dict.fromkeys(names, ""))
 
 
-def test_neighbours_share_words_of_name_or_summary():
-    docs = {
-        "GRU": "Computes a recurrent layer.",
-        "LSTM": "A recurrent layer with gates.",
-        "Abs": "Computes the absolute value of a layer.",
-        "MaxPool": "",
-        "max_pool_3d": "",
-        "AveragePool": "",
-    }
-    assert relations("GRU", docs) == {"Similar": ["LSTM"]}
-    assert relations("MaxPool", docs) == {"Similar": ["max_pool_3d", "AveragePool"]}
+def test_variants_come_before_relatives_and_shared_words_count_for_nothing():
+    names = ("MaxPool", "_fused_max_pool3d", "MaxPoolV2", "AveragePool", "Max", "ThreadPool")
+    docs = dict.fromkeys(names, "Pools a layer.")
+    similar = ["MaxPoolV2", "_fused_max_pool3d", "AveragePool"]
+    assert relations("MaxPool", docs) == {"Similar": similar}
+    assert relations("ThreadPool", docs) == {}
 
 
 def test_onnx_operators_that_belong_together():
-    reference = project("onnx", "onnxruntime").reference()
-    found = {key[1]: reference.relations.of(key) for key in reversed(reference.by_key)}
-    for name, other in [("Gemm", "MatMul"), ("LSTM", "GRU"), ("GRU", "RNN"), ("Sin", "Sinh")]:
-        assert other in [entry.operator.name for entry in found[name]["Similar"]]
-    assert [name for name, relations in found.items() if not relations] == []
+    reference = project("onnx").reference()
+
+    def similar(name):
+        return {name for _, name in reference.relations.of(("ai.onnx", name))["Similar"]}
+
+    for name, other in [("Gemm", "MatMul"), ("LSTM", "GRU"), ("Conv", "QLinearConv")]:
+        assert other in similar(name)
+    assert similar("Clip") == {"Max", "Min"}
+    for old, new in [("Scatter", "ScatterElements"), ("Upsample", "Resize")]:
+        assert successor(reference.find(old).operator, reference).operator.name == new
+
+
+@pytest.mark.parametrize(
+    ("advice", "found"),
+    [
+        ("Use TopKV2 instead", "TopKV2"),
+        ("Replaced by `lib.top`.", "TopKV2"),
+        ("Use less memory.", None),
+        ("Do not use TopK.", None),
+    ],
+)
+def test_the_successor_is_the_operator_that_the_notice_names(advice, found):
+    old = Operator("TopK", schemas=(Schema(deprecated=True, deprecation=advice),))
+    others = Operator("TopKV2", aliases=("lib.top",)), Operator("Less")
+    entry = successor(old, Reference(Catalog((old, *others))))
+    assert (entry and entry.operator.name) == found
 
 
 def test_a_frequent_word_relates_nothing():

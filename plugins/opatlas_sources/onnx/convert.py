@@ -31,6 +31,8 @@ STANDARD_TIERS = {
     "ai.onnx.preview": EXPERIMENTAL,
     "ai.onnx.preview.training": EXPERIMENTAL,
 }
+# The docs of the other deprecated operators name their successors.
+_UNSTATED_ADVICE = {"Upsample": "Since version 10, use Resize instead."}
 # The numbers of the fields of AttributeProto that hold a default.
 _FLOAT, _INT, _STRING, _FLOATS, _INTS, _STRINGS = 2, 3, 4, 7, 8, 9
 
@@ -69,6 +71,7 @@ def schema_of(raw: dict[str, Any]) -> Schema:
         version=raw["version"],
         doc=raw["doc"],
         deprecated=raw["deprecated"],
+        deprecation=_UNSTATED_ADVICE.get(raw["name"], "") if raw["deprecated"] else "",
         inputs=_parameters(raw["inputs"], raw["min_inputs"], names),
         outputs=_parameters(raw["outputs"], raw["min_outputs"], names),
         attributes=tuple(map(_attribute, raw["attributes"])),

@@ -24,7 +24,12 @@ if TYPE_CHECKING:  # a command imports only the indexes that it uses
     from opatlas.catalog.support import Support
     from opatlas.catalog.support.summary import SupportSummaries
 
-_BY_SHAPE = {"by_page", "names", "notes"}  # the indexes that read only an operator's shape
+_BY_SHAPE = {
+    "by_page",
+    "names",
+    "notes",
+    "relations",
+}  # the indexes that read only an operator's shape
 
 
 class Reference(Entries):
@@ -81,8 +86,6 @@ class Reference(Entries):
         new.summaries.update(self.summaries)
         for key in changed:
             new.summaries.pop(key, None)
-        if "relations" in indexes:
-            new.relations = self.relations.revised(new.entries, changed)
         return new
 
     def forget_notes(self) -> None:
@@ -127,7 +130,7 @@ class Reference(Entries):
     def relations(self) -> "Relations":
         from opatlas.catalog.related import Relations
 
-        return Relations(self.entries)
+        return Relations(list(self.by_key))
 
     @cached_property
     def notes(self) -> "Notes":

@@ -1,52 +1,65 @@
 """Operators that belong together, found through dictionaries and never by comparing all pairs."""
 
-import copy
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Self
+from collections.abc import Iterator, Sequence
 
-from opatlas.catalog.entries import Entry
-from opatlas.catalog.similar_operators import Neighbours
+from opatlas.catalog.entries import Entries, Entry
+from opatlas.catalog.similar_operators import SimilarOperators
+from opatlas.model import Operator
 
 Key = tuple[str, str]
 
 _MOST_NAMESAKES = 8
-_MOST_KEPT = 2000
 _GRADIENT = re.compile(
     r"(.+)(?:Gradient|Grad|Backward|Backprop|_(?:gradient|grad|backward))(?![a-z])(.*)"
 )
 _IN_PLACE = re.compile(r"__i(\w+__)|(.*[^_])_|In[Pp]lace(.+)|(.+)(?:In[Pp]lace|_inplace)")
+_ADVICE = re.compile(
+    r"\b(?:use|(?:replaced|superseded) (?:by|with)|in favou?r of)\s+(?:the\s+)?(?::\w+:)?"
+    r"[`'\"~]*(\w+(?:(?:\.|::?)\w+)*)",
+    re.IGNORECASE,
+)
+_DEPRECATION_NOTE = re.compile(r"deprecated.{0,200}", re.IGNORECASE | re.DOTALL)
 
 
 class Relations:
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self._entries = entries
-        keys = [entry.operator.key for entry in entries]
+    """Reads only the names of operators, which are given in rank order."""
+
+    def __init__(self, keys: Sequence[Key]) -> None:
+        self._keys = keys
         self._positions = {key: position for position, key in enumerate(keys)}
         self._partners = partners(keys)
-        self._neighbours = Neighbours(entries)
-        self._known: dict[Key, dict[str, list[int]]] = {}  # each page and its cache key need them
+        self._similar = SimilarOperators([name for _, name in keys])
 
-    def revised(self, entries: Sequence[Entry], changed: Iterable[Key]) -> Self:
-        """Copy the index for edited entries, which must have the same names and order."""
-        new = copy.copy(self)
-        positions = [self._positions[key] for key in changed]
-        new._entries, new._neighbours = entries, self._neighbours.revised(entries, positions)
-        new._known = {}
-        return new
-
-    def of(self, key: Key) -> dict[str, list[Entry]]:
+    def of(self, key: Key) -> dict[str, list[Key]]:
         """Group an operator's related operators by relation, such as "Gradient"."""
-        if key not in self._known:
-            if len(self._known) >= _MOST_KEPT:
-                self._known.clear()
-            position = self._positions[key]
-            groups = self._partners.get(position, {})
-            listed = [other for group in groups.values() for other in group]
-            self._known[key] = {**groups, "Similar": self._neighbours.of(position, listed)}
-        groups = self._known[key]
-        return {name: [self._entries[at] for at in of] for name, of in groups.items() if of}
+        position = self._positions[key]
+        groups = self._partners.get(position, {})
+        listed = [other for group in groups.values() for other in group]
+        groups = {**groups, "Similar": self._similar.of(position, listed)}
+        return {name: [self._keys[at] for at in of] for name, of in groups.items() if of}
+
+
+def successor(operator: Operator, entries: Entries) -> Entry | None:
+    """The operator that a deprecated one tells its callers to use."""
+    for schema in operator.current:
+        notes = (
+            [schema.deprecation, *_DEPRECATION_NOTE.findall(schema.doc)]
+            if schema.deprecated
+            else []
+        )
+        for name in _ADVICE.findall("\n".join(notes)):
+            # In "use a smaller tensor", the word only counts if it is spelled like the operator.
+            found = [
+                entry
+                for entry in entries.candidates(name)
+                if entry.operator.name == name or not name.isidentifier()
+            ]
+            found = [entry for entry in found if entry.operator.domain == operator.domain] or found
+            if len(found) == 1 and found[0].operator.key != operator.key:
+                return found[0]
+    return None
 
 
 def partners(keys: Sequence[Key]) -> dict[int, dict[str, list[int]]]:

@@ -1,126 +1,104 @@
-"""Similar operators: those that share rare words of a name, a summary or an interface."""
+"""Similar operators: the variants of one operation, and the members of a well-known family.
 
-import copy
+Only names are compared. Shared words of a summary relate too many operators that do other things.
+"""
+
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from math import log
-from typing import Self
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, islice
 
-from opatlas.catalog.entries import Entry
-from opatlas.catalog.first_sentences import documented
-from opatlas.model import Operator
-
-NEIGHBOURS = 6
-_FEWEST = 3  # this many weak matches are shown where there is no good one
-_CUT_OFF = 40  # a term that more operators share says little, and would make the work quadratic
-_ENOUGH = 4.0  # the score of a good match; one shared word of a summary scores less
-_SUMMARY_WORDS = 10
-# A term's first letter says what it is: a word of the name (n) or the summary (s), a pair of
-# word stems (p), an argument (a), the names of the first inputs and output (c), or the file (f).
-_WEIGHTS = {"n": 2.0, "s": 0.9, "p": 0.9, "a": 0.3, "c": 0.9, "f": 0.7}
-_RARITY = {count: log(4 * _CUT_OFF / count) for count in range(2, _CUT_OFF + 1)}
-_MENTION = 5.0
-_OTHER_TIER = 0.45
-
-_NAME_WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]{2,}|[^\x00-\x7f]+")
-_WORD = re.compile(r"\w{3,}")
-# A doc's first sentence is taken from its raw text, because parsing every doc for one page is slow.
-_OPENING = 600  # characters
-_SIGNATURE = re.compile(r"\s*+(?:[\w.]++\(.*?\n\s*\n\s*)?", re.DOTALL)
-_SENTENCE_END = re.compile(r"[.:]\s|\n *\n")
-_MARKUP = re.compile(r":\w+:(?=`)|\\\w+|https?://\S+")
-_COMMON = frozenset(
-    """all and any are based between but calculates can computes data does each element for from
-    given has input inputs into its not one operation operator output outputs over performs
-    produces returns takes tensor tensors that the then this two used using value values where
-    which will wise with""".split()  # noqa: SIM905
+MOST_SIMILAR = 8
+_DECORATION = re.compile(r"(?:V|_v)\d+|_?(?<!\d)[1-9][Dd](?![a-z])|QLinear|ND$|Nd(?![a-z])")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+")
+_IN_PLACE = re.compile(r"[^_]_$")
+# These words say how, where or on what an operator computes, and leave the operation as it is.
+_QUALIFIERS = frozenset(
+    """adaptive cudnn depthwise dynamic fake fast foreach fractional fused global integer linalg
+    miopen mkl mkldnn mps native nchwc nhwc packed q quantized quick ragged ref resource simplified
+    skip slow sparse special stateful stateless thnn xla""".split()  # noqa: SIM905
 )
-_QUOTED = re.compile(r"[`\[](?:\w+\.)*(\w+)[`\]]")
-_CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z,] .)[a-z]+[A-Z]\w*")  # inside a sentence
+# On each line are operations that one would weigh against each other, as `_stem` spells them.
+_FAMILY_LINES = """
+add sub subtract mul multiply div divide realdiv truedivide
+mod fmod remainder floormod truncatemod floordiv floordivide truncatediv
+max min maximum minimum fmax fmin clip clamp clampmin clampmax clipbyvalue
+floor ceil round rint trunc
+abs absolute neg negative sign sgn
+exp exp2 expm1 log log1p log2 log10
+pow sqrt rsqrt square reciprocal
+sin cos tan asin acos atan atan2 arcsin arccos arctan arctan2
+sinh cosh tanh asinh acosh atanh arcsinh arccosh arctanh
+erf erfc erfinv erfcx
+equal notequal greater greaterequal greaterorequal less lessequal lessorequal
+eq ne gt ge lt le
+and or xor not logicaland logicalor logicalxor logicalnot
+bitwiseand bitwiseor bitwisexor bitwisenot bitshift leftshift rightshift
+isnan isinf isfinite isposinf isneginf
+relu leakyrelu prelu relu6 thresholdedrelu elu selu celu
+gelu silu swish mish hardswish softplus
+sigmoid hardsigmoid logsigmoid tanh hardtanh softsign
+softmax logsoftmax hardmax
+matmul gemm mm bmm batchmatmul addmm linear einsum dot
+conv convolution convtranspose
+maxpool averagepool avgpool lppool maxunpool
+batchnorm layernorm groupnorm instancenorm rmsnorm lpnorm lrn
+rnn lstm gru
+attention multiheadattention groupqueryattention scaleddotproductattention
+reducesum reducemean reducemax reducemin reduceprod
+reducel1 reducel2 reducesumsquare reducelogsum reducelogsumexp
+argmax argmin topk sort argsort
+cumsum cumprod cummax cummin
+reshape view flatten squeeze unsqueeze expanddims
+transpose permute swapaxes movedim
+concat cat stack pack split chunk unbind unpack
+tile repeat expand broadcastto
+gather gatherelements indexselect scatter scatterelements
+slice stridedslice narrow
+resize upsample gridsample
+depthtospace spacetodepth pixelshuffle pixelunshuffle
+quantizelinear dequantizelinear quantize dequantize
+cast castlike bitcast
+fft ifft rfft irfft dft stft
+hannwindow hammingwindow blackmanwindow kaiserwindow bartlettwindow
+randomnormal randomuniform randomnormallike randomuniformlike bernoulli multinomial
+if loop scan while
+"""
 
 
-class Neighbours:
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self._entries = entries
-        self._positions = {entry.operator.key: at for at, entry in enumerate(entries)}
-        # Most terms occur in one operator, and a list for each would double the memory.
-        self._first: dict[str, int] = {}
-        self._holders: dict[str, list[int]] = {}
-        for position, entry in enumerate(entries):
-            for term in _terms(entry.operator):
-                if (first := self._first.setdefault(term, position)) != position:
-                    self._holders.setdefault(term, [first]).append(position)
-        self._revisions: dict[str, list[int]] = {}  # after an edit, these override `_holders`
+class SimilarOperators:
+    """Operators are given by their position in `names`, which is in rank order."""
 
-    def revised(self, entries: Sequence[Entry], changed: Iterable[int]) -> Self:
-        """Copy the index for edited entries, which must have the same names and order."""
-        new = copy.copy(self)
-        new._entries, new._revisions = entries, self._revisions.copy()
-        for position in changed:
-            for term in _terms(self._entries[position].operator):
-                new._revisions[term] = [at for at in new._holding(term) if at != position]
-            for term in _terms(entries[position].operator):
-                new._revisions[term] = sorted([*new._holding(term), position])
-        return new
+    def __init__(self, names: Sequence[str]) -> None:
+        self._stems = list(map(_stem, names))
+        self._variants: dict[str, list[int]] = defaultdict(list)
+        # The plainest names come first, so that `conv2d` is listed before `_slow_conv2d`.
+        for position in sorted(range(len(names)), key=lambda at: _plainness(names[at])):
+            self._variants[self._stems[position]].append(position)
+        self._variants.pop("", None)
+        self._family: dict[str, list[str]] = defaultdict(list)
+        for members in map(str.split, _FAMILY_LINES.splitlines()):
+            for at, member in enumerate(members):
+                nearest = sorted(enumerate(members), key=lambda other: abs(other[0] - at))
+                self._family[member] += [name for _, name in nearest[1:]]
 
     def of(self, position: int, listed: Sequence[int] = ()) -> list[int]:
-        """Find the most similar operators that are not `listed`. A tie goes to the earlier one."""
-        entries, operator = self._entries, self._entries[position].operator
-        scores: dict[int, float] = {}
-        for term in sorted(_terms(operator)):  # a fixed order keeps the float sums reproducible
-            holders = self._revisions.get(term) or self._holders.get(term) or ()
-            if rarity := _RARITY.get(len(holders)):
-                weight = _WEIGHTS[term[0]] * rarity
-                for other in holders:
-                    scores[other] = scores.get(other, 0.0) + weight
-        doc = _doc(operator)
-        for name in {*_QUOTED.findall(doc), *_CAMEL_CASE.findall(doc)}:
-            if (mentioned := self._positions.get((operator.domain, name))) is not None:
-                scores[mentioned] = scores.get(mentioned, 0.0) + _MENTION
-        for known in (position, *listed):
-            scores.pop(known, None)
-        in_order = sorted(scores)
-        rank = entries[position].rank
-        for other in in_order[bisect_right(in_order, rank, key=lambda at: entries[at].rank) :]:
-            scores[other] *= _OTHER_TIER
-        best = sorted(in_order, key=scores.__getitem__, reverse=True)[:NEIGHBOURS]
-        alike = [other for other in best if scores[other] >= _ENOUGH]
-        return alike if alike or listed else best[:_FEWEST] or self._beside(position)
-
-    def _beside(self, position: int) -> list[int]:
-        """Fall back to adjacent operators that have the same argument names or the same file."""
-        terms = sorted(term for term in _terms(self._entries[position].operator) if term[0] in "cf")
-        holders = min((of for of in map(self._holding, terms) if len(of) > 1), key=len, default=())
-        start = max(0, bisect_left(holders, position) - 1)
-        return [other for other in holders[start : start + _FEWEST + 1] if other != position]
-
-    def _holding(self, term: str) -> Sequence[int]:
-        if term in self._revisions:
-            return self._revisions[term]
-        return self._holders.get(term) or ((self._first[term],) if term in self._first else ())
+        """Some of its variants, then one operator for each relative. None of them is `listed`."""
+        stem, known = self._stems[position], {position, *listed}
+        variants = (at for at in self._variants.get(stem, ()) if at not in known)
+        groups = filter(None, map(self._variants.get, self._family.get(stem, ())))
+        relatives = (group[0] for group in groups if group[0] not in known)
+        found = chain(islice(variants, MOST_SIMILAR // 2), relatives, variants)
+        return list(islice(found, MOST_SIMILAR))
 
 
-def _doc(operator: Operator) -> str:
-    return next((schema.doc for schema in documented(operator)), "")
+def _stem(name: str) -> str:
+    """The operation that a name stands for: `conv` for `QuantizedConv2D` and for `_slow_conv3d`."""
+    words = _WORD.findall(_DECORATION.sub(" ", name))
+    stem = "".join(word for word in map(str.lower, words) if word not in _QUALIFIERS)
+    stem = stem.replace("normalization", "norm")
+    return f"{stem}_" if stem and _IN_PLACE.search(name) else stem
 
 
-def _terms(operator: Operator) -> set[str]:
-    text = _SIGNATURE.sub("", _doc(operator)[:_OPENING].lower(), count=1)
-    words = _WORD.findall(_MARKUP.sub(" ", _SENTENCE_END.split(text, maxsplit=1)[0]))
-    summary = [word for word in words if word not in _COMMON][:_SUMMARY_WORDS]
-    name = " ".join(_NAME_WORD.findall(operator.name)).lower().split()
-    terms = [f"n{word}" for word in name] + [f"s{word}" for word in summary]
-    for kind, words in (("n", name), ("s", summary)):
-        for one, other in pairwise(words):
-            # Names abbreviate: MatMul is a "matrix multiplication".
-            terms += f"{kind}{one} {other}", f"p{one[:3]} {other[:3]}"
-    for schema in operator.schemas[-1:]:
-        terms += [f"a{item.name}" for item in schema.inputs + schema.attributes]
-        if schema.inputs:
-            ends = (*schema.inputs[:2], None, *schema.outputs[:1])
-            terms.append("c" + " ".join([item.name if item else "->" for item in ends]))
-        if schema.location:
-            terms.append(f"f{schema.location.path}")
-    return set(terms)
+def _plainness(name: str) -> tuple[bool, int]:
+    return name.startswith("_"), len(_WORD.findall(name))

@@ -55,17 +55,12 @@ def history(entry: Entry, reference: Reference) -> list[Block]:
 
 
 def _changes(old: Schema, new: Schema) -> list[Block]:
-    """What changed for a caller comes first. The wording follows in a fold."""
+    """Only a reader can tell a new behaviour from a new wording, so the diff is not folded."""
     changes = [change for change in compare_schemas(old, new) if change.area != "documentation"]
     changes += changed_values(old, new)
     changes.sort(key=lambda change: not change.breaking)
-    lines = reworded(old, new)
-    if changes:
-        blocks: list[Block] = [Bullets(tuple(map(sentence, changes)))]
-    else:
-        subject = "Only the wording changed." if lines else "Nothing changed for a caller."
-        blocks = [Paragraph(subject)]
-    if lines:
-        title = f"How the wording changed in version {new.version}"
-        blocks.append(Details(title, (CodeBlock("\n".join(lines), "diff"),)))
-    return blocks
+    blocks: list[Block] = [Bullets(tuple(map(sentence, changes)))] if changes else []
+    if lines := reworded(old, new):
+        lead = "The description changed, so the behaviour may have changed too:"
+        blocks += Paragraph(lead), CodeBlock("\n".join(lines), "diff", "wording")
+    return blocks or [Paragraph("Its interface and its description are the same as before.")]

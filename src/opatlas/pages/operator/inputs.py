@@ -36,7 +36,7 @@ def page_inputs(entries: list[Entry], reference: Reference) -> list[PageInputs]:
     mentioned = map(reference.names.mentioned_in, map(_words, operators, callees))
 
     def inputs(
-        entry: Entry, called: list[Operator], groups: dict[str, list[Entry]], named: set[Key]
+        entry: Entry, called: list[Operator], groups: dict[str, list[Key]], named: set[Key]
     ) -> PageInputs:
         involved = entry.operator, *called
         is_built_in = any(support.inspected.rules(op.domain).built_in(*op.key) for op in involved)
@@ -48,7 +48,7 @@ def page_inputs(entries: list[Entry], reference: Reference) -> list[PageInputs]:
             [seen for op in involved for seen in support.inspected.basis(op)],
             called,
             [sorted(support.types_on(device)) for device in devices if is_built_in],
-            {name: list(map(_address, group)) for name, group in groups.items()},
+            {name: [_address(by_key[key]) for key in group] for name, group in groups.items()},
             [_address(by_key[key]) for key in sorted(named)],
         )
 
@@ -60,7 +60,7 @@ def _words(operator: Operator, called: list[Operator]) -> str:
     texts.update(*(seen.calls for seen in operator.observations))
     for schema in operator.schemas:
         parameters: tuple[Parameter, ...] = (*schema.inputs, *schema.outputs)
-        texts.update([schema.doc, *(item.description for item in parameters)])
+        texts.update([schema.doc, schema.deprecation, *(item.description for item in parameters)])
         texts.update(item.description for item in schema.attributes)
         texts.update(item.description for item in schema.type_constraints)
     return " ".join(texts)

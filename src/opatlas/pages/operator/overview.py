@@ -3,6 +3,7 @@
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.first_sentences import documented
 from opatlas.catalog.reference import Reference
+from opatlas.catalog.related import successor
 from opatlas.model import Schema, call_signature
 from opatlas.model.signatures import marks_in
 from opatlas.pages.blocks import (
@@ -26,6 +27,7 @@ from opatlas.pages.operator.interface import (
     doc_prose,
     overload_name,
 )
+from opatlas.pages.operator.related import operator_links
 from opatlas.pages.operator.runs_on import allowed_types, runs_on
 from opatlas.pages.verdicts import LEGEND
 
@@ -47,6 +49,9 @@ def overview(entry: Entry, reference: Reference) -> list[Block]:
     elif sentence:
         blocks.append(Paragraph(sentence, "summary"))
     blocks += _deprecations(current)
+    if newer := successor(operator, reference):
+        links = operator_links([newer], operator.domain)
+        blocks.append(Paragraph((Strong("Use instead:"), " ", *links), "successor"))
     blocks += _support(entry, reference)
     blocks += _signatures(operator.name, current)
     if names := tuple(alias for alias in operator.aliases if "." in alias):

@@ -23,8 +23,8 @@ GROUP = 64
 SECTIONS: dict[str, Callable[[Entry, Reference], list[Block]]] = {
     "overview": overview,
     "interface": interface,
-    "implementations": implementations,
     "description": description,
+    "implementations": implementations,
     "notes": owner_notes,
     "examples": examples,
     "history": history,
@@ -45,8 +45,7 @@ def operator_pages(entries: Sequence[Entry], reference: Reference) -> Iterator[P
     for start in range(0, len(entries), GROUP):
         group = entries[start : start + GROUP]
         keys = [entry.operator.key for entry in group]
-        for index in (reference.summaries.__getitem__, reference.relations.of):
-            list(map(index, keys))
+        list(map(reference.summaries.__getitem__, keys))
         for summary in [reference.verdicts[key] for key in keys]:
             grid_of(summary, reference)
         pages = _pages(group, reference)
