@@ -111,7 +111,7 @@ def test_a_function_that_the_newest_release_lacks_does_not_run():
     old = replace(old, operators=(*old.operators, function))
     assert opatlas.support(Reference(merge([old])), "Twice", "CPU").status == "function"
     answer = opatlas.support(Reference(merge([old, release("2", "CPU", "int8")])), "Twice", "CPU")
-    assert (answer.status, answer.reason) == ("no-kernel", "acme 2 no longer has Twice")
+    assert (answer.status, answer.reason) == ("no-kernel", "acme 2 does not have Twice")
 
 
 def on_hardware(name, **outcomes):

@@ -20,8 +20,15 @@ from opatlas.plumbing.errors import Report
 
 
 def choose(merged: Catalog, release: Release = "", report: Report | None = None) -> Catalog:
-    """The facts of the builds that answer, with one schema for each version and overload."""
-    return Choice(merged, release, report=report).catalog
+    """The facts of the builds that answer, with one schema for each version and overload.
+
+    With `release`, the operators that only other releases have are left out.
+    """
+    choice = Choice(merged, release, report=report)
+    if not release:
+        return choice.catalog
+    operators = tuple(choice.operator(op) for op in merged.operators if choice.has(op))
+    return Catalog(operators, choice.inspected, merged.tiers)
 
 
 class Choice:
@@ -38,7 +45,11 @@ class Choice:
         self._report = report or Report()
         self._builds = {build.id: build for build in merged.inspected}
         dated = [build for build in merged.inspected if build.version]
-        self._pinned = {build.lineage for build in dated if build.version == release}
+        # A specification may have a release of the same name as the runtime that was meant.
+        named = [build for build in dated if build.version == release]
+        self._pinned = {b.lineage for b in [b for b in named if b.devices or b.measured] or named}
+        pinned = (build for build in dated if build.lineage in self._pinned)
+        self._other_releases = {build.id for build in pinned if build.version != release}
         self._narrowed = {d for b in merged.inspected if b.setup == setup != "" for d in b.measured}
         releases = {(build.lineage, build.version) for build in dated}
         self.has_history = len(releases) > len({build.lineage for build in dated})
@@ -46,17 +57,22 @@ class Choice:
         self._newest = cache(self._newest_of)
 
     @cached_property
-    def catalog(self) -> Catalog:
-        operators = tuple(filter(None, map(self.operator, self._merged.operators)))
-        inspected = tuple(filter(None, map(self._inspection, self._merged.inspected)))
-        self._note_lost_measurements(inspected)
-        return Catalog(operators, inspected, self._merged.tiers)
+    def inspected(self) -> tuple[Inspection, ...]:
+        return tuple(filter(None, map(self._inspection, self._merged.inspected)))
 
-    def operator(self, merged: Operator) -> Operator | None:
-        """None if only other releases than the one asked for have it."""
+    @cached_property
+    def catalog(self) -> Catalog:
+        self._note_lost_measurements(self.inspected)
+        operators = tuple(map(self.operator, self._merged.operators))
+        return Catalog(operators, self.inspected, self._merged.tiers)
+
+    def has(self, merged: Operator) -> bool:
+        """False if only other releases than the one asked for have an operator."""
+        lists = builds_of(merged)
+        return not (lists and all(map(self._is_of_others, lists)))
+
+    def operator(self, merged: Operator) -> Operator:
         operator = self._chosen_facts(merged) if self.has_history or self._narrowed else merged
-        if self._pinned and _has_facts(merged) and not _has_facts(operator):
-            return None
         if len({fact.builds for fact in operator.schemas + operator.implementations}) < 2:
             return operator
         schemas, conflicts = join_schemas(operator.qualified_name, operator.schemas, self._report)
@@ -86,7 +102,7 @@ class Choice:
         )
 
     def _of_newest(self, facts: Sequence[Reported]) -> tuple[Reported, ...]:
-        """An operator is described by the newest release that has it."""
+        """An operator is described by the release asked for, or else by the newest that has it."""
         chosen = self._newest(frozenset(fact.builds for fact in facts))
         return tuple([fact for fact in facts if fact.builds in chosen])
 
@@ -94,9 +110,13 @@ class Choice:
         known = [self._builds[name] for name in set().union(*lists) if name in self._builds]
         known.sort(key=lambda build: release_key(build.version))
         wanted = {build.lineage: build.version for build in known}
-        wanted |= dict.fromkeys(self._pinned, self._release)
+        if not all(map(self._is_of_others, lists)):
+            wanted |= dict.fromkeys(self._pinned, self._release)
         others = {b.id for b in known if b.version and b.version != wanted[b.lineage]}
         return {builds for builds in lists if not (builds and others.issuperset(builds))}
+
+    def _is_of_others(self, builds: Builds) -> bool:
+        return bool(builds) and self._other_releases.issuperset(builds)
 
     def _any_answers_for(self, builds: Builds, domain: str, device: str) -> bool:
         return not builds or any(self._answers(name, domain, device) for name in builds)
@@ -141,6 +161,8 @@ class Choice:
         """Without the devices that another build answers for; None if nothing is left."""
         if not (self.has_history or self._narrowed):
             return build
+        if build.id in self._other_releases:
+            return None
 
         def answers(device: str) -> bool:
             return any(self._answers(build.id, domain, device) for domain in build.domains or [""])
@@ -174,5 +196,6 @@ class Choice:
         return tuple(sorted(joined, key=kernel_order))
 
 
-def _has_facts(operator: Operator) -> bool:
-    return bool(operator.schemas or operator.implementations or operator.observations)
+def builds_of(operator: Operator) -> set[Builds]:
+    facts = operator.schemas + operator.implementations + operator.observations
+    return {fact.builds for fact in facts}

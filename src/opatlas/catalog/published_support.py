@@ -10,7 +10,7 @@ class PublishedSupport(Support):
     def __init__(self, publication: Publication) -> None:
         super().__init__(publication.judged)
         self._stand_ins = publication.stand_ins
-        self.operators |= self._stand_ins
+        self.operators = {**self.operators, **self._stand_ins}
         self.inspected.devices = Support(publication.catalog).inspected.devices
 
     def judge(self, use: Use, device: str) -> Verdict:

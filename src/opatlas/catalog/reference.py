@@ -13,12 +13,13 @@ from opatlas.catalog.patterns import Patterns
 from opatlas.catalog.publication import Publication, choose_pages
 from opatlas.catalog.settings import Settings, Site
 from opatlas.catalog.tiers import NO_SCHEMA, tier_chooser
-from opatlas.model import CORE, Catalog, Operator, replace
+from opatlas.model import CORE, Catalog, Operator, Release, replace
 from opatlas.plumbing.errors import Report
 from opatlas.plumbing.extensions import load_extension
 
 if TYPE_CHECKING:  # a command imports only the indexes that it uses
     from opatlas.catalog.first_sentences import Summaries
+    from opatlas.catalog.history import History
     from opatlas.catalog.notes import Notes
     from opatlas.catalog.related import Relations
     from opatlas.catalog.support import Support
@@ -44,6 +45,7 @@ class Reference(Entries):
         base: Path = Path(),
         report: Report | None = None,
         site: Site | None = None,
+        release: Release = "",
     ) -> None:
         self.settings = settings or Settings(sources=())
         self.base = base  # relative paths in the settings start here
@@ -51,7 +53,7 @@ class Reference(Entries):
         self.site = site or Site()
         # Every build's facts, and the hidden operators too: never for an output.
         self.collected = catalog, baseline
-        self._choice = Choice(catalog, report=self.report)
+        self._choice = Choice(catalog, release, report=self.report)
         catalog, baseline = self._choice.catalog, baseline and choose(baseline)
         present = {operator.key for operator in catalog.operators}
         removed = {op.key: op for op in (baseline or Catalog()).operators if op.key not in present}
@@ -76,7 +78,7 @@ class Reference(Entries):
         indexes = {name: vars(new).pop(name) for name in vars(self) if hasattr(type(self), name)}
         new.collected = with_operators(self.collected[0], operators), self.collected[1]
         new._publication, shown = self._publication.revised(
-            list(filter(None, map(self._choice.operator, operators)))
+            list(map(self._choice.operator, operators))
         )
         new.catalog = new._publication.catalog
         changed = {op.key: replace(self.by_key[op.key], operator=op) for op in shown}
@@ -104,9 +106,29 @@ class Reference(Entries):
         """Other facts of the same sources, in which the same operators are hidden."""
         return Publication(catalog, self._hidden, self._publication)
 
-    def support_of(self, catalog: Catalog) -> "Support":
-        """Verdicts for another choice of builds."""
-        return _support(self.published(catalog))
+    @cached_property
+    def history(self) -> "History":
+        return self.history_of(self.collected[0])
+
+    def history_of(self, merged: Catalog) -> "History":
+        from opatlas.catalog.history import History
+
+        return History(_support(self.published(merged)))
+
+    @property
+    def has_history(self) -> bool:
+        """Whether the sources have several releases of some software."""
+        return self._choice.has_history
+
+    def at(self, release: str) -> "Reference":
+        """The same reference as one release answers. `release` is spelled as a user types it."""
+        if not release:
+            return self
+        merged, baseline = self.collected
+        found = self.history.find(release)
+        return Reference(
+            merged, self.settings, baseline=baseline, base=self.base, site=self.site, release=found
+        )
 
     @cached_property
     def verdicts(self) -> "SupportSummaries":

@@ -1,18 +1,19 @@
 """`opatlas check-model`"""
 
 import sys
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
 
 from opatlas.cli.console import page, say
-from opatlas.cli.options import with_project
-from opatlas.cli.support import how_known
+from opatlas.cli.options import release_option, with_project
+from opatlas.cli.support import how_known, since_lines
 from opatlas.plumbing.errors import OpatlasError, printable
 
 if TYPE_CHECKING:
     from opatlas.catalog.support import Support
-    from opatlas.catalog.support.check_model import NodeVerdict, Outcome
+    from opatlas.catalog.support.check_model import NodeVerdict, Outcome, ReleaseOutcome
     from opatlas.project import Project
 
 _EXAMPLE = """\b
@@ -32,8 +33,11 @@ _NAMED_NODES = 10
     help="Such as CPU; or CUDA,CPU for the order in which the runtime tries them.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@release_option
 @with_project
-def command(project: "Project", models: tuple[str, ...], device: str, as_json: bool) -> None:
+def command(
+    project: "Project", models: tuple[str, ...], device: str, as_json: bool, release: str
+) -> None:
     """List every node that keeps a model from running on a device.
 
     MODEL is an .onnx file, a .pt2 file, a SavedModel folder or a GraphDef file.
@@ -41,17 +45,19 @@ def command(project: "Project", models: tuple[str, ...], device: str, as_json: b
     """
     import msgspec
 
-    from opatlas.catalog.builds import choose
+    from opatlas.catalog.history import History
+    from opatlas.catalog.model_releases import check_releases
     from opatlas.catalog.support import Support
-    from opatlas.catalog.support.check_model import check_model
-    from opatlas.catalog.support.spelling import find_devices
+    from opatlas.catalog.support.spelling import find_devices, find_setup
 
-    support = Support(choose(project.collect()))
-    find_devices(support, device)  # a wrong name is one error, and not one for each model
+    history = History(Support(project.collect()))
+    # A wrong name is one error, and not one for each model.
+    support = history.at(release and history.find(release))
+    find_devices(support, find_setup(support, device)[0])
     outcomes, errors = [], []
     for model in models:
         try:
-            outcomes.append(check_model(model, support, device))
+            outcomes.append(check_releases(model, history, device, release))
         except OpatlasError as error:  # one bad file should not cost the answers for the others
             errors.append(str(error))
     if outcomes and as_json:
@@ -78,6 +84,23 @@ def _lines(outcome: "Outcome", support: "Support") -> list[str]:
             lines.append(f"    and {more} more; --json names them all")
     if outcome.supported is None and (remedy := _remedy(outcome, support)):
         lines.append(f"  {remedy}")
+    return lines + _release_lines(outcome) if outcome.releases else lines
+
+
+def _release_lines(outcome: "Outcome") -> list[str]:
+    lines = [f"  this answer is for release {outcome.release}"] if outcome.release else []
+    lines += since_lines([(each.version, bool(each.supported)) for each in outcome.releases])
+
+    def gist(each: "ReleaseOutcome") -> object:
+        return each.supported, each.blocker and (each.blocker.node, each.blocker.status)
+
+    for _, group in groupby(outcome.releases, gist):
+        *earlier, last = group
+        names = ", ".join(each.version for each in (*earlier, last))
+        node = last.blocker
+        where = f"node {node.node} ({node.operator}): " if node and node.operator else ""
+        why = f": {where}{node.reason}" if node else ""
+        lines.append(f"  it {_WORDS[last.supported]} {names}{why}")
     return lines
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from opatlas.cli.console import page
-from opatlas.cli.options import with_project
-from opatlas.cli.support import answer_lines
+from opatlas.cli.options import release_option, with_project
+from opatlas.cli.support import answer_lines, release_lines
 from opatlas.plumbing.errors import OpatlasError, Report, printable, some
 
 if TYPE_CHECKING:
@@ -30,8 +30,9 @@ _MOST_OTHERS = 8
 @click.command("explain", epilog=_EXAMPLE, context_settings={"ignore_unknown_options": True})
 @click.argument("words", metavar="[TEXT]", nargs=-1)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@release_option
 @with_project
-def command(project: "Project", words: tuple[str, ...], as_json: bool) -> None:
+def command(project: "Project", words: tuple[str, ...], as_json: bool, release: str) -> None:
     """Say what a framework's error means, and what would run.
 
     TEXT is the error, its traceback or a whole log. Without it, standard input is read.
@@ -43,7 +44,7 @@ def command(project: "Project", words: tuple[str, ...], as_json: bool) -> None:
 
     text = _text(words)
     project.report = Report(project.report.warn)  # the sources' notes are about other operators
-    found = explain(project.reference(), text)
+    found = explain(project.reference().at(release), text)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:
@@ -81,8 +82,8 @@ def _lines(found: "Explanation") -> Iterator[str]:
     for answer in found.answers[1:]:
         if answer.overload == found.overload:
             yield from answer_lines(name, answer)
-    for release in found.releases:
-        yield f"{release.framework} {release.version}: {release.status}: {release.reason}"
+    if found.releases:
+        yield from release_lines(found)
     yield from found.notes
     if found.also:
         yield f"The same error can come from {some(found.also, _MOST_OTHERS)}."

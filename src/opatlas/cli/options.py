@@ -10,6 +10,9 @@ import click
 if TYPE_CHECKING:
     from opatlas.project import Project
 
+release_option = click.option(
+    "--release", default="", metavar="R", help="Answer for this release. Default: the newest."
+)
 strict_option = click.option("--strict", is_flag=True, help="Make warnings errors.")
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from opatlas.cli.console import page, terminal_size, uses_color
-from opatlas.cli.options import with_project
+from opatlas.cli.options import release_option, with_project
 
 if TYPE_CHECKING:
     from opatlas.project import Project
@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
 @click.command("show")
 @click.argument("name")
+@release_option
 @with_project
-def command(project: "Project", name: str) -> None:
+def command(project: "Project", name: str, release: str) -> None:
     """Print an operator's page.
 
     NAME is spelled as in a program or an error, in any letter case.
@@ -27,7 +28,7 @@ def command(project: "Project", name: str) -> None:
     from opatlas.formatters.terminal import TerminalWriter
     from opatlas.pages.operator.page import operator_page
 
-    reference = project.reference()
+    reference = project.reference().at(release)
     writer = TerminalWriter(reference, min(terminal_size().columns, 120), uses_color(sys.stdout))
     page(
         writer.blocks(operator_page(reference.by_key[reference.choose(name).key], reference).blocks)

@@ -1,14 +1,16 @@
 """`opatlas support`"""
 
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
 
 from opatlas.cli.console import page
-from opatlas.cli.options import with_project
+from opatlas.cli.options import release_option, with_project
 from opatlas.plumbing.errors import printable
 
 if TYPE_CHECKING:
+    from opatlas.catalog.queries import Answers
     from opatlas.catalog.support.question import Answer
     from opatlas.project import Project
 
@@ -31,6 +33,7 @@ _EVIDENCE = {"source": "read in the source"}  # the other kinds explain themselv
     help="Such as T=float16; may repeat. Default: list all that run.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@release_option
 @with_project
 def command(
     project: "Project",
@@ -39,13 +42,16 @@ def command(
     version: str | None,
     types: tuple[str, ...],
     as_json: bool,
+    release: str,
 ) -> None:
     """Say whether an operator runs on a device, in a type, at a version."""
     import msgspec
 
     from opatlas.catalog.queries import support
 
-    found = support(project.reference(), name, device, version=version, types=types)
+    found = support(
+        project.reference(), name, device, version=version, types=types, release=release
+    )
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:
@@ -54,6 +60,8 @@ def command(
         for place in sorted({answer.device for answer in found.answers}):
             first, *others = (answer for answer in found.answers if answer.device == place)
             lines += [*answer_lines(subject, first), *_other_overloads(first, others)]
+            if place == found.device and found.releases:
+                lines += release_lines(found)
         page(printable("\n".join(lines)))
 
 
@@ -75,6 +83,26 @@ def answer_lines(name: str, answer: "Answer") -> list[str]:
         verb = "is known to" if answer.status == "unknown" else "would"
         lines.append(f"  it {verb} run with {' or '.join(answer.alternatives)}")
     return lines
+
+
+def release_lines(found: "Answers") -> list[str]:
+    """Which release the answer is for, and then each range of releases with one status."""
+    from opatlas.catalog.support.verdict import RUNS
+
+    name = found.releases[0].framework
+    lines = [f"  this answer is for {name} {found.release}"] if found.release else []
+    lines += since_lines([(each.version, each.status in RUNS) for each in found.releases])
+    for status, group in groupby(found.releases, lambda each: each.status):
+        alike = list(group)
+        why = "" if status in RUNS else f": {alike[-1].reason}"
+        lines.append(f"  {name} {', '.join(each.version for each in alike)}: {status}{why}")
+    return lines
+
+
+def since_lines(answers: list[tuple[str, bool]]) -> list[str]:
+    from opatlas.catalog.history import since
+
+    return [f"  it runs since {start}"] if (start := since(answers)) else []
 
 
 def _status(answer: "Answer") -> str:

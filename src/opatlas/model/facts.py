@@ -347,7 +347,7 @@ class Inspection(Fact, frozen=True):
     @property
     def lineage(self) -> tuple[str, str]:
         """Builds with one lineage are releases of the same software."""
-        return self.framework, self.library
+        return ("", self.library) if self.library else (self.framework, "")
 
     @property
     def name(self) -> str:

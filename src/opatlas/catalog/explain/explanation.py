@@ -12,16 +12,17 @@ from opatlas.catalog.explain.answers import (
     with_alternatives,
 )
 from opatlas.catalog.explain.find_operator import Subject, Subjects, domains_of
-from opatlas.catalog.explain.notes import inferences, outlook
-from opatlas.catalog.explain.releases import ReleaseAnswer, releases
+from opatlas.catalog.explain.notes import inferences, outlook, upgrade
 from opatlas.catalog.explain.text import error_text
+from opatlas.catalog.history import History
 from opatlas.catalog.merge import merge
 from opatlas.catalog.queries import Answers
 from opatlas.catalog.reference import Reference
+from opatlas.catalog.release_answers import answering_release, by_release, runs_since
 from opatlas.catalog.support import Complaint, ErrorReader, ErrorText, Support
 from opatlas.catalog.support.question import Answer, Combination
 from opatlas.catalog.support.verdict import RUNS
-from opatlas.model import Catalog, Operator, replace
+from opatlas.model import Operator, replace
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.extensions import start_installed
 
@@ -37,7 +38,6 @@ class Explanation(Answers, frozen=True, kw_only=True):
     found_by: str = ""
     also: tuple[str, ...] = ()  # other operators that reach the same kernel
     runs_in: tuple[Combination, ...] = ()  # where the error's own types do not run
-    releases: tuple[ReleaseAnswer, ...] = ()
     notes: tuple[str, ...] = ()
     page: str = ""  # from the site's docs folder
     url: str = ""
@@ -53,17 +53,18 @@ def explain(reference: Reference, pasted: str) -> Explanation:
     """Explain the last error in a text. The baseline counts as one more release."""
     merged, baseline = reference.collected
     merged = merge([merged, baseline]) if baseline else merged
+    history = reference.history_of(merged)
     text = error_text(pasted)
     subjects = Subjects(reference, merged, text)
     if not (errors := _errors(text)):
-        return _by_message(reference, merged, subjects)
+        return _by_message(reference, history, subjects)
     *earlier, (complaint, framework, reader) = errors
     subject = subjects.of(complaint, framework, reader)
     if subject and (refined := reader.refine(complaint, subject.operator)):
-        found = _of_operator(reference, merged, refined, framework, subject)
+        found = _of_operator(reference, history, refined, framework, subject)
     else:
         _require_framework(reference, complaint, framework, reader)
-        found = _without_operator(reference, merged, complaint, framework)
+        found = _without_operator(reference, history, complaint, framework)
     names = dict.fromkeys(error.complaint.name or error.complaint.kernel for error in earlier)
     if others := ", ".join(n for n in names if n not in ("", complaint.name, complaint.kernel)):
         note = f"This is the last error in the text. Earlier ones name {others}."
@@ -92,7 +93,7 @@ def _unrecognised(why: str, **more: object) -> Explanation:
     return replace(_explanation([answer]), recognised=False, answers=[], **more)
 
 
-def _by_message(reference: Reference, merged: Catalog, subjects: Subjects) -> Explanation:
+def _by_message(reference: Reference, history: History, subjects: Subjects) -> Explanation:
     if not (subject := subjects.by_message()):
         return _unrecognised("the text has no error of a known form that names an operator")
     calls = subject.seen
@@ -104,7 +105,7 @@ def _by_message(reference: Reference, merged: Catalog, subjects: Subjects) -> Ex
         types = {key: of for key, of in first.items() if all(c.types.get(key) == of for c in calls)}
     runtimes = reference.support.inspected.runtimes(subject.operator.domain)
     framework = next((run.build.framework for run in runtimes if run.build.measured), "")
-    return _of_operator(reference, merged, Complaint(0, types=types), framework, subject)
+    return _of_operator(reference, history, Complaint(0, types=types), framework, subject)
 
 
 def _require_framework(
@@ -119,7 +120,7 @@ def _require_framework(
 
 
 def _without_operator(
-    reference: Reference, merged: Catalog, complaint: Complaint, framework: str
+    reference: Reference, history: History, complaint: Complaint, framework: str
 ) -> Explanation:
     name, notes = complaint.name, complaint.notes
     if complaint.kernel and not name:
@@ -137,14 +138,23 @@ def _without_operator(
         notes = (*filter(None, [complaint.cause]), *notes, *advice)
         return _unrecognised("the error names no operator", framework=framework, notes=notes)
     answer = loading(complaint, reference.support, framework)
-    history = releases(reference, merged, framework, lambda of: loading(complaint, of, framework))
-    more = {"framework": framework, "releases": tuple(history), "notes": notes}
+    builds = (build for build in reference.catalog.inspected if build.framework == framework)
+    domain = complaint.domain or next((d for build in builds for d in build.domains), "")
+    releases = by_release(history, domain, "", lambda of: loading(complaint, of, framework))
+    release = answering_release(reference.support, [domain], "CPU")
+    more = {
+        "framework": framework,
+        "release": release,
+        "since": runs_since(releases),
+        "releases": releases,
+        "notes": (*upgrade(releases), *notes),
+    }
     return _explanation([answer], "", complaint.domain, **more)
 
 
 def _of_operator(
     reference: Reference,
-    merged: Catalog,
+    history: History,
     complaint: Complaint,
     framework: str,
     subject: Subject,
@@ -155,9 +165,7 @@ def _of_operator(
     asked = replace(complaint, device=complaint.device or assumed)
 
     def answer_of(release: Support) -> Answer:
-        if own := release.operators.get(operator.key):
-            return answers_to(asked, release, own)[0]
-        return plain_answer(asked, "unknown", "its source does not have this operator")
+        return answers_to(asked, release, release.operators[operator.key])[0]
 
     top, *rest = answers_to(asked, support, operator)
     runs_in: tuple[Combination, ...] = ()
@@ -166,14 +174,14 @@ def _of_operator(
         if asked.types:
             untyped = replace(asked, types={}, device=top.device if rest else asked.device)
             runs_in = answers_to(untyped, support, operator)[0].combinations
-    history = releases(reference, merged, framework, answer_of)
+    releases = by_release(history, operator.domain, top.device, answer_of)
     build = support.inspected.behind(operator, top.device, top.evidence)
     release = build.name if build else framework
     release = "the source tree" if top.evidence in ("source", "hinted") else release
     is_known = top.device in known_devices(support, operator)
     notes = [
         *inferences(complaint, subject, top),
-        *outlook(complaint, subject, top, history, release, is_known),
+        *outlook(complaint, subject, top, releases, release, is_known),
         *complaint.notes,
     ]
     return _explanation(
@@ -185,7 +193,9 @@ def _of_operator(
         found_by=subject.found_by,
         also=tuple(other.qualified_name for other in subject.others),
         runs_in=runs_in,
-        releases=tuple(history),
+        release=answering_release(support, [operator.domain], top.device),
+        since=runs_since(releases),
+        releases=releases,
         notes=tuple(notes),
         **_links(reference, operator),
     )

@@ -1,9 +1,9 @@
 """The sentences that stand under the answer to an error."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from opatlas.catalog.explain.find_operator import Subject
-from opatlas.catalog.explain.releases import ReleaseAnswer
+from opatlas.catalog.release_answers import ReleaseAnswer, runs_since
 from opatlas.catalog.support import Complaint
 from opatlas.catalog.support.question import Answer
 from opatlas.catalog.support.reasons import describe
@@ -32,7 +32,7 @@ def outlook(
     complaint: Complaint,
     subject: Subject,
     top: Answer,
-    history: list[ReleaseAnswer],
+    history: Sequence[ReleaseAnswer],
     release: str,
     is_known: bool,
 ) -> Iterator[str]:
@@ -43,11 +43,8 @@ def outlook(
     if complaint.cause or complaint.unjudged:
         yield from filter(None, [complaint.cause])
         return
-    refusing = [n for n, each in enumerate(history) if each.status in ("no-kernel", "invalid")]
-    later = history[refusing[-1] + 1 :] if refusing else []
-    if fixed := next((each for each in later if each.status in RUNS), None):
-        old = history[refusing[-1]]
-        yield f"A newer release has it: it runs in {fixed.version}, and not in {old.version}."
+    if advice := upgrade(history):
+        yield from advice
     elif top.status == "unknown" and not is_known:
         yield f"To see what runs on {top.device}, use a source from a build that has it."
     elif top.status == "unknown" and not subject.operator.observations:
@@ -63,6 +60,15 @@ def outlook(
     else:
         unlike = ", or a call unlike those that were measured" * (top.evidence == "measured")
         yield f"It runs in {release}: suspect an older release or another build{unlike}."
+
+
+def upgrade(history: Sequence[ReleaseAnswer]) -> list[str]:
+    """A sentence, if some release refuses the call and all from a later one on run it."""
+    refusing = [each for each in history if each.status in ("no-kernel", "invalid")]
+    if not (refusing and (release := runs_since(history))):
+        return []
+    name, old = refusing[-1].framework, refusing[-1].version
+    return [f"A newer release has it: upgrade to {name} {release} or later. It fails in {old}."]
 
 
 def _still_failing(complaint: Complaint, subject: Subject) -> Iterator[str]:

@@ -19,7 +19,7 @@ from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Limit, Status
-from opatlas.model import EVIDENCE, Evidence, replace
+from opatlas.model import EVIDENCE, Evidence, Release, replace
 
 WHOLE_MODEL = "(model)"
 
@@ -38,6 +38,12 @@ class NodeVerdict(Struct, frozen=True):
     device: str = ""  # where it runs, if anywhere
 
 
+class ReleaseOutcome(Struct, frozen=True):
+    version: Release
+    supported: bool | None
+    blocker: NodeVerdict | None  # the first thing that stops the model in this release
+
+
 class Outcome(Struct, frozen=True):
     model: str
     supported: bool | None  # `None` if only unknowns stand in the way
@@ -47,12 +53,18 @@ class Outcome(Struct, frozen=True):
     devices: list[str]
     fallbacks: list[NodeVerdict]  # those that run, though not or not surely on the first device
     unmeasured: bool  # `opatlas measure` could settle some of the unknowns
+    release: Release | None = None  # the one that the answer is for
+    since: Release | None = None  # it runs in this release and in every later known one
+    releases: tuple[ReleaseOutcome, ...] = ()  # oldest first; none unless several are known
 
 
 def check_model(name: str, support: Support, device: str) -> Outcome:
     """`device` may list several, in the order in which the runtime tries them."""
     devices = find_devices(support, device)
-    model = read_model(Path(name), support)
+    return judge_model(name, read_model(Path(name), support), support, devices)
+
+
+def judge_model(name: str, model: Model, support: Support, devices: list[str]) -> Outcome:
     # An optimizer may drop the spare nodes, but only a model of one node is sure to stay so.
     size = 1 if len(model.nodes) == 1 else max(2, sum(not node.spare for node in model.nodes))
     placers = {

@@ -107,7 +107,7 @@ class Inspected:
         return dict(sorted(found.items()))
 
     def is_gone(self, operator: Operator, runtime: Runtime) -> bool:
-        """Whether only releases before a runtime's own have the operator."""
+        """Whether a runtime's release lacks an operator that other releases have."""
         if not (runtime.build.version and operator.schemas):
             return False
         current = self._current(runtime)

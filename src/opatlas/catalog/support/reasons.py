@@ -20,7 +20,7 @@ class Why(Enum):
 
     # What the specification and the runtime allow.
     NOT_YET = "{} does not exist before version {}"
-    REMOVED = "{} no longer has {}"
+    REMOVED = "{} does not have {}"
     LAGS = "{} lacks version {} of {}"
     LACKS_DOMAIN = "{} does not have the domain {}"
     OPSET_TOO_NEW = "{} loads {} up to opset {}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from opatlas.catalog.support.runtime import runtime_rules
 from opatlas.catalog.support.support import Support
@@ -56,6 +57,16 @@ def find_device(support: Support, word: str) -> tuple[str, str]:
         return device, ""
     remedy = f" The catalogue has {', '.join(seen)}." if seen else ""
     raise BadQuestion(f"there is no device named `{word}`", suggest(name, known) + remedy)
+
+
+def find_setup(support: Support, word: str) -> tuple[str, str]:
+    """The device and the `Inspection.setup` that a word such as `T4` names; else just the word."""
+    with suppress(BadQuestion):
+        find_devices(support, word or "CPU")
+        return word, ""
+    builds = (build for build in support.catalog.inspected if build.measured)
+    named = {(b.measured[0], b.setup) for b in builds if word.casefold() in b.setup.casefold()}
+    return named.pop() if len(named) == 1 else (word, "")
 
 
 def split_devices(words: str) -> list[str]:

@@ -1,5 +1,11 @@
 """The verdicts of one catalogue, for the calls that a model or a function's body makes."""
 
+import copy
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Self
+
+from opatlas.catalog.builds import Choice
 from opatlas.catalog.support.axes import Axes, type_axes
 from opatlas.catalog.support.inspected import Inspected
 from opatlas.catalog.support.reasons import Why
@@ -11,14 +17,32 @@ from opatlas.model import SOURCE_TREE, Catalog, Operator, Schema, replace, versi
 from opatlas.plumbing.errors import suggest
 
 NESTING_LIMIT = 50
+Key = tuple[str, str]
+
+
+class _ChosenOperators(Mapping[Key, Operator]):
+    """Each is worked out when it is asked for, because a question needs only a few."""
+
+    def __init__(self, merged: Mapping[Key, Operator], choice: Choice) -> None:
+        self._merged = merged
+        self._chosen = cache(lambda key: choice.operator(merged[key]))
+
+    def __getitem__(self, key: Key) -> Operator:
+        return self._chosen(key)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._merged)
+
+    def __len__(self) -> int:
+        return len(self._merged)
 
 
 class Support:
     """Answers for one catalogue."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, operators: Mapping[Key, Operator] | None = None) -> None:
         self.catalog = catalog
-        self.operators = {operator.key: operator for operator in catalog.operators}
+        self.operators = operators or {operator.key: operator for operator in catalog.operators}
         self.inspected = Inspected(catalog)
         self._axes: dict[object, Axes] = {}
         self._targets: dict[object, Target] = {}
@@ -26,6 +50,14 @@ class Support:
         self._verdicts: dict[tuple[Use, str], Verdict] = {}
         self._types: dict[str, set[str]] = {}
         self._depth = 0
+
+    def for_choice(self, choice: Choice) -> Self:
+        """For a merged catalogue: the answers of some of its builds."""
+        new = copy.copy(self)
+        operators = _ChosenOperators(self.operators, choice)
+        Support.__init__(new, replace(self.catalog, inspected=choice.inspected), operators)
+        new.inspected.devices = self.inspected.devices
+        return new
 
     def types_on(self, device: str) -> set[str]:
         """The types that some kernel of a device takes."""

@@ -1,0 +1,136 @@
+"""The releases of a merged catalogue, and what each of them has and answers."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from opatlas.catalog.builds import Choice, builds_of
+from opatlas.catalog.names import Key
+from opatlas.catalog.support import Support
+from opatlas.model import SOURCE_TREE, UNRELEASED, Inspection, Release, release_key, version_key
+from opatlas.plumbing.errors import OpatlasError, some
+
+_MOST_NAMED = 30
+
+
+class Onset(NamedTuple):
+    """The first known release that has something, and the known release before it."""
+
+    release: Release
+    before: Release
+
+    @property
+    def is_exact(self) -> bool:
+        """False if a release between the two may exist, and was not read."""
+        old, new = version_key(self.before), version_key(self.release)
+        at = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
+        if at is None or self.release == UNRELEASED:
+            return bool(self.before)
+        return new[at] == old[at] + 1 and not any(new[at + 1 :])
+
+    def __str__(self) -> str:
+        return self.release if self.is_exact else f"{self.release} or earlier"
+
+
+def since(answers: Sequence[tuple[Release, bool]]) -> Onset | None:
+    """Where the last run of yes begins, given each release's answer, oldest first."""
+    start = len(answers)
+    while start and answers[start - 1][1]:
+        start -= 1
+    if start == len(answers):
+        return None
+    return Onset(answers[start][0], answers[start - 1][0] if start else "")
+
+
+class History:
+    def __init__(self, merged: Support) -> None:
+        """`merged` is for a catalogue with every build's facts. It is not asked itself."""
+        self.merged = merged
+        self._builds: dict[object, dict[Release, list[Inspection]]] = {}  # by lineage
+        dated = (build for build in merged.catalog.inspected if build.version)
+        for build in sorted(dated, key=lambda build: release_key(build.version)):
+            self._builds.setdefault(build.lineage, {}).setdefault(build.version, []).append(build)
+        self.choice, self.at = cache(self._choice), cache(self._at)
+        self.builds = cache(self._builds_of)
+
+    def find(self, word: str) -> Release:
+        """The release that a user means. `1.20` means the newest of 1.20.0, 1.20.1 and so on."""
+        known = sorted({name for of in self._builds.values() for name in of}, key=release_key)
+        bare = word.strip().lower().removeprefix("v")
+        exact = [name for name in known if name == word or name.lower().removeprefix("v") == bare]
+        if found := exact or [name for name in known if name.startswith(f"{bare}.")]:
+            return found[-1]
+        has = f"They have {some(known[::-1], _MOST_NAMED)}." if known else "They name no release."
+        raise OpatlasError(
+            f"The sources have no release `{word}`. {has} Add it with `opatlas collect --release`."
+        )
+
+    def _choice(self, release: Release, setup: str = "") -> Choice:
+        return Choice(self.merged.catalog, release, setup)
+
+    def _at(self, release: Release, setup: str = "") -> Support:
+        """The answers of one release; of the newest for each device if `release` is empty."""
+        return self.merged.for_choice(self.choice(release, setup))
+
+    def _builds_of(self, domain: str, device: str = "") -> dict[Release, list[Inspection]]:
+        """The releases that know a domain, and a device if one is given, oldest first.
+
+        If several kinds of software have releases, one that has devices is preferred.
+        """
+        found = []
+        for releases in self._builds.values():
+            fitting = {
+                name: own
+                for name, builds in releases.items()
+                if (own := [build for build in builds if _knows(build, domain, device)])
+            }
+            has_devices = any(b.devices or b.measured for of in fitting.values() for b in of)
+            found.append((len(fitting) > 1, has_devices, fitting))
+        return max(found, key=lambda each: each[:2])[2] if found else {}
+
+    def releases(self, domains: Iterable[str], device: str = "") -> list[Release]:
+        """Oldest first; none unless there are several."""
+        known = {name for domain in domains for name in self.builds(domain, device)}
+        return sorted(known, key=release_key) if len(known) > 1 else []
+
+    def presence(self, key: Key) -> list[tuple[Release, bool]]:
+        """Whether each release has an operator. One that may hide it in an unread file is left out."""
+        operator = self.merged.operators[key]
+        ids, found = set().union(*builds_of(operator)), []
+        devices = {kernel.device for kernel in operator.implementations} - {""}
+        for release, builds in self.builds(key[0]).items():
+            is_there = any(build.id in ids for build in builds)
+            listing = [build for build in builds if build.evidence != "measured"]
+            gaps = (gap for build in listing for gap in build.unread if gap.names)
+            is_seen = not devices or any(_knows(b, key[0], d) for b in listing for d in devices)
+            if is_there or (
+                listing and is_seen and not any(g.may_concern(operator, "") for g in gaps)
+            ):
+                found.append((release, is_there))
+        return found if len(found) > 1 else []
+
+    def added(self, key: Key) -> Onset | None:
+        """None if the oldest known release has the operator."""
+        known = self.presence(key)
+        last = max((at for at, (_, is_there) in enumerate(known) if is_there), default=0)
+        found = since(known[: last + 1])
+        return found if found and found.before else None
+
+    def removed(self, key: Key) -> Onset | None:
+        found = since([(release, not is_there) for release, is_there in self.presence(key)])
+        return found if found and found.before else None
+
+    def deprecated(self, key: Key) -> Onset | None:
+        if not any(schema.deprecated for schema in self.merged.operators[key].schemas):
+            return None
+        present = (release for release, is_there in self.presence(key) if is_there)
+        schemas = ((release, self.at(release).operators[key].current) for release in present)
+        found = since([(name, bool(of) and all(s.deprecated for s in of)) for name, of in schemas])
+        return found if found and found.before else None
+
+
+def _knows(build: Inspection, domain: str, device: str) -> bool:
+    """A tree, or a build that names no device, shows every device that it has."""
+    is_whole = build.build == SOURCE_TREE or build.library or not (build.devices or build.measured)
+    has_device = not device or is_whole or device in build.devices or device in build.measured
+    return bool(has_device and (build.covers(domain) or build.library))

@@ -1,0 +1,46 @@
+"""One question, put to each release."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from opatlas.catalog.history import History, since
+from opatlas.catalog.support import Status, Support
+from opatlas.catalog.support.question import Answer
+from opatlas.catalog.support.verdict import RUNS
+from opatlas.model import Release
+
+
+class ReleaseAnswer(Struct, frozen=True):
+    framework: str
+    version: Release
+    status: Status
+    reason: str
+
+
+def by_release(
+    history: History, domain: str, device: str, answer: Callable[[Support], Answer]
+) -> tuple[ReleaseAnswer, ...]:
+    """Oldest first; none unless several releases know the device."""
+    found = []
+    for release in history.releases([domain], device):
+        said, build = answer(history.at(release)), history.builds(domain, device)[release][0]
+        name = build.library or build.framework
+        found.append(ReleaseAnswer(name, release, said.status, said.reason))
+    return tuple(found)
+
+
+def runs_since(answers: Iterable[ReleaseAnswer]) -> Release | None:
+    """The release from which on every known release says yes."""
+    start = since([(each.version, each.status in RUNS) for each in answers])
+    return start.release if start else None
+
+
+def answering_release(support: Support, domains: Iterable[str], device: str) -> Release | None:
+    """The release of the build that answers for a device."""
+    builds = [run.build for domain in domains for run in support.inspected.runtimes(domain)]
+    own = [build for build in builds if device in build.devices or device in build.measured]
+    partial = [
+        build for build in builds if build.library or not (own or build.devices or build.opsets)
+    ]
+    return next((build.version for build in own + partial if build.version), None)
