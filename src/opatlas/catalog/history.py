@@ -50,12 +50,13 @@ class History:
         dated = (build for build in merged.catalog.inspected if build.version)
         for build in sorted(dated, key=lambda build: release_key(build.version)):
             self._builds.setdefault(build.lineage, {}).setdefault(build.version, []).append(build)
+        self.all_releases = sorted({n for of in self._builds.values() for n in of}, key=release_key)
         self.choice, self.at = cache(self._choice), cache(self._at)
         self.builds = cache(self._builds_of)
 
     def find(self, word: str) -> Release:
         """The release that a user means. `1.20` means the newest of 1.20.0, 1.20.1 and so on."""
-        known = sorted({name for of in self._builds.values() for name in of}, key=release_key)
+        known = self.all_releases
         bare = word.strip().lower().removeprefix("v")
         exact = [name for name in known if name == word or name.lower().removeprefix("v") == bare]
         if found := exact or [name for name in known if name.startswith(f"{bare}.")]:
@@ -94,7 +95,7 @@ class History:
         return sorted(known, key=release_key) if len(known) > 1 else []
 
     def presence(self, key: Key) -> list[tuple[Release, bool]]:
-        """Whether each release has an operator. One that may hide it in an unread file is left out."""
+        """Whether each release has an operator. A release that was not read for it is left out."""
         operator = self.merged.operators[key]
         ids, found = set().union(*builds_of(operator)), []
         devices = {kernel.device for kernel in operator.implementations} - {""}

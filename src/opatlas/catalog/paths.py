@@ -7,6 +7,7 @@ from collections.abc import Iterable
 FRONT_PAGE = "index.md"
 SUPPORT_PAGE = "support.md"
 CHANGES_PAGE = "changes.md"
+RELEASES_PAGE = "changes/releases.md"
 TIERS_FOLDER = "tiers"
 VERSIONS_FOLDER = "opsets"
 
@@ -50,6 +51,11 @@ def operator_pages(keys: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str
         for name, slug in slugs(names, () if domain else _TOP_LEVEL).items():
             pages[domain, name] = f"{prefix}{slug}.md"
     return pages
+
+
+def release_pages(releases: Iterable[str]) -> dict[str, str]:
+    names = slugs(releases, ["releases"], dots=True)
+    return {release: f"changes/{name}.md" for release, name in names.items()}
 
 
 def tier_pages(labels: Iterable[str]) -> dict[str, str]:

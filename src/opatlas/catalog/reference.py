@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # a command imports only the indexes that it uses
     from opatlas.catalog.related import Relations
     from opatlas.catalog.support import Support
     from opatlas.catalog.support.summary import SupportSummaries
+    from opatlas.catalog.timeline import Timelines
 
 _BY_SHAPE = {
     "by_page",
@@ -110,6 +111,12 @@ class Reference(Entries):
     def history(self) -> "History":
         return self.history_of(self.collected[0])
 
+    @cached_property
+    def timelines(self) -> "Timelines":
+        from opatlas.catalog.timeline import Timelines
+
+        return Timelines(self.history, self.verdicts)
+
     def history_of(self, merged: Catalog) -> "History":
         from opatlas.catalog.history import History
 
@@ -134,7 +141,9 @@ class Reference(Entries):
     def verdicts(self) -> "SupportSummaries":
         from opatlas.catalog.support.summary import SupportSummaries
 
-        return SupportSummaries(self.support)
+        return SupportSummaries(
+            self.support, self.history.merged.operators if self.has_history else None
+        )
 
     @cached_property
     def own_sections(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What differs between two catalogues."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,12 +10,13 @@ from opatlas.catalog.diff.change import Change
 from opatlas.catalog.diff.not_compared import Doubt, Doubts, Side
 from opatlas.catalog.diff.operators import compare_operators
 from opatlas.catalog.diff.sides import Sides
+from opatlas.catalog.names import Key
 from opatlas.model import EVIDENCE, SOURCE_TREE, Catalog, Evidence, Inspection, replace
 from opatlas.plumbing.errors import some
 
-__all__ = ["Change", "Diff", "Uncompared", "compare"]
+__all__ = ["SECTIONS", "Change", "Diff", "Uncompared", "compare", "compare_chosen", "in_sections"]
 
-_SECTIONS = ("Breaking changes", "Added", "Changed", "Documentation")
+SECTIONS = ("Breaking changes", "Added", "Changed", "Documentation")
 
 
 class Uncompared(NamedTuple):
@@ -56,7 +58,7 @@ class Diff:
         """The changes under their headings, the breaking ones first."""
         sections: dict[str, list[Change]] = {}
         for change in self.changes:
-            sections.setdefault(_SECTIONS[_section(change)], []).append(change)
+            sections.setdefault(SECTIONS[_section(change)], []).append(change)
         return sections
 
     @property
@@ -75,14 +77,19 @@ class Diff:
 
 def compare(old: Catalog, new: Catalog) -> Diff:
     """Each side is judged by its newest builds."""
-    old, new = choose(old), choose(new)
+    return compare_chosen(choose(old), choose(new))
+
+
+def compare_chosen(old: Catalog, new: Catalog, only: Key | None = None) -> Diff:
+    """With `only`, the other operators are there just for the function bodies that call them."""
     sides = Sides(old, new)
     first_tiers = (*old.tiers, "")[0], (*new.tiers, "")[0]
     doubts = {"removed": Doubts(old, new, "old"), "added": Doubts(new, old, "new")}
     known_from = _evidence((*old.inspected, *new.inspected))
     changes: list[Change] = []
     uncompared: dict[Doubt, list[Change]] = {}
-    for key, (ours, theirs) in sides.pairs.items():
+    for key in [only] if only else sides.pairs:
+        ours, theirs = sides.pairs[key]
         for change in compare_operators(ours, theirs, first_tiers, sides.changed_verdicts(key)):
             side = doubts.get(change.kind)
             found = side.about(change) if side else set()
@@ -91,9 +98,12 @@ def compare(old: Catalog, new: Catalog) -> Diff:
             if not found:
                 evidence = change.evidence or known_from.get(change.domain, "")
                 changes.append(replace(change, evidence=evidence))
-    changes.sort(key=_section)
     gaps = [Uncompared(*doubt, uncompared[doubt]) for doubt in sorted(uncompared)]
-    return Diff(old.inspected, new.inspected, changes, gaps)
+    return Diff(old.inspected, new.inspected, in_sections(changes), gaps)
+
+
+def in_sections(changes: Iterable[Change]) -> list[Change]:
+    return sorted(changes, key=_section)
 
 
 def _evidence(inspected: tuple[Inspection, ...]) -> dict[str, Evidence]:

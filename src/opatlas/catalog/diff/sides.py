@@ -12,7 +12,7 @@ class Sides:
     def __init__(self, old: Catalog, new: Catalog) -> None:
         self._old, self._new = Support(old), Support(new)
         self.pairs: dict[Key, tuple[Operator | None, Operator | None]] = {}  # without their builds
-        for key in sorted(self._old.operators | self._new.operators):
+        for key in sorted({*self._old.operators, *self._new.operators}):
             was, now = self._old.operators.get(key), self._new.operators.get(key)
             if was and now and was != now:
                 was, now = without_builds(was), without_builds(now)

@@ -106,15 +106,21 @@ class Inspected:
                 found.setdefault(build.setup, set()).add(build.id)
         return dict(sorted(found.items()))
 
-    def is_gone(self, operator: Operator, runtime: Runtime) -> bool:
-        """Whether a runtime's release lacks an operator that other releases have."""
-        if not (runtime.build.version and operator.schemas):
-            return False
+    def lacking(self, operator: Operator, runtime: Runtime | None) -> Inspection | None:
+        """The build that answers, if only other releases of it have the operator."""
+        # A library's release lacks the operator on every device, also on those that it never lists.
+        runtime = runtime or next(
+            (r for r in self.runtimes(operator.domain) if r.build.library), None
+        )
+        if not (runtime and runtime.build.version and operator.schemas):
+            return None
         current = self._current(runtime)
         facts: Iterable[Any] = chain(
             operator.schemas, operator.implementations, operator.observations
         )
-        return all(fact.builds and current.isdisjoint(fact.builds) for fact in facts)
+        is_gone = all(fact.builds and current.isdisjoint(fact.builds) for fact in facts)
+        is_unread = is_gone and any(gap.may_concern(operator, "") for gap in runtime.build.unread)
+        return runtime.build if is_gone and not is_unread else None
 
     def _current_builds(self, runtime: Runtime) -> set[str]:
         """The ids of all builds but the earlier releases of a runtime."""
@@ -140,7 +146,7 @@ class Inspected:
         spellings = {operator.name, operator.qualified_name}
         gaps = (gap for seen in self._partial for gap in seen.unread)
         named = [at for at, gap in enumerate(gaps) if not spellings.isdisjoint(gap.names)]
-        return named, [(id(run), self.is_gone(operator, run)) for run in self._listing(operator)]
+        return named, list(map(id, self._listing(operator))), [s.builds for s in operator.schemas]
 
     def basis(self, operator: Operator) -> list[Inspection]:
         """The inspections that an operator's verdicts rest on, without other operators' names."""

@@ -1,6 +1,6 @@
 """The one summary of an operator's verdicts, which every page, list, command and export shows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from opatlas.catalog.support.cache_key import likeness
 from opatlas.catalog.support.coverage import Coverage, cover
 from opatlas.catalog.support.reasons import Reason, all_of
 from opatlas.catalog.support.specification import overloads
-from opatlas.catalog.support.support import Support
+from opatlas.catalog.support.support import Key, Support
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.target_facts import default_version
 from opatlas.catalog.support.verdict import Limit, Verdict
@@ -102,8 +102,12 @@ class Summary:
             return Stage(newest)
         if newest is None:  # only the operators in its body have versions
             return self.stages[-1]
-        version = version_key(newest)
-        begun = (stage for stage in reversed(self.stages) if version_key(stage.since) <= version)
+        return self.stage_at(newest)
+
+    def stage_at(self, version: Version | None) -> Stage:
+        """The stage that holds a version; the first one for a version before them all."""
+        key = version_key(version)
+        begun = (stage for stage in reversed(self.stages) if version_key(stage.since) <= key)
         return next(begun, self.stages[0])
 
     def on(self, device: str, stage: Stage, overload: str | None = None) -> OnDevice:
@@ -154,8 +158,9 @@ class Summary:
 class SupportSummaries(dict[tuple[str, str], Summary]):
     """Each operator's summary by its key, worked out when it is first asked for."""
 
-    def __init__(self, support: Support) -> None:
-        self._support = support
+    def __init__(self, support: Support, merged: Mapping[Key, Operator] | None = None) -> None:
+        """With `merged`, an operator that has changed between releases shares no summary."""
+        self.support, self._merged = support, merged
         self._alike: dict[object, Summary] = {}
         self._room = _MOST_KEPT
 
@@ -164,12 +169,17 @@ class SupportSummaries(dict[tuple[str, str], Summary]):
             self._room = _MOST_KEPT // 6  # few of them would be used again
             self.clear()
             self._alike.clear()
-        operator = self._support.operators[key]
-        kind = likeness(self._support, operator) or key
+        operator = self.support.operators[key]
+        has_changed = self._merged and _count(self._merged[key]) != _count(operator)
+        kind = key if has_changed else likeness(self.support, operator) or key
         if kind not in self._alike:
-            self._alike[kind] = Summary(self._support, operator)
+            self._alike[kind] = Summary(self.support, operator)
         self[key] = self._alike[kind]
         return self[key]
+
+
+def _count(operator: Operator) -> int:
+    return len(operator.schemas) + len(operator.implementations) + len(operator.observations)
 
 
 def ordinary_overload(support: Support, operator: Operator) -> str | None:

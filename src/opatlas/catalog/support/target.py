@@ -59,8 +59,8 @@ class Target(TargetFacts):
             return self.invalid(
                 Why.NOT_YET(operator.name, since), Caveat(Limit.NOT_YET, str(since))
             )
-        if runtime and self.support.inspected.is_gone(operator, runtime):
-            return self.no_kernel(Why.REMOVED(runtime.name, operator.name))
+        if lacking := self.support.inspected.lacking(operator, runtime):
+            return Verdict("no-kernel", Why.REMOVED(lacking.name, operator.name), lacking.evidence)
         if runtime and (cause := runtime.refusal(version)):
             return self.no_kernel(cause)
         if not self.schema:

@@ -1,5 +1,5 @@
 // The table of types by devices on an operator's page: its picker, and the note behind each cell.
-opatlas.widget("grid", (root, { word, devices, overloads, overload, first, views, notes }) => {
+opatlas.widget("grid", (root, { word, devices, overloads, overload, first, views, notes, releases, strips }) => {
   const { make } = opatlas;
   const OTHERS = "other types";
   const LONG_LIST = 16;
@@ -89,6 +89,7 @@ opatlas.widget("grid", (root, { word, devices, overloads, overload, first, views
     const terms = {
       [devices[device]]: [[capital(text), detail && ` (${detail})`]],
       Why: reasons.map((reason) => [sentence(reason)]),
+      [view.since === null ? "Releases" : `Releases, at ${word} ${view.since}`]: strips ? releaseStrip(strips[row[3][device]]) : [],
       "What runs": combinations.map((line) => [line]),
       Evidence: known ? [[known]] : [],
       Kernel: links.length ? [links.flatMap((one) => [", ", link(one)]).slice(1)] : [],
@@ -97,6 +98,16 @@ opatlas.widget("grid", (root, { word, devices, overloads, overload, first, views
     return Object.entries(terms).flatMap(([term, lines]) =>
       lines.length ? [make("dt", {}, term), ...lines.map((parts) => make("dd", {}, ...parts))] : [],
     );
+  }
+
+  // A strip has the first letter of each release's answer.
+  const ANSWERS = { y: ["✓", "good", "yes"], p: ["◐", "partial", "partly"], n: ["✗", "bad", "no"], u: ["?", "unknown", "unknown"] };
+  function releaseStrip([list, letters]) {
+    const items = releases[list].map((release, at) => {
+      const [sign, tone, answer] = ANSWERS[letters[at]];
+      return make("li", { title: answer }, opatlas.mark([sign, release, tone]));
+    });
+    return items.length ? [[make("ul", { className: "opatlas-strip" }, ...items)]] : [];
   }
 
   // The other types, versions, overloads and devices at which the same cell says yes.

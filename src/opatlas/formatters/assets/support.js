@@ -8,7 +8,15 @@ opatlas.widget("support", (root, data) => {
   const legend = root.nextElementSibling;
   source.closest(".opatlas-table").remove();
   const find = opatlas.names(rows);
-  const profiles = new Map(rows.map((row) => [row, Number(row.dataset.profile)]));
+  const releases = data.releases ?? [];
+
+  // Each release lists only the rows that differ from the release after it.
+  function profilesAt(release) {
+    const numbers = rows.map((row) => Number(row.dataset.profile));
+    const count = releases.findIndex(([name]) => name === release) + 1;
+    for (const [, changed] of releases.slice(0, count)) Object.assign(numbers, changed);
+    return new Map(rows.map((row, at) => [row, numbers[at]]));
+  }
 
   // Each domain counts its own versions, so choosing a version also chooses its domain.
   const versioned = data.domains.filter((domain) => domain.versions.length);
@@ -83,7 +91,9 @@ opatlas.widget("support", (root, data) => {
       show: chosen.show,
       isCompared: named.length > 1 && devices.length > 1,
     };
-    const views = data.profiles.map((profile) => view(profile, question));
+    const profiles = profilesAt(chosen.release);
+    const views = [];
+    for (const number of new Set(profiles.values())) views[number] = view(data.profiles[number], question);
     const counts = devices.map(() => ({ runs: 0, good: 0, partial: 0, bad: 0, unknown: 0, plain: 0 }));
     for (const profile of profiles.values()) {
       views[profile]?.answers.forEach(({ tone, runs }, at) => {
@@ -105,7 +115,7 @@ opatlas.widget("support", (root, data) => {
     });
     const difference = question.isCompared ? ` differ between ${devices.join(" and ")}` : "";
     const newest = versioned.length && !question.version ? `, at each device's newest ${word.toLowerCase()}` : "";
-    status.textContent = `${matches.length} of ${rows.length} operators${difference}${newest}.`;
+    status.textContent = `${matches.length} of ${rows.length} operators${difference}${chosen.release ? ` in release ${chosen.release}` : ""}${newest}.`;
   }
 
   const choice = (title, none, values) => values.length > 0 && { title, options: [[none, ""], ...values] };
@@ -117,6 +127,7 @@ opatlas.widget("support", (root, data) => {
       differs: data.devices.length > 1 && choice("Differs from", "None", data.devices),
       type: choice("Type", "Any", data.types),
       version: choice(word, "Newest", [...versions.keys()]),
+      release: choice("Release", "Newest", releases.map(([name]) => name)),
       show: choice("Show", "All", Object.keys(SHOWN)),
     },
     update,

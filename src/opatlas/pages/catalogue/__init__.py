@@ -5,7 +5,14 @@ from functools import cache, partial
 
 from msgspec import Struct
 
-from opatlas.catalog.paths import CHANGES_PAGE, FRONT_PAGE, SUPPORT_PAGE, tier_pages
+from opatlas.catalog.paths import (
+    CHANGES_PAGE,
+    FRONT_PAGE,
+    RELEASES_PAGE,
+    SUPPORT_PAGE,
+    release_pages,
+    tier_pages,
+)
 from opatlas.catalog.reference import Reference
 from opatlas.pages.blocks import Link, Page, Table
 from opatlas.pages.catalogue import changes, support_overview
@@ -42,9 +49,26 @@ def catalogue_plan(reference: Reference) -> list[Planned]:
     rest += [laid_out(page, not at) for at, page in enumerate(opset_pages(reference))]
     if reference.baseline is not None:
         rest.append(Planned(CHANGES_PAGE, changes.TITLE, partial(changes.changes_page, reference)))
+    rest += _release_plan(reference) if reference.has_history else []
     rest = [page for page in rest if not reference.leaves_out(page.path)]
     links = [Link(page.title, page.path) for page in rest if page.is_listed]
     front = partial(front_page, reference, links, table)
     tiers = [tier(*pair) for pair in tier_pages(reference.by_tier).items()]
     first = [Planned(FRONT_PAGE, reference.settings.title, front), *tiers]
     return [page for page in first if not reference.leaves_out(page.path)] + rest
+
+
+def _release_plan(reference: Reference) -> list[Planned]:
+    history, diffs = reference.history, cache(partial(changes.release_diffs, reference))
+    paths = release_pages(history.all_releases)
+    domains = {domain for domain, _ in reference.by_key}
+    later = {name for domain in domains for name in history.releases([domain])[1:]}
+
+    def planned(name: str) -> Planned:
+        def make() -> Page:
+            return changes.release_page(name, paths[name], diffs()[name], reference)
+
+        return Planned(paths[name], changes.release_title(name), make, is_listed=False)
+
+    index = Planned(RELEASES_PAGE, changes.RELEASES, lambda: changes.releases_page(diffs(), paths))
+    return [index, *(planned(n) for n in history.all_releases if n in later)] if later else []

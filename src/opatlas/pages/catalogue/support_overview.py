@@ -88,6 +88,8 @@ def overview_page(reference: Reference) -> Page:
         rows.append((name, *marks))
         row_data.append({"profile": profile, **name_data(operator)})
         numbered.append(numbers)
+        if reference.has_history:
+            data.earlier(operator.key, int(profile))
     listed = list(known)
     tallies = (Counter([numbers[at] for numbers in numbered]) for at in range(len(devices)))
     columns = {
@@ -130,7 +132,7 @@ def _by_device(reference: Reference, columns: dict[str, _Column]) -> list[Block]
     for device, column in columns.items():
         counts = _by_brief(column.overall)
         seen_by = dict.fromkeys(
-            f"{seen.evidence} ({f'{seen.framework} {seen.version}'.strip()})".strip()
+            f"{seen.evidence} ({seen.name})".strip()
             for seen in reference.catalog.inspected
             if device in (*seen.devices, *seen.measured)
         )

@@ -8,8 +8,9 @@ from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.summary import Stage, Summary
 from opatlas.catalog.support.verdict import Verdict
-from opatlas.model import Operator
-from opatlas.pages.blocks import Block, CodeList, Inline, Paragraph, Span, Strong, Table
+from opatlas.model import Operator, replace
+from opatlas.pages.blocks import Block, CodeList, Inline, Mark, Paragraph, Span, Strong, Table
+from opatlas.pages.operator.releases import Strip, Strips
 from opatlas.pages.verdicts import (
     in_order,
     main_devices,
@@ -29,6 +30,7 @@ class Row(NamedTuple):
     parameter: str
     types: tuple[str, ...]  # none: with no type in mind
     cells: list[list[Verdict]]  # by device, then by type
+    strips: list[Strip]  # by device
 
 
 class View(NamedTuple):
@@ -56,7 +58,9 @@ def grid_of(summary: Summary, reference: Reference) -> Grid | None:
         alike: dict[object, View] = {}
         for overload in summary.overloads:
             coverage = [summary.coverage(device, stage, overload) for device in devices]
-            rows = [] if stage.refusal else _rows(coverage)
+            rows = (
+                [] if stage.refusal else _rows(coverage, [Strips(of, reference) for of in coverage])
+            )
             table = _table(rows, devices)
             view = View(stage, stretch(word, stage.since, end), [], coverage, rows, table)
             key = table, *(row.parameter for row in rows)
@@ -82,37 +86,41 @@ def _first(summary: Summary, views: list[View]) -> View:
     return next(fitting)
 
 
-def _rows(coverage: list[Coverage]) -> list[Row]:
+def _rows(coverage: list[Coverage], strips: list[Strips]) -> list[Row]:
     axes = max((of.axes for of in coverage), key=len)
     main = data_parameter(axes)
     columns = [of.by_data_type() for of in coverage]
-    rows = _grouped(main, columns)
+    rows = _grouped(main, columns, strips)
     overall = [of.untyped for of in coverage]
+    untyped = Row("", (), [[verdict] for verdict in overall], [of.of("", "") for of in strips])
     is_hidden = (
         verdict.status not in _SILENT and all(cell.status in _SILENT for cell in column.values())
         for verdict, column in zip(overall, columns, strict=True)
     )
     if all(row.types == (OTHER_TYPES,) for row in rows):
-        return [Row("", (), [[verdict] for verdict in overall])]
+        return [untyped]
     if any(is_hidden):
-        rows.insert(0, Row("", (), [[verdict] for verdict in overall]))
+        rows.insert(0, untyped)
     for name in (name for name in axes if name != main and len(axes[name]) > 1):
         if all(name in of.axes for of in coverage):
             columns = [of.by_type(name) for of in coverage]
             if any(len({cell.brief for cell in column.values()}) > 1 for column in columns):
-                rows += _grouped(name, columns, 0)
+                rows += _grouped(name, columns, strips, 0)
     return rows
 
 
-def _grouped(name: str, columns: list[dict[str, Verdict]], most: int = _UNGROUPED) -> list[Row]:
+def _grouped(
+    name: str, columns: list[dict[str, Verdict]], strips: list[Strips], most: int = _UNGROUPED
+) -> list[Row]:
     kinds = dict.fromkeys(kind for column in columns for kind in column if kind != OTHER_TYPES)
     rows: dict[object, Row] = {}
     for kind in (*kinds, OTHER_TYPES):
         cells = [of.get(kind) or of.get(OTHER_TYPES) or _FORBIDDEN for of in columns]
         if kind != OTHER_TYPES or any(cell.status != "invalid" for cell in cells):
-            key = tuple([cell.gist for cell in cells]) if len(kinds) > most else kind
-            row = rows.get(key) or Row(name, (), [[] for _ in cells])
-            rows[key] = Row(name, (*row.types, kind), row.cells)
+            past = [of.of(name, kind) for of in strips]
+            key = (*[cell.gist for cell in cells], *past) if len(kinds) > most else kind
+            row = rows.get(key) or Row(name, (), [[] for _ in cells], past)
+            rows[key] = Row(name, (*row.types, kind), row.cells, past)
             for verdicts, cell in zip(row.cells, cells, strict=True):
                 verdicts.append(cell)
     return list(rows.values())
@@ -120,8 +128,16 @@ def _grouped(name: str, columns: list[dict[str, Verdict]], most: int = _UNGROUPE
 
 def _table(rows: list[Row], devices: list[str]) -> Table:
     is_named = len({row.parameter for row in rows} - {""}) > 1
-    cells = ((_label(row, is_named), *[mark(cell[0]) for cell in row.cells]) for row in rows)
+    cells = ((_label(row, is_named), *map(cell_mark, row.cells, row.strips)) for row in rows)
     return Table(("Type", *devices), tuple(cells), "grid")
+
+
+def cell_mark(verdicts: list[Verdict], strip: Strip) -> Mark:
+    shown = mark(verdicts[0])
+    if not (verdicts[0].runs and (onset := strip.onset)):
+        return shown
+    start = f"since {onset.release}" if onset.is_exact else f"in {onset.release} and later"
+    return replace(shown, text=f"{shown.text}, {start}")
 
 
 def view_blocks(view: View, operator: Operator, overloads: list[str]) -> list[Block]:

@@ -11,8 +11,9 @@ from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import Limit, Verdict
 from opatlas.model import SOURCE_TREE, Evidence, Operator
 from opatlas.pages.blocks import Widget
-from opatlas.pages.operator.grid import Grid, Row, View, glossary, grid_of
-from opatlas.pages.verdicts import mark, once_per_summary, version_word
+from opatlas.pages.operator.grid import Grid, Row, View, cell_mark, glossary, grid_of
+from opatlas.pages.operator.releases import Strip
+from opatlas.pages.verdicts import once_per_summary, version_word
 
 _MOST_REASONS = _MOST_LINKS = 4
 _MOST_COMBINATIONS = 12
@@ -43,11 +44,18 @@ def _widget(summary: Summary, reference: Reference, operator: Operator | None = 
     assert grid
     notes: dict[Note, int] = {}
 
+    strips: dict[Strip, int] = {}
+    has_history = reference.has_history
+
     def rows(view: View) -> Iterator[object]:
         kernels = [operator and _with_places(of.target, operator) for of in view.coverage]
         for row in view.rows:
-            found = map(partial(_note, row), row.cells, view.coverage, kernels)
-            yield row.parameter, row.types, [notes.setdefault(note, len(notes)) for note in found]
+            found = map(partial(_note, row), row.cells, view.coverage, kernels, row.strips)
+            cells = [notes.setdefault(note, len(notes)) for note in found]
+            past = (
+                [[strips.setdefault(of, len(strips)) for of in row.strips]] if has_history else []
+            )
+            yield row.parameter, row.types, cells, *past
 
     views = [
         {
@@ -60,7 +68,7 @@ def _widget(summary: Summary, reference: Reference, operator: Operator | None = 
         }
         for view in grid.views
     ]
-    data = {
+    data: dict[str, object] = {
         "word": version_word(reference, summary.sample.domain),
         "devices": grid.devices,
         "overloads": summary.overloads,
@@ -69,6 +77,10 @@ def _widget(summary: Summary, reference: Reference, operator: Operator | None = 
         "views": views,
         "notes": list(notes),
     }
+    if has_history:
+        lists = list(dict.fromkeys(strip.releases for strip in strips))
+        data["releases"] = lists
+        data["strips"] = [(lists.index(of), "".join(b[0] for b in briefs)) for of, briefs in strips]
     return Widget("grid", data)
 
 
@@ -80,8 +92,10 @@ def grid_overload(grid: Grid, summary: Summary) -> str:
     return grid.first.overloads[0] if summary.ordinary is None else summary.ordinary
 
 
-def _note(row: Row, verdicts: list[Verdict], coverage: Coverage, kernels: KernelSet | None) -> Note:
-    verdict, shown = verdicts[0], mark(verdicts[0])
+def _note(
+    row: Row, verdicts: list[Verdict], coverage: Coverage, kernels: KernelSet | None, strip: Strip
+) -> Note:
+    verdict, shown = verdicts[0], cell_mark(verdicts, strip)
     reasons = tuple(dict.fromkeys([each.reason for each in verdicts]))[:_MOST_REASONS]
     combinations = _combinations(row, coverage) if verdict.has(Limit.PARTIAL) else ()
     known, links = _known_from(verdict.evidence, coverage), _links(row, kernels) if kernels else ()

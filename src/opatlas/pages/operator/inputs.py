@@ -25,6 +25,7 @@ class PageInputs(Struct, frozen=True, gc=False):
     device_types: list[list[str]]  # for an operator that runs without a kernel
     related: dict[str, list[Address]]
     mentioned: list[Address]  # those that its page may link to
+    earlier: list[tuple[Operator, list[Inspection]]]  # it and those it calls, in every release
 
 
 def page_inputs(entries: list[Entry], reference: Reference) -> list[PageInputs]:
@@ -50,9 +51,18 @@ def page_inputs(entries: list[Entry], reference: Reference) -> list[PageInputs]:
             [sorted(support.types_on(device)) for device in devices if is_built_in],
             {name: [_address(by_key[key]) for key in group] for name, group in groups.items()},
             [_address(by_key[key]) for key in sorted(named)],
+            _in_every_release(entry.operator.key, reference),
         )
 
     return list(map(inputs, entries, callees, related, mentioned))
+
+
+def _in_every_release(key: Key, reference: Reference) -> list[tuple[Operator, list[Inspection]]]:
+    if not reference.has_history:
+        return []
+    merged = reference.history.merged
+    involved = merged.operators[key], *merged.called_by(merged.operators[key])
+    return [(operator, merged.inspected.basis(operator)) for operator in involved]
 
 
 def _words(operator: Operator, called: list[Operator]) -> str:

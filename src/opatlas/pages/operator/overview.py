@@ -28,6 +28,7 @@ from opatlas.pages.operator.interface import (
     overload_name,
 )
 from opatlas.pages.operator.related import operator_links
+from opatlas.pages.operator.releases import milestones
 from opatlas.pages.operator.runs_on import allowed_types, runs_on
 from opatlas.pages.verdicts import LEGEND
 
@@ -52,6 +53,7 @@ def overview(entry: Entry, reference: Reference) -> list[Block]:
     if newer := successor(operator, reference):
         links = operator_links([newer], operator.domain)
         blocks.append(Paragraph((Strong("Use instead:"), " ", *links), "successor"))
+    blocks += milestones(entry, reference)
     blocks += _support(entry, reference)
     blocks += _signatures(operator.name, current)
     if names := tuple(alias for alias in operator.aliases if "." in alias):

@@ -9,13 +9,13 @@ from opatlas.pages.operator.code import code
 from opatlas.pages.operator.description import description
 from opatlas.pages.operator.examples import examples
 from opatlas.pages.operator.grid import grid_of
-from opatlas.pages.operator.history import history
 from opatlas.pages.operator.implementations import implementations
 from opatlas.pages.operator.interface import interface
 from opatlas.pages.operator.notes import owner_notes
 from opatlas.pages.operator.overview import overview
 from opatlas.pages.operator.own_sections import own_section
 from opatlas.pages.operator.related import related
+from opatlas.pages.operator.releases import history_section
 from opatlas.plumbing.errors import OpatlasError, suggest
 from opatlas.prose import Prose, is_plain, parse
 
@@ -27,7 +27,7 @@ SECTIONS: dict[str, Callable[[Entry, Reference], list[Block]]] = {
     "implementations": implementations,
     "notes": owner_notes,
     "examples": examples,
-    "history": history,
+    "history": history_section,
     "code": code,
     "related": related,
 }

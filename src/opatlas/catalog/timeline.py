@@ -1,0 +1,104 @@
+"""One operator's verdicts and changes through the releases.
+
+Most releases leave an operator as it was, so its verdicts are worked out once for each run of them.
+"""
+
+from functools import cache
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from opatlas.catalog.builds import builds_of
+from opatlas.catalog.diff import Diff, compare_chosen
+from opatlas.catalog.history import History
+from opatlas.catalog.names import Key
+from opatlas.catalog.support.summary import Stage, Summary, SupportSummaries
+from opatlas.catalog.support.target_facts import default_version
+from opatlas.model import Catalog, Release, Version, version_key
+
+
+class Moment(NamedTuple):
+    """An operator in one release."""
+
+    release: Release
+    summary: Summary  # of the newest release with the same facts, which may load newer opsets
+    ceilings: dict[str, int]  # by device: the newest opset that this release loads
+
+    def stage(self, device: str, version: Version | None) -> Stage | None:
+        """None if this release does not load the version. No version means its newest."""
+        ceiling = self.ceilings.get(device)
+        if version is None and not ceiling:
+            return self.summary.stage_of(device)
+        if version is None:
+            version = default_version(self.summary.sample, ceiling, self.summary.overloads[0])
+        if ceiling and version_key(version) > (ceiling,):
+            return None
+        stage = self.summary.stage_at(version)
+        return None if version_key(stage.since) > version_key(version) else stage
+
+
+class Timelines:
+    def __init__(self, history: History, newest: SupportSummaries) -> None:
+        self.history, self._newest = history, newest
+        self.of, self.changes = cache(self._moments), cache(self._changes)
+        self._runs, self._ceilings = cache(self._runs_of), cache(self._ceilings_of)
+        self._summaries = cache(self._summaries_of)
+
+    def _moments(self, key: Key) -> list[Moment]:
+        """Oldest first; none unless several releases know the operator's domain."""
+        return [
+            Moment(release, self._summaries(run[-1])[key], self._ceilings(release, key[0]))
+            for run in self._runs(key)
+            for release in run
+        ]
+
+    def _changes(self, key: Key) -> dict[Release, Diff]:
+        """What each release changed of an operator. A release that changed nothing is left out."""
+        found = {}
+        for (*_, before), (release, *_) in pairwise(self._runs(key)):
+            sides = [self._excerpt(key, name) for name in (before, release)]
+            if any(operator.key == key for side in sides for operator in side.operators):
+                found[release] = compare_chosen(sides[0], sides[1], only=key)
+        return {release: diff for release, diff in found.items() if diff.changes}
+
+    def _excerpt(self, key: Key, release: Release) -> Catalog:
+        """One release's catalogue, with only an operator and those that it calls."""
+        merged, support = self.history.merged, self.history.at(release)
+        keys = key, *(called.key for called in merged.called_by(merged.operators[key]))
+        choice = self.history.choice(release)
+        operators = (support.operators[k] for k in keys if choice.has(merged.operators[k]))
+        return Catalog(tuple(operators), choice.inspected, merged.catalog.tiers)
+
+    def _runs_of(self, key: Key) -> list[list[Release]]:
+        """The releases, in runs that have the same facts of an operator and of those it calls."""
+        merged, releases = self.history.merged, self.history.builds(key[0])
+        operator = merged.operators[key]
+        involved = operator, *merged.called_by(operator)
+        lists = set().union(*map(builds_of, involved))
+
+        def state(release: Release) -> object:
+            builds = releases[release]
+            ids = {build.id for build in builds}
+            opsets = [opset for build in builds for opset in build.opsets]
+            return (
+                [ids.isdisjoint(each) for each in lists],
+                [
+                    o.schemas.get(op.name)
+                    for o in opsets
+                    for op in involved
+                    if o.domain == op.domain
+                ],
+                [(b.devices, b.measured, operator.qualified_name in b.only) for b in builds],
+                [gap for b in builds for gap in b.unread if not gap.names or key[1] in gap.names],
+            )
+
+        return [list(run) for _, run in groupby(self.history.releases([key[0]]), state)]
+
+    def _summaries_of(self, release: Release) -> SupportSummaries:
+        support = self.history.at(release)
+        is_default = support.catalog.inspected == self._newest.support.catalog.inspected
+        return self._newest if is_default else SupportSummaries(support)
+
+    def _ceilings_of(self, release: Release, domain: str) -> dict[str, int]:
+        inspected = self.history.at(release).inspected
+        ceilings = {device: inspected.ceiling(domain, device) for device in inspected.devices}
+        return {device: ceiling for device, ceiling in ceilings.items() if ceiling}

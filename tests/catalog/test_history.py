@@ -1,0 +1,198 @@
+"""Answers and pages for a catalogue with several releases."""
+
+import json
+from itertools import product
+
+import pytest
+from hypothesis import given
+
+import opatlas
+from opatlas.catalog.history import Onset
+from opatlas.catalog.merge import merge
+from opatlas.catalog.reference import Reference
+from opatlas.catalog.support.question import ask
+from opatlas.formatters.markdown import MarkdownFormatter
+from opatlas.pages.blocks import Widget
+from opatlas.pages.catalogue.support_overview import overview_page
+from opatlas.pages.operator.page import operator_page
+from tests.catalog.test_builds import RELEASES, histories
+from tests.catalogues import TYPES, examples
+from tests.cli.running import opatlas as run
+from tests.helpers import project, write
+
+RUNS = ("native", "cast", "function")
+
+
+def operator(name, *types, **more):
+    return {
+        "name": name,
+        "domain": "ai.onnx",
+        "version": 13,
+        "inputs": [{"name": "X", "type": "T"}],
+        "outputs": [{"name": "Y", "type": "T"}],
+        "type_constraints": [{"name": "T", "types": ["float32", "int16"]}],
+        "implementations": [{"device": "CPU", "versions": "13+", "types": {"T": types}}],
+        **more,
+    }
+
+
+def axis(default):
+    return [{"name": "axis", "type": "int", "default": default}]
+
+
+HISTORY = {
+    "1.9.0": (7, [operator("Neg", "float32", attributes=axis(0)), operator("Old", "float32")]),
+    "1.10.0": (8, [operator("Neg", "float32", attributes=axis(0)), operator("Old", "float32")]),
+    "1.11.0": (
+        8,
+        [
+            operator("Neg", "float32", "int16", attributes=axis(1)),
+            operator("Old", "float32", deprecated=True),
+            operator("Abs", "float32"),
+        ],
+    ),
+    "1.14.0": (
+        9,
+        [operator("Neg", "float32", "int16", attributes=axis(1))]
+        + [operator(name, "float32") for name in ("Abs", "Sin")],
+    ),
+}
+SOURCES = [f"manifest:{release}.json" for release in HISTORY]
+ALL = " ".join(f"-s {source}" for source in SOURCES)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for release, (model_format, operators) in HISTORY.items():
+        build = {"framework": "onnxruntime", "version": release, "devices": ["CPU"]}
+        manifest = {"inspected": [build | {"model_format": model_format}], "operators": operators}
+        write(tmp_path, {f"{release}.json": json.dumps(manifest)})
+    return tmp_path
+
+
+def save_model(folder, name, kind):
+    from onnx import TensorProto, helper, save
+
+    x, y = (helper.make_tensor_value_info(v, getattr(TensorProto, kind), [2]) for v in "xy")
+    graph = helper.make_graph([helper.make_node(name, ["x"], ["y"], "first")], "g", [x], [y])
+    opsets = [helper.make_opsetid("", 13)]
+    save(helper.make_model(graph, opset_imports=opsets, ir_version=8), folder / "m.onnx")
+
+
+def test_support_names_its_release_and_says_since_when(folder):
+    said = json.loads(run(f"support {ALL} Neg --device CPU --type int16 --json", folder).out)
+    assert (said["status"], said["release"], said["since"]) == ("native", "1.14.0", "1.11.0")
+    assert [each["status"] for each in said["releases"]] == ["no-kernel"] * 2 + ["native"] * 2
+    text = run(f"support {ALL} Neg --device CPU --type int16 --release v1.10", folder).out
+    assert ": no-kernel\n" in text and "this answer is for onnxruntime 1.10.0" in text
+    assert "it runs since 1.11.0\n" in text
+
+
+@pytest.mark.parametrize(("name", "release"), [("Sin", "1.11.0"), ("Old", "1.14.0")])
+def test_a_release_does_not_run_an_operator_that_only_others_have(folder, name, release):
+    reference = project(*SOURCES, base=folder).reference()
+    said = opatlas.support(reference, name, "CPU", release=release)
+    assert (said.status, said.reason) == (
+        "no-kernel",
+        f"onnxruntime {release} does not have {name}",
+    )
+
+
+def test_an_unknown_release_is_refused_with_those_that_are_known(folder):
+    done = run(f"support {ALL} Neg --release 1.1", folder)
+    assert done.status == 2 and "1.14.0, 1.11.0" in done.err
+
+
+def test_a_model_gets_the_node_or_the_format_that_stops_it_in_each_release(folder):
+    save_model(folder, "Neg", "INT16")
+    [said] = json.loads(run(f"check-model {ALL} --device CPU m.onnx --json", folder).out)
+    assert (said["supported"], said["release"], said["since"]) == (True, "1.14.0", "1.11.0")
+    assert [each["supported"] for each in said["releases"]] == [False, False, True, True]
+    assert said["releases"][1]["blocker"]["node"] == "first"
+    save_model(folder, "Neg", "FLOAT")
+    done = run(f"check-model {ALL} --device CPU m.onnx --release 1.9.0", folder)
+    assert done.status == 1 and "does not run on 1.9.0: the model has format" in done.out
+
+
+def test_explain_says_to_which_release_to_upgrade(folder):
+    error = '"Could not find an implementation for Abs(13) node"'
+    said = json.loads(run(f"explain {ALL} --json --release 1.10.0 {error}", folder).out)
+    assert (said["status"], said["release"], said["since"]) == ("no-kernel", "1.10.0", "1.11.0")
+    assert any("upgrade to onnxruntime 1.11.0" in note for note in said["notes"])
+
+
+def test_show_gives_a_releases_own_interface(folder):
+    assert "axis=0" in run(f"show {ALL} Neg --release 1.10.0", folder).out
+    assert "axis=1" in run(f"show {ALL} Neg", folder).out
+
+
+def test_pages_say_what_each_release_did(folder):
+    pages = dict(MarkdownFormatter().format(project(*SOURCES, base=folder).reference()))
+    assert "Added in 1.11.0." in pages["ai.onnx/Abs.md"]
+    assert "Added in 1.14.0 or earlier.** That was after 1.11.0." in pages["ai.onnx/Sin.md"]
+    assert "Deprecated in 1.11.0." in pages["ai.onnx/Old.md"]
+    assert "Removed in 1.14.0 or earlier." in pages["ai.onnx/Old.md"]
+    neg = pages["ai.onnx/Neg.md"]
+    assert "Added in" not in neg and "yes, since 1.11.0" in neg
+    for page in (neg.partition("### Release 1.11.0")[2], pages["changes/1.11.0.md"]):
+        assert "The default of attribute `axis` changed from `0` to `1`" in page
+    assert "No changes" in pages["changes/1.10.0.md"] and "changes/1.9.0.md" not in pages
+
+
+def test_a_site_with_one_release_says_nothing_of_releases(folder):
+    pages = dict(MarkdownFormatter().format(project(SOURCES[-1], base=folder).reference()))
+    assert not [path for path, text in pages.items() if "release" in f"{path} {text}".lower()]
+
+
+def test_json_says_which_release_added_an_operator(folder):
+    run(f"export {ALL} --format json --to out", folder)
+    exported = json.loads((folder / "out/catalog.json").read_text())["operators"]
+    added = {each["name"]: each["since"] for each in exported}
+    assert added == {"Abs": "1.11.0", "Neg": None, "Old": None, "Sin": "1.14.0"}
+
+
+@pytest.mark.parametrize(
+    ("before", "release", "is_exact"),
+    [
+        ("1.20.1", "1.21.0", True),
+        ("1.9", "2.0", True),
+        ("1.20", "1.22", False),
+        ("1.20.1", "1.21.1", False),
+    ],
+)
+def test_nothing_is_claimed_of_a_release_that_was_not_read(before, release, is_exact):
+    assert Onset(release, before).is_exact == is_exact
+
+
+def widget(page):
+    return next((block.data for block in page.blocks if isinstance(block, Widget)), None)
+
+
+@examples(25)
+@given(histories())
+def test_strips_and_the_release_picker_show_what_each_release_says_alone(releases):
+    reference, alone = Reference(merge(releases)), [Reference(merge([of])) for of in releases]
+
+    def runs(at, name, device, version, words, overload=None):
+        own = alone[at].find(name).operator
+        return ask(alone[at].support, own, device, version, words, overload)[0].status in RUNS
+
+    data = widget(overview_page(reference))
+    for row, entry in enumerate(reference.entries):
+        name, profile = entry.operator.name, None
+        for release, changed in data["releases"]:
+            if (profile := changed.get(row, profile)) is not None:
+                for device, cell in zip(data["devices"], data["profiles"][profile][1], strict=True):
+                    shown = data["marks"][data["cells"][cell][0]]
+                    assert not shown[4] or runs(RELEASES.index(release), name, device, None, [])
+        grid = widget(operator_page(entry, reference))
+        for view in grid["views"] if "strips" in grid else ():
+            for (parameter, types, _, strips), column in product(view["rows"], (0, 1)):
+                letters = grid["strips"][strips[column]][1]
+                for kind in (kind for kind in types if kind in TYPES and parameter == "T"):
+                    place = grid["devices"][column], view["since"], [kind], view["overloads"][0]
+                    for at, letter in enumerate(letters):
+                        if letter in "yn" and view["overloads"][0] in {
+                            s.overload for s in alone[at].find(name).operator.schemas
+                        }:
+                            assert runs(at, name, *place) == (letter == "y")
