@@ -1,11 +1,17 @@
 """The `torch` source."""
 
-import shlex
 from pathlib import Path
 
 import msgspec
 
-from opatlas.collect import Attempt, MeasurableSource, Measurement, Repository, Request
+from opatlas.collect import (
+    Attempt,
+    MeasurableSource,
+    Measurement,
+    Repository,
+    Request,
+    command_line,
+)
 from opatlas.model import INTERNAL, TIERS, Catalog, Inspection, Operator, replace
 from opatlas_sources.torch.code_locations import BuiltinPlaces, ProjectPlaces
 from opatlas_sources.torch.convert import Converter, Dump, Overload
@@ -51,7 +57,7 @@ class TorchSource(MeasurableSource):
             words = ["-s", str(spec), *(("--python", spec.python) if spec.python else ())]
             request.report.note(
                 "PyTorch does not record which types its kernels take. To find out, run "
-                f"`opatlas measure {shlex.join(words)} --device CPU -o torch-cpu.opatlas`, "
+                f"`opatlas measure {command_line(*words)} --device CPU -o torch-cpu.opatlas`, "
                 "and add that file to the sources."
             )
         return catalog

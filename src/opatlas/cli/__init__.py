@@ -5,6 +5,7 @@ import gc
 import importlib
 import io
 import os
+import re
 import signal
 import sys
 from typing import Any
@@ -76,6 +77,16 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _arguments() -> list[str]:
+    """Given none, click would replace `conv*` by the names of files on Windows.
+
+    Shells there leave `~` to the program, and cmd.exe leaves single quotes too.
+    """
+    if sys.platform != "win32":
+        return sys.argv[1:]
+    return [os.path.expanduser(re.sub(r"^'([^']*)'$", r"\1", word)) for word in sys.argv[1:]]
+
+
 def main() -> None:
     # A catalogue is a great many objects without cycles, which the collector would walk in vain.
     gc.set_threshold(1_000_000)
@@ -84,9 +95,11 @@ def main() -> None:
         stream = getattr(sys, name) or open(os.devnull, "w")  # noqa: SIM115 - None if closed
         setattr(sys, name, stream)
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows would write to a file or a pipe in its local code page.
+            is_chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if is_chosen else "utf-8", errors="backslashreplace")
     try:
-        sys.exit(opatlas(standalone_mode=False))
+        sys.exit(opatlas(_arguments(), standalone_mode=False))
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         if context and error.format_message() == context.get_help():

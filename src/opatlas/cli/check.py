@@ -1,7 +1,6 @@
 """`opatlas check`"""
 
 import os
-import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from opatlas.cli.options import with_project
-from opatlas.plumbing.errors import OpatlasError
+from opatlas.plumbing.errors import OpatlasError, command_line
 from opatlas.plumbing.files import shown
 
 if TYPE_CHECKING:
@@ -150,7 +149,7 @@ def _refresh(path: Path) -> str:
     options += [("-f", given["config_file"]), ("--catalog", given["catalog"])]
     options += [("--python", given["python"]), ("-o", path)]
     words = (str(word) for option in options if option[1] for word in option)
-    return shlex.join(["opatlas", "collect", *words])
+    return command_line("opatlas", "collect", *words)
 
 
 def _tell(level: Level, message: str, location: "Location | None" = None) -> None:

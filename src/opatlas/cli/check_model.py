@@ -1,5 +1,7 @@
 """`opatlas check-model`"""
 
+import glob
+import os
 import sys
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -55,7 +57,7 @@ def command(
     support = history.at(release and history.find(release))
     find_devices(support, find_setup(support, device)[0])
     outcomes, errors = [], []
-    for model in models:
+    for model in (name for given in models for name in _matching_files(given)):
         try:
             outcomes.append(check_releases(model, history, device, release))
         except OpatlasError as error:  # one bad file should not cost the answers for the others
@@ -68,6 +70,11 @@ def command(
         say("error", message)
     if errors or not all(outcome.supported for outcome in outcomes):
         sys.exit(2 if errors else 1)
+
+
+def _matching_files(given: str) -> list[str]:
+    """No shell on Windows expands `*.onnx`."""
+    return [given] if os.path.lexists(given) else sorted(glob.glob(given)) or [given]
 
 
 def _lines(outcome: "Outcome", support: "Support") -> list[str]:

@@ -1,13 +1,12 @@
 """`opatlas config`"""
 
-import shlex
 import sys
 
 import click
 
 from opatlas.cli import preferences
 from opatlas.cli.console import current_preferences, uses_color
-from opatlas.plumbing.errors import printable
+from opatlas.plumbing.errors import command_line, printable
 
 _MEANINGS = {
     "color": "use colour on a terminal",
@@ -77,4 +76,4 @@ def _summarize(changed: str = "") -> None:
 
 
 def _text(value: bool | tuple[str, ...]) -> str:
-    return str(value).lower() if isinstance(value, bool) else printable(shlex.join(value))
+    return str(value).lower() if isinstance(value, bool) else printable(command_line(*value))

@@ -1,7 +1,6 @@
 """`opatlas explain`"""
 
 import re
-import shlex
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ import click
 from opatlas.cli.console import page
 from opatlas.cli.options import release_option, with_project
 from opatlas.cli.support import answer_lines, release_lines
-from opatlas.plumbing.errors import OpatlasError, Report, printable, some
+from opatlas.plumbing.errors import OpatlasError, Report, command_line, printable, some
 
 if TYPE_CHECKING:
     from opatlas.catalog.explain.explanation import Explanation
@@ -98,4 +97,4 @@ def _show_command(name: str) -> str:
     options = [word for source in given["sources"] for word in ("-s", source)]
     for flag, key in (("-f", "config_file"), ("--catalog", "catalog"), ("--python", "python")):
         options += [flag, str(given[key])] if given[key] else []
-    return shlex.join(["opatlas", "show", *options, name])
+    return command_line("opatlas", "show", *options, name)

@@ -7,7 +7,7 @@ from opatlas.collect.measuring.source import MeasurableSource
 from opatlas.collect.measuring.verify_cpu_kernels import with_claims_tried
 from opatlas.collect.request import Request, Source
 from opatlas.plumbing.cache import stamp
-from opatlas.plumbing.errors import suggest
+from opatlas.plumbing.errors import command_line, suggest
 from opatlas.plumbing.files import MEGABYTE, read_bytes, read_text, shown
 from opatlas.plumbing.validation import convert
 
@@ -20,6 +20,7 @@ __all__ = [
     "Repository",
     "Request",
     "Source",
+    "command_line",
     "convert",
     "read_bytes",
     "read_text",

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec import Struct
 
 from opatlas.collect.hosting import file_url, is_public, web_url
 from opatlas.model import Location
+from opatlas.plumbing.errors import command_line
 from opatlas.plumbing.files import name_as_text
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class Checkout:
                 warn(
                     f"Code links are left out: git refuses {self.root} because of its ownership "
                     "(it belongs to another user). If you trust it, run: "
-                    f"git config --global --add safe.directory {shlex.quote(str(self.root))}"
+                    f"git config --global --add safe.directory {command_line(str(self.root))}"
                 )
         elif base and folder.is_relative_to(base.resolve()) and not is_installed:
             self.root = base.resolve()

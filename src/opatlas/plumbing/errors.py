@@ -1,6 +1,8 @@
 """Errors and warnings, worded for the person who has to act on them."""
 
 import re
+import shlex
+import sys
 from collections.abc import Callable, Iterable, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -46,6 +48,20 @@ def some(names: Sequence[str], most: int = 5) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as `1 operator` and `1,024 operators`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def command_line(*words: str) -> str:
+    """Words to paste into a shell. On Windows, only double quotes suit cmd.exe and PowerShell."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(map(_windows_word, words))
+
+
+def _windows_word(word: str) -> str:
+    if re.fullmatch(r"[\w+:./\\-]+", word):
+        return word
+    # Quotes are doubled, and so are the backslashes that would escape a quote.
+    return '"' + re.sub(r'"|\\+(?="|$)', r"\g<0>\g<0>", word) + '"'
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

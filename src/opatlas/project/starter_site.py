@@ -4,7 +4,6 @@ import json
 import os
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from opatlas.collect.spec import SourceSpec
 from opatlas.formatters.zensical import not_in_nav
 from opatlas.model import replace
+from opatlas.plumbing.errors import command_line
 from opatlas.plumbing.files import upload_records
 from opatlas.project.site_config import find_config, has_catalogue, is_toml, load_config, read_site
 
@@ -80,10 +80,10 @@ def additions(file: Path, sources: list[SourceSpec], folder: Path) -> list[tuple
         ]
     site = read_site(file)
     path = _free_path(file.parent / site.docs_dir)
-    commands = [f"cd {file.parent.name}"] if inside else []
+    commands = [command_line("cd", file.parent.name)] if inside else []
     if is_toml(file):
         steps = _toml_steps(file, name, sources, path)
-        pages = shlex.quote(f"{site.docs_dir}/{path}")
+        pages = command_line(f"{site.docs_dir}/{path}")
         commands += [f"opatlas export --format zensical --to {pages}"]
     else:
         steps = _yaml_steps(file, name, sources, path)
