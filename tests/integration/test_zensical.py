@@ -186,8 +186,9 @@ def test_watching_keeps_the_pages_of_a_file_that_no_longer_parses(tmp_path):
     page, log = tmp_path / "docs/operators/ops/blur.md", tmp_path / "log"
     with log.open("w") as errors, running(*COMMANDS[0], "--watch", cwd=tmp_path, stderr=errors):
         wait_for("Watching", log.read_text)
-        write(tmp_path, {"lib/a.py": blur + "def ("})
-        wait_for("left as they were", log.read_text)
+        write(tmp_path, {"lib/a.py": blur + "def (", "lib/b.py": blur.replace("blur", "crop")})
+        wait_for("crop", page.with_name("crop.md").read_text)
+        assert "lib/a.py" in log.read_text()
         assert page.is_file()
         write(tmp_path, {"lib/a.py": blur.replace("blur", "sharpen")})
         wait_for("sharpen", page.with_name("sharpen.md").read_text)

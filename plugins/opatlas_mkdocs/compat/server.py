@@ -25,9 +25,9 @@ def take_over_watching(server: LiveReloadServer, handler: FileSystemEventHandler
         return schedule(handler, path, **options)
 
     observer.schedule = divert
-    for watch in server._watch_refs.values():
+    for path, watch in server._watch_refs.items():  # for a file, `watch.path` may be its folder
         observer.unschedule(watch)
-        divert(None, watch.path, recursive=watch.is_recursive)
+        divert(None, path, recursive=watch.is_recursive)
     server.build_delay = _QUIET_SECONDS
     return paths
 

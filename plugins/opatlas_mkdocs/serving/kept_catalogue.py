@@ -52,6 +52,11 @@ class KeptCatalogue:
         self.changed = set()
         return errors
 
+    @property
+    def new_warnings(self) -> list[str]:
+        """Those that the sources did not give when the server started."""
+        return [warning for kept in self._merged for warning in kept.last_good.new_warnings]
+
     def _source(self, entry: SourceEntry, project: Project, errors: list[str]) -> KeptSource:
         kept = self._sources.get(repr(entry))
         if kept and kept.is_current() and not self._has_changed(kept.paths, kept.ignores):

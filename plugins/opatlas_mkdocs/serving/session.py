@@ -35,8 +35,8 @@ log = get_plugin_logger("opatlas")
 _BANNER = (
     '<pre id="opatlas-error" role="alert" style="position:fixed;inset:auto 0 0;z-index:99;margin:0;'
     "padding:1em;max-height:50vh;overflow:auto;white-space:pre-wrap;font:14px/1.5 monospace;"
-    'color:#fff;background:#b71c1c"><b>The latest build failed. This page reloads once that is '
-    "repaired.</b>\n{}</pre>"
+    'color:#fff;background:#b71c1c"><b>The latest build has a problem. This page reloads once '
+    "that is repaired.</b>\n{}</pre>"
 )
 
 
@@ -57,8 +57,9 @@ class Session:
 
     def add(self, project: Project, build: SiteBuild) -> None:
         """Where the first build fails in a catalogue, the server starts without it."""
+        kept = self._catalogues[project.settings.path]
         try:
-            errors = self._catalogues[project.settings.path].add_to(build, project)
+            errors = kept.add_to(build, project)
         except Exception as error:
             if self.server:
                 raise
@@ -66,6 +67,7 @@ class Session:
         for message in map(printable, errors):
             self._errors.append(f"opatlas: {message}")
             log.error(message)
+        self._errors += (f"opatlas: {printable(warning)}" for warning in kept.new_warnings)
 
     def serve_on_demand(self, pages: DirectPages) -> None:
         self._on_demand = pages

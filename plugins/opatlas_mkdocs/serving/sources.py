@@ -13,9 +13,10 @@ from opatlas.model import Operator
 from opatlas.plumbing.cache import Stamp, stamp
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.project import Project
-from opatlas.project.broken_source import lost_to_a_fault
+from opatlas.project.broken_source import LastGood
 
-_GIT_FILES = ("HEAD", "logs/HEAD", "index", "config", "../../config")  # the last for a work tree
+# The last is for a work tree.
+_GIT_FILES = ("HEAD", "logs/HEAD", "index", "info/exclude", "config", "../../config")
 
 
 class KeptSource:
@@ -24,18 +25,19 @@ class KeptSource:
         self.is_failing = False  # a later attempt to read it has failed
         known = len(project.report.warnings)
         try:
-            self.collected = project.run(entry)
+            collected = project.run(entry)
         except OpatlasError as error:  # a warning may name the cause
             raise OpatlasError("\n".join([*project.report.warnings[known:], str(error)])) from error
-        self._request, self.catalog = self.collected
+        self.warnings = project.report.warnings[known:]
+        self.last_good: LastGood = earlier.last_good if earlier else LastGood()
+        self._request = collected.request
+        self.catalog = self.last_good.restored(collected.catalog, self.warnings)
+        self.collected = collected._replace(catalog=self.catalog)
         self.paths = self._request.watched
         self.ignores = (".md",) if self._request.source.evidence == "source" else ()  # a scan
         # Such a source reads the merged facts of all the others.
         self.completes = type(self._request.source).complete is not Source.complete
-        self.warnings = project.report.warnings[known:]
         self._surroundings = {path: stamp(path) for path in self._unwatched()}
-        if earlier:
-            self._refuse_losses(earlier)
 
     def is_current(self) -> bool:
         """Apart from its `paths`, which are watched. Another maker's source may read anything."""
@@ -63,9 +65,3 @@ class KeptSource:
                 git = git.parent / git.read_text(errors="replace").removeprefix("gitdir:").strip()
             if git.is_dir():
                 yield from (git / name for name in _GIT_FILES)
-
-    def _refuse_losses(self, good: "KeptSource") -> None:
-        """A file that no longer parses only warns in a build. Here it would take pages away."""
-        news = [warning for warning in self.warnings if warning not in good.warnings]
-        if news and lost_to_a_fault(good.catalog, self.catalog):
-            raise OpatlasError("\n".join(news))

@@ -11,7 +11,7 @@ from opatlas.cli.console import say
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.watching import Watcher
 from opatlas.project import Project
-from opatlas.project.broken_source import lost_to_a_fault
+from opatlas.project.broken_source import LastGood
 
 _QUIET_SECONDS = 0.1  # a checkout or a formatter changes many files
 
@@ -34,16 +34,14 @@ def keep_current(
             changes.put(path)
 
     watcher = Watcher(project.base, on_change)
-    is_first, good = True, None
+    is_first, last_good = True, LastGood()
     while True:
         started = time.time_ns()
         try:
             project = project if is_first else read_again()
-            reference = project.reference()
-            if good:
-                _refuse_losses(good, reference)
-            export(reference)
-            good = reference
+            catalog = last_good.restored(project.collect(), project.report.warnings)
+            baseline = list(map(project.run, project.settings.baseline_sources))
+            export(project.ranked(catalog, baseline))
         except (OpatlasError, OSError) as error:
             say("error", str(error))
         sources = getattr(project, "replaced_by", None) or project
@@ -55,16 +53,6 @@ def keep_current(
         is_first = False
         changes.get()
         _wait_for_quiet(changes)
-
-
-def _refuse_losses(good: Reference, now: Reference) -> None:
-    """A file that no longer parses only warns in a single export. Here it would take pages away."""
-    has_new_warnings = set(now.report.warnings) - set(good.report.warnings)
-    if has_new_warnings and lost_to_a_fault(good.catalog, now.catalog):
-        raise OpatlasError(
-            "The pages are left as they were, because of the warning above. "
-            "Repair the file, or start this command again to export without it."
-        )
 
 
 def _wait_for_quiet(changes: SimpleQueue[Path]) -> None:

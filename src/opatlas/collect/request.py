@@ -79,7 +79,11 @@ class Request:
     def checkout(self, folder: Path) -> Checkout:
         """The user's working tree around a folder."""
         url, revision = self.spec.repository, self.spec.revision
-        return Checkout(folder, url=url, revision=revision, base=self.base, warn=self._warn_once)
+        found = Checkout(folder, url=url, revision=revision, base=self.base, warn=self._warn_once)
+        # These decide which of the folder's files are read.
+        around = (above for above in folder.resolve().parents if above.is_relative_to(found.root))
+        self.watched.update(above / ".gitignore" for above in around)
+        return found
 
     def _warn_once(self, message: str) -> None:
         if message not in self.report.warnings:

@@ -62,7 +62,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def _report(self, path: Path) -> None:
         """One save makes several events, and the server's poller sees it again later."""
-        if self._reported.get(path, ()) != (now := stamp(path)):
+        if self._reported.get(path, ()) != (now := stamp(path)) and not _is_our_log(path):
             self._reported[path] = now
             self._on_change(path)
 
@@ -105,9 +105,10 @@ class Watcher(events.FileSystemEventHandler):
 
     def _is_noise(self, path: Path) -> bool:
         """A folder that holds the project also holds its site, logs and environments."""
-        if path.name.startswith(".") or path.name == "__pycache__" or path.name.endswith("~"):
+        is_hidden = path.name.startswith(".") and path.name != ".gitignore"
+        if is_hidden or path.name == "__pycache__" or path.name.endswith(("~", ".log")):
             return True
-        is_output = path.name == "site" or path.suffix in (".log", ".out", ".txt")
+        is_output = path.name == "site" or path.suffix in (".out", ".txt")
         is_environment = os.path.exists(path / "pyvenv.cfg")
         return is_environment or (is_output and self._base.is_relative_to(path.parent))
 
@@ -119,6 +120,13 @@ class _Unfiltered(events.FileSystemEventHandler):
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         for path in () if event.is_directory else _paths(event):
             self._report(path)
+
+
+def _is_our_log(path: Path) -> bool:
+    """Each rebuild writes to the file that the output is redirected to."""
+    with suppress(OSError):
+        return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def _paths(event: events.FileSystemEvent) -> list[Path]:

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.helpers import write
+from tests.helpers import git, write
 from tests.serving import Server
 from tests.sites import contents, make_site, manifest, op
 
@@ -111,3 +111,31 @@ def test_a_hook_that_needs_every_page_is_named_once(tmp_path):
             server.wait_for(doc, "operators/A/")
         assert "Hooked" in server.get("operators/A/")
     assert server.log.read_text().count("slower: the plugin or hook all.py") == 1
+
+
+def library(*schemas):
+    lines = "".join(f'  m.def("{schema}(Tensor x) -> Tensor");\n' for schema in schemas)
+    return f"TORCH_LIBRARY_FRAGMENT(acme, m) {{\n{lines}}}\n"
+
+
+def test_a_typo_shows_and_stops_no_other_edit_and_git_and_the_log_are_followed_rightly(tmp_path):
+    files = {"csrc/a.cpp": library("blur"), "csrc/b.cpp": library("crop")}
+    files |= {"csrc/draft.cpp": library("turn"), ".gitignore": "draft.cpp\n"}
+    folder = make_site(tmp_path, options={"sources": ["cpp:csrc"]}, files=files)
+    git(folder, "init")
+    with Server(folder, folder / "csrc/output") as server:
+        server.wait_for("Serving on")
+        write(folder, {"csrc/a.cpp": library("blur", "fade(Tensor")})
+        server.wait_for("csrc/a.cpp:3", "operators/acme/crop/")
+        write(folder, {"csrc/b.cpp": library("trim")})
+        server.wait_for("trim/", "operators/")
+        assert server.fetch("operators/acme/crop/")[0] == 404
+        write(folder, {"csrc/a.cpp": library("blur", "fade")})
+        server.wait_for("fade/", "operators/")
+        assert "opatlas-error" not in server.get("operators/acme/fade/")
+        write(folder, {".gitignore": ""})
+        server.wait_for("turn/", "operators/")
+        builds = server.log.read_text().count("Building documentation...")
+        write(folder, {"beside-the-config": "x"})
+        time.sleep(1.1)
+        assert server.log.read_text().count("Building documentation...") == builds
