@@ -22,8 +22,7 @@ inputs:
     description: Where the pages go before Zensical builds them.
     default: docs/operators
   site:
-    description: The folder that the builder writes.
-    default: site
+    description: The folder to publish. By default, the `site_dir` that the builder reads.
   to:
     description: Where the site is published. A git branch is pushed.
     default: git:gh-pages

@@ -76,7 +76,9 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
         report = Report(log.warning, log.info)
         hidden = config.exclude_docs, None if self.shows_drafts else config.draft_docs
         left_out = tuple(patterns.match_file for patterns in hidden if patterns)
-        site = Site(config.site_name, config.site_url or "", left_out)
+        site = Site(
+            config.site_name, config.site_url or "", left_out, repository=config.repo_url or ""
+        )
         cache_folder = file.parent / CACHE_FOLDER
         self.project = Project(settings, file.parent, report, cache_folder=cache_folder, site=site)
         static.declare(config)

@@ -1,5 +1,6 @@
 """The action and the workflows that use it: linted, and run against a bare repository."""
 
+import gzip
 import json
 import os
 import re
@@ -169,3 +170,29 @@ def test_a_wrong_input_is_named(inputs, tmp_path):
     repository(tmp_path, FILES)
     result, _ = run_action(inputs, "push", tmp_path / "work")
     assert result.returncode == 2 and f"'{next(iter(inputs))}'" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"mkdocs.yml": "site_dir: out/html\n" + MKDOCS + "    exclude: [Hush*]\n"},
+        {
+            "zensical.toml": ZENSICAL + 'plugins.opatlas.exclude = ["Hush*"]\nsite_dir = "out"\n',
+            "mkdocs.yml": MKDOCS,
+        },
+    ],
+)
+def test_nothing_goes_out_but_what_the_site_publishes(config, tmp_path):
+    files = {"ops.json": manifest(op("Relu"), op("Hush1")), "site/index.html": "Hush"}
+    origin = repository(tmp_path, FILES | config | files)
+    git(tmp_path, "clone", origin.as_uri(), clone := tmp_path / "clone")
+    result, _ = run_action({}, "push", clone)
+    assert result.returncode == 0, result.stderr
+    assert "Relu" in git(origin, "ls-tree", "-r", "gh-pages")
+    assert "Hush" not in git(origin, "show", "gh-pages")
+    blob = ["git", "show", "refs/opatlas/main/site:snapshot.opatlas"]
+    pushed = gzip.decompress(subprocess.check_output(blob, cwd=origin))
+    assert b"Relu" in pushed and b"Hush" not in pushed
+    write(clone, {"ops.json": manifest(op("Relu"), op("Abs"), op("Hush2"))})
+    result, summary = run_action({"fail-on": "breaking"}, "pull_request", clone)
+    assert result.returncode == 0 and "Abs" in summary and "Hush" not in summary

@@ -27,8 +27,10 @@ class Site(Struct, frozen=True):
     # Each function says whether `exclude_docs` or `draft_docs` leaves out a path.
     left_out: tuple[Callable[[str], bool], ...] = ()
     use_directory_urls: bool = True
+    repository: str = ""  # its `repo_url`
     # Only exports use these fields. A build reads them from MkDocs.
     docs_dir: str = "docs"
+    site_dir: str = "site"
     lists_every_page: bool = False  # it has neither `nav` nor `not_in_nav`
     extensions: dict[str, dict[str, Any]] | None = None  # Markdown's; `None` for the defaults
 

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 @click.command("collect")
 @click.option("-o", "--output", required=True, type=Path, metavar="FILE.opatlas", help="The file.")
 @click.option("--replace", is_flag=True, help="Keep nothing of what the file holds.")
+@click.option("--published", is_flag=True, help="Only what the site shows. Implies --replace.")
 @with_project
-def command(project: "Project", output: Path, replace: bool) -> None:
+def command(project: "Project", output: Path, replace: bool, published: bool) -> None:
     """Write a snapshot of the sources.
 
     It holds all their facts: `priority`, `include` and `exclude` apply when it is read.
@@ -27,22 +28,26 @@ def command(project: "Project", output: Path, replace: bool) -> None:
     Example:
       opatlas collect -s onnx -s onnxruntime -o snapshots/cpu.opatlas
     """
-    from opatlas.cli.projects import source_paths
+    from opatlas.cli.projects import as_published, source_paths
     from opatlas.snapshot.saving import check_output, save_snapshot
 
     check_output(output)
     file = Path(os.path.realpath(output))
-    if not click.get_current_context().params["sources"] and file in source_paths(project):
+    given = click.get_current_context().params
+    if not given["sources"] and file in source_paths(project):
         raise OpatlasError(
             f"{output} is one of the default sources, so it would be collected from itself. "
             "Name what it comes from with -s, as in `-s onnx`."
         )
+    catalog = project.collect()
+    if published:
+        catalog = as_published(catalog, None, given["config_file"], given["catalog"]).catalog
     catalog = save_snapshot(
-        project.collect(),
+        catalog,
         output,
         project.report,
         sources=project.settings.sources,
-        replace_all=replace,
+        replace_all=replace or published,
     )
     count = len(catalog.operators)
     click.echo(printable(f"Wrote {count} operator{'' if count == 1 else 's'} to {output}."))

@@ -1,12 +1,13 @@
 """`opatlas diff`"""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from opatlas.cli.console import page
-from opatlas.cli.options import project_of, strict_option
+from opatlas.cli.console import page, say
+from opatlas.cli.options import catalog_option, config_option, project_of, strict_option
 from opatlas.plumbing.errors import printable
 
 if TYPE_CHECKING:
@@ -29,14 +30,27 @@ if TYPE_CHECKING:
     type=click.Choice(["breaking", "any"], case_sensitive=False),
     help="Exit with 1 if there is such a change.",
 )
+@click.option("--all", "everything", is_flag=True, help="Also compare what the site leaves out.")
+@config_option
+@catalog_option
 @click.option("--python", default="", metavar="PATH", help="The interpreter for live sources.")
 @strict_option
 def command(
-    old: str, new: str, style: str, as_json: bool, fail_on: str | None, python: str, strict: bool
+    old: str,
+    new: str,
+    style: str,
+    as_json: bool,
+    fail_on: str | None,
+    everything: bool,
+    config_file: Path | None,
+    catalog: str | None,
+    python: str,
+    strict: bool,
 ) -> None:
     """Say what changed between two sources, breaking changes first.
 
     Moved code is no change, and a device that only one side inspected is no removal.
+    Beside a site, only the operators that it publishes are compared.
 
     \b
     Example:
@@ -44,8 +58,15 @@ def command(
     """
     from opatlas.catalog.diff import compare
     from opatlas.catalog.diff.reports import as_json_text, as_text
+    from opatlas.cli.projects import as_published
 
     before, after = (project_of((source,), python, strict).collect() for source in (old, new))
+    if not everything:
+        count = len(before.operators) + len(after.operators)
+        published = as_published(after, before, config_file, catalog)
+        before, after = published.baseline or before, published.catalog
+        if len(before.operators) + len(after.operators) < count:
+            say("note", "Operators that the site leaves out are not compared. --all compares them.")
     diff = compare(before, after)
     if as_json or style == "json":
         click.echo(as_json_text(diff))

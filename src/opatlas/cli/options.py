@@ -14,6 +14,10 @@ release_option = click.option(
     "--release", default="", metavar="R", help="Answer for this release. Default: the newest."
 )
 strict_option = click.option("--strict", is_flag=True, help="Make warnings errors.")
+config_option = click.option(
+    "-f", "--config-file", type=Path, metavar="FILE", help="Read this in place of mkdocs.yml."
+)
+catalog_option = click.option("--catalog", metavar="PATH", help="The `path` of a site's catalogue.")
 
 
 def project_of(
@@ -40,10 +44,8 @@ def with_project(command: Callable[..., None]) -> Callable[..., None]:
         metavar="SOURCE",
         help="KIND, KIND:TARGET or a snapshot; may repeat. Default: those of mkdocs.yml.",
     )
-    @click.option(
-        "-f", "--config-file", type=Path, metavar="FILE", help="Read this in place of mkdocs.yml."
-    )
-    @click.option("--catalog", metavar="PATH", help="The `path` of one of a site's catalogues.")
+    @config_option
+    @catalog_option
     @click.option("--python", default="", metavar="PATH", help="The interpreter for live sources.")
     @strict_option
     @functools.wraps(command)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -22,6 +23,15 @@ _never_freed: list[object] = []
 
 class _CommandProject(Project):
     replaced_by: Project | None = None  # sources from -s, whose paths start at the working folder
+
+    def site_repository(self) -> str:
+        """What is collected with -s beside a site is usually published by that site."""
+        from opatlas.project.site_config import find_config, read_site
+
+        with suppress(OpatlasError):  # -s works beside a broken mkdocs.yml
+            if not self.site and (file := find_config(self.base)):
+                return read_site(file).repository
+        return super().site_repository()
 
     def ranked(self, catalog: Catalog, baseline: list[Collected]) -> Reference:
         reference = super().ranked(catalog, baseline)
@@ -89,8 +99,22 @@ def find_project(
         site=read_site(file),
     )
     project.watched.add(base / file.name)
-    project.replaced_by = loose(sources) if sources else None
+    if sources:
+        project.replaced_by = loose(sources)
+        project.replaced_by.site = project.site
     return project
+
+
+def as_published(
+    new: Catalog, old: Catalog | None, file: Path | None, catalog: str | None
+) -> Reference:
+    """Without the operators that the site in `file`, or in the working folder, leaves out."""
+    from opatlas.project.site_config import find_config, hides_operators, read_settings, read_site
+
+    if not ((file := file or find_config(Path.cwd())) and hides_operators(file)):
+        return Reference(new, baseline=old)
+    # A pattern that matches nothing gives no warning, since it may be meant for other sources.
+    return Reference(new, read_settings(file, catalog), baseline=old, site=read_site(file))
 
 
 def source_paths(project: Project) -> set[Path]:

@@ -36,6 +36,12 @@ def web_url(remote: str) -> str:
     return address
 
 
+def repository_of_page(url: str) -> str:
+    """A site's `repo_url` may name a folder of a repository, or only the owner."""
+    address = web_url(re.sub(r"(//[^/]+/[^/]+/.+?)/(?:-|tree|blob|src|browse)/.*", r"\1", url))
+    return "" if is_public(address) and address.count("/") < 4 else address
+
+
 def is_public(url: str) -> bool:
     return bool(re.match(rf"https://(?:{_PUBLIC})/", url))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from opatlas.collect.hosting import file_url, is_public, web_url
+from opatlas.collect.hosting import file_url, is_public, repository_of_page, web_url
 from opatlas.model import Location
 from opatlas.plumbing.errors import command_line
 from opatlas.plumbing.files import name_as_text
@@ -88,9 +88,13 @@ class Checkout:
         url: str = "",
         revision: str = "",
         base: Path | None = None,
+        public: str = "",
         warn: Callable[[str], object] = lambda message: None,
     ):
-        """`url` and `revision` override what git says. Outside git, paths start at `base`."""
+        """`url` and `revision` override what git says. Outside git, paths start at `base`.
+
+        `public` is the `repo_url` of the site in `base`.
+        """
         self.root = folder = folder.resolve()
         self._revision, self._warn = revision, warn
         answer = _run_git(folder, "rev-parse", "--show-toplevel")
@@ -113,8 +117,22 @@ class Checkout:
         elif base and folder.is_relative_to(base.resolve()) and not is_installed:
             self.root = base.resolve()
         remotes = self._git("remote").split() if self.in_git else []
-        self._remote = "origin" if "origin" in remotes else next(iter(remotes), "")
-        self.url = web_url(url) if url else self._remote_url()
+        self._public = repository_of_page(public)
+        urls = {name: self._remote_url(name) for name in remotes}
+        # The remote that readers see knows best which commits they can open.
+        named = (name for name in remotes if self._public and urls[name] == self._public)
+        self._remote = next(named, "origin" if "origin" in remotes else next(iter(remotes), ""))
+        self.url = web_url(url) if url else self._for_readers(urls.get(self._remote, ""), base)
+
+    def _for_readers(self, url: str, base: Path | None) -> str:
+        """A remote may be an internal mirror of the repository that the site names."""
+        if not (self._public and self._remote):
+            return url
+        holds_site = base and base.resolve().is_relative_to(self.root)
+        is_namesake = url.rpartition("/")[2] == self._public.rpartition("/")[2]
+        if holds_site or (is_namesake and not is_public(url)):
+            return self._public
+        return "" if is_public(self._public) and not is_public(url) else url
 
     def path(self, file: Path) -> str | None:
         """The repository-relative path of a file; `None` if the repository cannot have it."""
@@ -153,7 +171,7 @@ class Checkout:
         inside = [path.removeprefix(folder) for path in paths if path.startswith(folder)]
         if not (inside and (self.root / folder / ".git").exists()):
             return Repository()
-        return Checkout(self.root / folder, warn=self._warn).repository(inside)
+        return Checkout(self.root / folder, public=self._public, warn=self._warn).repository(inside)
 
     def _pushed_commit(self) -> str:
         """The newest commit of this branch that the remote is known to have.
@@ -167,14 +185,12 @@ class Checkout:
                 return boundary[1]
         return self._git("rev-parse", "--verify", "-q", "HEAD")
 
-    def _remote_url(self) -> str:
+    def _remote_url(self, remote: str) -> str:
         """Prefer the configured address, since `insteadOf` may rewrite it to a private mirror."""
-        if not self._remote:
-            return ""
-        written = self._git("config", "--get-all", f"remote.{self._remote}.url").partition("\n")[0]
+        written = self._git("config", "--get-all", f"remote.{remote}.url").partition("\n")[0]
         if url := web_url(written):
             return "" if re.match(r"https?://(localhost\b|127\.|\[::1])", url) else url
-        expanded = web_url(self._git("remote", "get-url", self._remote))  # as from `gh:acme/ops`
+        expanded = web_url(self._git("remote", "get-url", remote))  # as from `gh:acme/ops`
         return expanded if is_public(expanded) else ""
 
     def _names(self, *arguments: str) -> list[str]:

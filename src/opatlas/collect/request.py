@@ -3,7 +3,7 @@
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
@@ -33,12 +33,14 @@ class Request:
         base: Path,
         report: Report | None = None,
         cache_folder: Path | None = None,
+        site_repository: Callable[[], str] = str,
     ) -> None:
         self.spec = spec
         self.base = base  # relative paths start here
         self.report = report or Report()
         self.watched: set[Path] = set()  # `mkdocs serve` rebuilds when one of these changes
         self._cache_folder = cache_folder
+        self._site_repository = site_repository
 
     @cached_property
     def source(self) -> "Source":
@@ -79,7 +81,8 @@ class Request:
     def checkout(self, folder: Path) -> Checkout:
         """The user's working tree around a folder."""
         url, revision = self.spec.repository, self.spec.revision
-        found = Checkout(folder, url=url, revision=revision, base=self.base, warn=self._warn_once)
+        base, public, warn = self.base, self._site_repository(), self._warn_once
+        found = Checkout(folder, url=url, revision=revision, base=base, public=public, warn=warn)
         # These decide which of the folder's files are read.
         around = (above for above in folder.resolve().parents if above.is_relative_to(found.root))
         self.watched.update(above / ".gitignore" for above in around)

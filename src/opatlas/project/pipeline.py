@@ -44,6 +44,9 @@ class Project:
         self.site = site
         self.watched: set[Path] = set()  # what the sources read, even those that failed
 
+    def site_repository(self) -> str:
+        return self.site.repository if self.site else ""
+
     def collect(self) -> Catalog:
         """The merged facts of all sources."""
         return self.merged(list(map(self.run, self.settings.sources)))
@@ -75,7 +78,7 @@ class Project:
     def run(self, entry: SourceEntry) -> Collected:
         spec = parse_source(entry)
         spec = replace(spec, python=spec.python or self.python)
-        request = Request(spec, self.base, self.report, self.cache_folder)
+        request = Request(spec, self.base, self.report, self.cache_folder, self.site_repository)
         try:
             catalog = run_source(request)
         finally:

@@ -45,6 +45,12 @@ def has_catalogue(file: Path) -> bool:
     return bool(_instances(load_config(file).get("plugins"), shown(file)))
 
 
+def hides_operators(file: Path) -> bool:
+    catalogues = _instances(load_config(file).get("plugins"), shown(file))
+    has_patterns = any(options.get("include") or options.get("exclude") for options in catalogues)
+    return has_patterns or bool(catalogues and read_site(file).left_out)
+
+
 def catalogue_paths(file: Path) -> list[str]:
     return [_path(options) for options in _catalogues(file)]
 
@@ -90,7 +96,9 @@ def read_site(file: Path) -> Site:
         texts.get("site_name", ""),
         texts.get("site_url", ""),
         tuple(left_out),
+        repository=texts.get("repo_url", ""),
         docs_dir=texts.get("docs_dir", "docs"),
+        site_dir=texts.get("site_dir", "site"),
         use_directory_urls=config.get("use_directory_urls") is not False,
         lists_every_page=not (config.get("nav") or config.get("not_in_nav") or nav_plugins),
         extensions=None if isinstance(extensions, _Tagged) else _named(extensions),
