@@ -1,16 +1,13 @@
 """The nodes that an optimizer drops before any kernel is looked up."""
 
-from collections import Counter
-from functools import cached_property
 from itertools import compress
 
 import onnx
-from msgspec import Struct
 
 from opatlas.catalog.support import Node, Support, Use, schema_at
 from opatlas.model import Condition, replace
-from opatlas_sources.onnx.convert import DEFAULT_DOMAIN
-from opatlas_sources.onnx.graph_checks import reads
+from opatlas_sources.onnx.graph_checks import Layer
+from opatlas_sources.onnx.no_ops import NoOps
 from opatlas_sources.onnx.shapes import Shapes
 
 # Random results must not be fixed, and a DequantizeLinear is kept for a device to fuse.
@@ -20,32 +17,20 @@ _NEVER_FOLDED = (
 )
 
 
-class Layer(Struct, frozen=True):
-    """One graph or function."""
-
-    outputs: set[str]
-    weights: set[str]  # those that a caller cannot replace
-    inputs: set[str]
-    outer: "Layer | None" = None  # the graph whose values it sees
-    steps: list[tuple[onnx.NodeProto, int]] = []  # each node, and its place among the model's
-
-
 class Folder:
     def __init__(self, layer: Layer, shapes: Shapes, support: Support) -> None:
         self._layer, self._shapes, self._support = layer, shapes, support
-        self._computed: set[str] = set()
+        self._no_ops = NoOps(layer, shapes)
 
     def mark(self, nodes: list[Node]) -> None:
         """Sets `spare`, `constants` and `traits`. Outer layers go first: they fold into weights."""
         for step, place in self._layer.steps:
             node = nodes[place]
             constant = [self._is_constant(value) for value in step.input]
-            is_idle = self._is_idle(step, node.use)
+            is_idle = self._no_ops.judge(step, node.use.call, constant)
             is_folded = self._is_folded(step, node.use, all(constant), is_idle)
             if is_folded:
                 self._layer.weights.update(step.output)
-            elif not is_idle:
-                self._computed.update(step.output)
             use = self._with_values(step, node.use, constant)
             is_result = step.op_type == "Constant" and not self._layer.outputs.isdisjoint(
                 step.output
@@ -57,28 +42,6 @@ class Folder:
         while layer and value not in layer.weights and value not in layer.inputs:
             layer = layer.outer
         return not value or bool(layer and value in layer.weights)
-
-    @cached_property
-    def _readers(self) -> Counter[str]:
-        counts = Counter(value for step, _ in self._layer.steps for value in reads(step))
-        counts.update(self._layer.outputs)
-        return counts
-
-    def _is_idle(self, step: onnx.NodeProto, use: Use) -> bool:
-        """Whether it hands its input on unchanged, and the graph can do without it."""
-        call = use.call
-        is_copy = call.name in ("Identity", "Dropout") or (
-            call.name == "Cast" and call.inputs == call.outputs
-        )
-        if not (is_copy and call.domain == DEFAULT_DOMAIN and step.input and step.output):
-            return False
-        if any(value and self._readers[value] for value in step.output[1:]):
-            return False
-        if step.output[0] not in self._layer.outputs:
-            return True
-        # The node before it can give the graph's output itself, if nothing else reads its result.
-        source = step.input[0]
-        return call.name == "Identity" and source in self._computed and self._readers[source] == 1
 
     def _is_folded(self, step: onnx.NodeProto, use: Use, is_constant: bool, is_idle: bool) -> bool:
         """The optimizer computes a constant with the CPU's kernel, whichever device is used."""

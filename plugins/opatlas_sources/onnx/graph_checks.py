@@ -6,10 +6,22 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 import onnx
+from msgspec import Struct
 
 from opatlas.model import UNKNOWN_TYPE
 from opatlas_sources.onnx.attributes import GRAPH
 from opatlas_sources.onnx.inference import declared_type, element_name
+
+
+class Layer(Struct, frozen=True):
+    """One graph or function."""
+
+    outputs: set[str]
+    weights: set[str]  # those that a caller cannot replace
+    inputs: set[str]
+    outer: "Layer | None" = None  # the graph whose values it sees
+    tensors: dict[str, onnx.TensorProto] = {}  # the stored ones among `weights`
+    steps: list[tuple[onnx.NodeProto, int]] = []  # each node, and its place among the model's
 
 
 def in_order(nodes: Sequence[onnx.NodeProto]) -> Sequence[int]:

@@ -21,8 +21,8 @@ from opatlas_sources.onnx.attributes import (
 from opatlas_sources.onnx.contrib import contrib_types
 from opatlas_sources.onnx.control_flow import passed_types, returned_types
 from opatlas_sources.onnx.convert import domain_name
-from opatlas_sources.onnx.folding import Folder, Layer
-from opatlas_sources.onnx.graph_checks import Wiring, graph_problems, in_order, weights
+from opatlas_sources.onnx.folding import Folder
+from opatlas_sources.onnx.graph_checks import Layer, Wiring, graph_problems, in_order, weights
 from opatlas_sources.onnx.inference import (
     declared_type,
     element_name,
@@ -100,7 +100,8 @@ class OnnxWalker:
         stored = {tensor.name for tensor in weights(graph)}
         # From IR version 4 on, a weight that is also an input is only a default.
         stored -= inputs if self._model.ir_version >= 4 else set()
-        layer = Layer({value.name for value in graph.output}, stored, inputs, outer.layer)
+        tensors = {tensor.name: tensor for tensor in graph.initializer if tensor.name in stored}
+        layer = Layer({value.name for value in graph.output}, stored, inputs, outer.layer, tensors)
         visible = ChainMap(types, outer.types) if outer.callers else types
         scope = replace(
             outer,

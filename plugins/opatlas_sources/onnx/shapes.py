@@ -10,6 +10,7 @@ from opatlas_sources.onnx.inference import NATIVE_ERRORS
 Shapes = dict[str, tuple[int | None, ...]]  # by value; `None` for a size that is not fixed
 _LARGEST_SETTING = 1024  # elements; a larger weight is no shape and no list of axes
 _FAULT = re.compile(r"\(op_type:(\w+)(?:, node name: (.*?))?\): \[ShapeInferenceError\] (.*)")
+_EXTERNAL = re.compile(r"Cannot parse data from external tensors.* for tensor: (.*)")
 
 
 def infer_shapes(model: onnx.ModelProto) -> tuple[Shapes, str]:
@@ -23,7 +24,7 @@ def infer_shapes(model: onnx.ModelProto) -> tuple[Shapes, str]:
     bare.graph.node.extend(model.graph.node)
     inputs = {value.name: value for value in model.graph.input}
     for tensor in model.graph.initializer:
-        is_small = prod(tensor.dims[:64]) <= _LARGEST_SETTING and not tensor.external_data
+        is_small = prod(tensor.dims[:64]) <= _LARGEST_SETTING
         if is_small and tensor.name not in inputs:
             bare.graph.initializer.append(tensor)
         elif tensor.name not in inputs:
@@ -34,6 +35,9 @@ def infer_shapes(model: onnx.ModelProto) -> tuple[Shapes, str]:
     try:
         graph = onnx.shape_inference.infer_shapes(bare, strict_mode=True).graph
     except onnx.shape_inference.InferenceError as error:
+        if outside := _EXTERNAL.search(str(error)):
+            advice = "save the model with the default `size_threshold`"
+            return {}, f"{outside[1]} decides a shape, so it must not be external; {advice}"
         # Later errors follow from the first. One in a subgraph or a body may never be reached.
         fault = _FAULT.search(str(error).partition("\n")[0])
         if not fault or fault[3].startswith("Inference error"):

@@ -16,7 +16,8 @@ DEPTH_LIMIT = 100
 _PACKED_LIMIT = 16 * MEGABYTE  # PyTorch compresses nothing, but people repack archives
 _MOST_PACKING = 100
 _GRAPH = re.compile(r"(?:[^/]+/)?(?:models/([^/]+)|serialized_exported_program)\.json")
-_NOT_JSON = re.compile(rb'("as_float": )(-?Infinity|NaN)')  # older releases wrote these bare
+# Older releases wrote these numbers, which JSON lacks. Strings are matched to pass over them.
+_NOT_JSON = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(-?Infinity|NaN)')
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
@@ -27,7 +28,7 @@ class Named(Struct, gc=False):
 class ExportedValue(Struct, gc=False):
     """One field is set. Those that hold no tensor and choose no kernel are left out."""
 
-    as_tensor: Named | None = None
+    as_tensor: Named | str | None = None  # up to 2.3, an optional tensor is only its name
     as_tensors: list[Named] | None = None
     as_nested_tensors: list[list[Named]] | None = None
     as_optional_tensor: "ExportedValue | None" = None
@@ -35,21 +36,24 @@ class ExportedValue(Struct, gc=False):
     as_graph: "Subgraph | None" = None
     as_operator: str | None = None
     as_scalar_type: int | None = None
-    as_none: bool | None = None
+    as_none: bool | list[None] | None = None  # an empty list in older releases
     as_bool: bool | None = None
     as_int: int | None = None
     as_float: float | str | None = None
     as_string: str | None = None
     as_sym_float: Raw = Raw()
 
+    def __post_init__(self) -> None:
+        self.as_none = self.as_none is not None
+
     @property
     def tensors(self) -> list[str]:
         if self.as_tensor:
-            return [self.as_tensor.name]
+            return [self.as_tensor if isinstance(self.as_tensor, str) else self.as_tensor.name]
         lists = [self.as_tensors or [], *(self.as_nested_tensors or ())]
         optional = [self.as_optional_tensor, *(self.as_optional_tensors or ())]
         names = [tensor.name for tensors in lists for tensor in tensors]
-        return names + [item.as_tensor.name for item in optional if item and item.as_tensor]
+        return names + [name for item in optional if item for name in item.tensors]
 
 
 class Input(Struct, gc=False):
@@ -65,9 +69,10 @@ class ExportedNode(Struct, gc=False):
 
 
 class TensorMeta(Struct, gc=False):
-    dtype: int
-    sizes: list[Raw]
-    layout: int
+    dtype: int = 0
+    sizes: list[Raw] = []
+    layout: int = 0
+    meta: "TensorMeta | None" = None  # 2.1 has the other fields in here
 
 
 class Graph(Struct, gc=False):
@@ -75,6 +80,9 @@ class Graph(Struct, gc=False):
     outputs: list[ExportedValue]
     nodes: list[ExportedNode]
     tensor_values: dict[str, TensorMeta]
+
+    def __post_init__(self) -> None:
+        self.tensor_values = {name: each.meta or each for name, each in self.tensor_values.items()}
 
 
 class Subgraph(Struct, gc=False):
@@ -129,7 +137,9 @@ def _refuse_unfit(entries: list[zipfile.ZipInfo], file: str) -> None:
 
 def _graph(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, file: str) -> Graph:
     with archive.open(entry) as member:
-        content = _NOT_JSON.sub(rb'\1"\2"', member.read(entry.file_size))
+        content = member.read(entry.file_size)
+    if re.search(rb'(?:Infinity|NaN)[^"]', content):
+        content = _NOT_JSON.sub(lambda found: b'"%s"' % found[1] if found[1] else found[0], content)
     try:
         return msgspec.json.decode(content, type=ExportedProgram).graph_module.graph
     except RecursionError:

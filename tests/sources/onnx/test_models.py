@@ -4,7 +4,7 @@ import sys
 import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper
+from onnx import helper
 
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.check_model import check_model
@@ -186,14 +186,6 @@ def test_functions_that_recur_or_multiply_end(check):
 def test_nodes_may_come_in_any_order(check):
     assert check("g (float[] x) => (y) { y = Relu(a)  a = Abs(x) }").supported
     assert check("g (float[] x) => (y) { y = Relu(a)  a = Abs(y) }").supported is False
-
-
-def test_external_weights_are_not_read(check):
-    model = parse("g (float[] x) => (y) { y = MatMul(x, w) }")
-    weight = model.graph.initializer.add(name="w", data_type=TensorProto.FLOAT, dims=[9, 9])
-    weight.data_location = TensorProto.EXTERNAL
-    weight.external_data.add(key="location", value="absent.bin")
-    assert check(model).supported
 
 
 def test_a_model_too_new_for_the_runtime(check):

@@ -67,6 +67,16 @@ def test_an_infinity_as_older_releases_wrote_it(save):
     assert check(save(program(body))).supported
 
 
+def test_the_forms_of_releases_up_to_2_5(save):
+    absent, optional = {"as_none": [], "as_tensor": None}, [{"as_none": []}, {"as_tensor": "x"}]
+    body = graph(HALF, argument={"as_optional_tensors": optional, "as_none": None})
+    body["nodes"][0]["inputs"].append({"name": "limit", "arg": absent})
+    body["nodes"][0]["metadata"] = {"stack_trace": 'f(": NaN, ")', "max_val": float("inf")}
+    assert check(save(program(body))).supported is False
+    body["tensor_values"] = {name: {"meta": each} for name, each in body["tensor_values"].items()}
+    assert check(save(program(body))).supported is False
+
+
 def test_broken_wiring_and_unknown_operators(save):
     assert "comes from nowhere" in check(save(program(graph(source="z")))).blockers[0].reason
     assert check(save(program(graph() | {"nodes": []}))).supported is False

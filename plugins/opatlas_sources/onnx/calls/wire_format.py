@@ -29,20 +29,20 @@ _ATTRIBUTES: dict[type, tuple[tuple[int, int], tuple[int, int]]] = {
 }
 
 
-def _varint(number: int) -> bytes:
+def varint(number: int) -> bytes:
     if 0 <= number < 128:
         return bytes((number,))
     number &= 2**64 - 1
-    return bytes((number & 127 | 128,)) + _varint(number >> 7)
+    return bytes((number & 127 | 128,)) + varint(number >> 7)
 
 
 def _field(number: int, value: Any) -> bytes:
     if isinstance(value, int):
-        return _varint(number << 3) + _varint(value)
+        return varint(number << 3) + varint(value)
     if isinstance(value, float):
-        return _varint(number << 3 | 5) + struct.pack("<f", value)
+        return varint(number << 3 | 5) + struct.pack("<f", value)
     data = value.encode() if isinstance(value, str) else bytes(value)
-    return _varint(number << 3 | 2) + _varint(len(data)) + data
+    return varint(number << 3 | 2) + varint(len(data)) + data
 
 
 def _fields(number: int, values: Iterable[Any]) -> bytes:
