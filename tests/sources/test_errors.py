@@ -18,6 +18,12 @@ from tests.helpers import project
 
 READERS = (LlamaCppErrors, OnnxRuntimeErrors, PaddleErrors, TensorFlowErrors, TorchErrors)
 REPORTED = {
+    "Provider type for Relu node with name '/act/Relu' is not set.": "Relu CPU",
+    "LookUpKernel[WebGpuExecutionProvider] no kernel for Cast(c): (node_version: 21). "
+    "but the node in the model has the following type (tensor(int64))": "Cast WebGpu int64",
+    "Non-zero status code returned while running Gather node. Name:'g' Status Message: "
+    "Program Gather requires f16 but the device does not support it.": "Gather WebGpu",
+    "RuntimeError: convolution_overrideable not implemented. You are": "convolution",
     "The operator 'aten::index.Tensor_out' is not current implemented for the MPS device.": (
         "index MPS"
     ),
@@ -128,6 +134,19 @@ def test_the_derivative_for_an_argument_names_no_operator():
 )
 def test_a_name_does_not_run_into_another_line(text, expected):
     assert gist(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("function state object for: igammac_dense_float2_float2", "igammac MPS complex64"),
+        ("function state object for: exp2_strided_float_uchar", "exp2 MPS uint8"),
+        ("function state object for: upsample_bicubic2d_long", "upsample_bicubic2d MPS int64"),
+        ("webgpu kernel not found in registries for Op type: Pad", "Pad WebGpu"),
+    ],
+)
+def test_a_name_that_ends_the_line(text, expected):
+    assert gist(f"Failed to create {text}\nNext") == expected
 
 
 def test_a_tensor_that_only_holds_data_is_no_operator():

@@ -9,6 +9,7 @@ _DEFAULT = "ai.onnx"
 _OLDEST_OPSET = 7  # that the runtime supports
 _NODE = r"(?:([\w.]{1,100})[.:])?(\w+)\((-?\d{1,9})\)"
 _TYPE = r"(\w+\([\w,(]{1,100})\)+"
+_GIVEN_TYPE = rf"has the following type \({_TYPE}"
 # In place of a parameter's name, for the errors that give a type and do not say whose it is.
 _FORBIDDEN, _UNIMPLEMENTED = "<forbidden>", "<unimplemented>"
 _PROVIDERS = "CUDA|ROCM|CANN|JS|webgpu|WebGpu|WebGPU"  # listed, or the line above would run into it
@@ -48,11 +49,23 @@ def _kernels(text: ErrorText) -> Iterator[Complaint]:
     yield from map(_node, text.find(rf"not placed on any Execution Provider\. {_NODE}"))
     for found in text.find(rf"Failed to find kernel for {_NODE}"):
         device = found.after(r"(?:ep:'|is not supported in )(\w+?)ExecutionProvider")
-        yield _node(found, device, found.after(rf"has the following type \({_TYPE}"))
-    for found in text.find(r"kernel not found in registries for Op type: (\w+?) node name"):
+        yield _node(found, device, found.after(_GIVEN_TYPE))
+    # With a GPU's provider in the session, this check fails before the usual one.
+    for found in text.find(r"Provider type for (\w+?) node with name .{0,500}? is not set"):
+        yield Complaint(found.at, found.parts[0], device=_DEVICE)
+    for found in text.find(r"\[(\w+?)ExecutionProvider\] no kernel for (\w+)\("):
+        device, name = found.parts
+        parts = "", name, found.after(r"node_version: (\d{1,9})") or "0"
+        yield _node(found._replace(parts=parts), device, found.after(_GIVEN_TYPE))
+    for found in text.find(r"requires f16 but the device does not support it"):
+        name = found.before(r"while running (\w+?) node.*") or found.before(r"Program (\w+?) ")
+        reason = "this GPU or its browser lacks WebGPU's feature `shader-f16`, so use float32"
+        yield Complaint(found.at, name, device="WebGpu", unjudged=reason)
+    wording = r"kernel not found in registries for Op type: (?:(\w+?) node name|(?P<last>\w+))"
+    for found in text.find(wording):
         device = found.before(f"({_PROVIDERS}) ").replace("webgpu", "WebGpu")
         note = "This is a warning: the session tries the node on its next provider."
-        yield Complaint(found.at, found.parts[0], device=device, notes=(note,))
+        yield Complaint(found.at, "".join(found.parts), device=device, notes=(note,))
     for found in text.find(r"cannot resolve operator '(\w+?)' with opsets"):
         reason = "the browser's WebGL backend and ONNX.js lack it; the sources describe neither"
         note = "onnxruntime-web's `wasm` backend has the CPU's kernels."

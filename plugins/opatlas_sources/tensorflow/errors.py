@@ -42,6 +42,9 @@ def _complaint(found: Found, name: str, device: str = "") -> Complaint:
     had = sorted(set(re.findall(r"device='(\w+)'", found.after(_REGISTERED))))
     note = f"By the error's own list, that build has it for {', '.join(had)}."
     notes = (note,) if device and had and set(device.split(",")).isdisjoint(had) else ()
+    if found.after(r"Registered(?: kernels)?: (<no registered kernels>)"):
+        note = "By the error's own list, that build has no kernel for it, in any type."
+        return Complaint(found.at, name, _DOMAIN, device=device, in_any_type=True, notes=(note,))
     return Complaint(found.at, name, _DOMAIN, device=device, types=types, notes=notes)
 
 

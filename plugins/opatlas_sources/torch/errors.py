@@ -33,6 +33,7 @@ _MISSING = (
 _MISMATCHES = (
     rf"xpected scalar type {_TYPE} but found {_TYPE}",
     rf"must have the same dtype, but got {_TYPE} and {_TYPE}",
+    rf"xpected dtype {_TYPE}(?: int)? for '\w+?' but got dtype {_TYPE}",
     rf"and m(?:at)?2 to have the same dtype, but got: {_TYPE}(?: int)? != {_TYPE}",
     rf"Input type \({_TYPE}(?:Tensor|Type)?\) and (?:weight|bias) type \({_TYPE}(?:Tensor|Type)?\)",
 )
@@ -67,6 +68,12 @@ _BEYOND_KERNELS = {
     rf"no fake impl registered for <CustomOpDef\({_LAST_OPERATOR}": _NO_SHAPES,
 }
 _BACKEND = re.compile(r"(?:Sparse(?:Csr)?|Quantized|Mkldnn|NestedTensor)?(?:CPU|CUDA|MPS|XPU)")
+# A Metal function is named after its operator, its variant and its types. The input's is last.
+_METAL_FUNCTION = re.compile(
+    r"(\w+?)(?:_(?:dense|strided)\w*?)?(?:_(b?float2?|half2?|u?(?:char|short|int|long)|bool))+"
+)
+_METAL_TYPES = {"float2": "complex64", "half2": "complex32", "bfloat": "bfloat16", "uchar": "uint8"}
+_METAL_TYPES |= {"ushort": "uint16", "uint": "uint32", "ulong": "uint64"}
 _MPS_ADVICE = "With PYTORCH_ENABLE_MPS_FALLBACK=1, PyTorch runs what MPS lacks on the CPU."
 
 
@@ -119,6 +126,10 @@ def _on_mps(text: ErrorText) -> Iterator[Complaint]:
     for found in text.find(rf"MPS does not support (\w+?) op with {_TYPE} input"):
         kernel, kind = found.parts
         yield Complaint(found.at, kernel=kernel, device="MPS", types={"": _type(kind)})
+    for found in text.find(r"create function state object for: '(?P<last>\w+)"):
+        if shader := _METAL_FUNCTION.fullmatch(found.parts[0]):
+            kind = _METAL_TYPES.get(shader[2]) or _type(shader[2])
+            yield Complaint(found.at, kernel=shader[1], device="MPS", types={"": kind})
     for found in text.find(r"MPS device does not support (\w+?) for non-float"):
         note = "In the release that gave the error, MPS takes only floats here. Try `.float()`."
         yield Complaint(found.at, kernel=found.parts[0], device="MPS", notes=(note,))
@@ -140,6 +151,9 @@ def _beyond_kernels(text: ErrorText) -> Iterator[Complaint]:
             note = "A backward operator needs one only for a second derivative."
             notes = (note,) if "backward" in name and wording.startswith("derivative") else ()
             yield Complaint(found.at, name, domain or "aten", unjudged=reason, notes=notes)
+    for found in text.find(r"_overrideable not implemented"):
+        reason = "the tensors are on a backend that registers no kernel for it"
+        yield Complaint(found.at, found.before(r"(convolution\w*?)"), "aten", unjudged=reason)
     for found in text.find(r": attempted to run this operator with Meta tensors"):
         domain, _, name = found.before(r"\b(\w+::\w+)(?:\.\w+)?").partition("::")
         yield Complaint(found.at, name, domain, unjudged=_NO_SHAPES)

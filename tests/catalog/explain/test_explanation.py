@@ -255,3 +255,26 @@ def test_a_kernel_that_this_build_lacks_is_found_by_its_name(tmp_path):
     write(tmp_path, {"p.yaml": yaml.safe_dump({"operators": operators, "inspected": inspected})})
     text = shlex.quote("(NotFound) The kernel `fused` is not registered.")
     assert opatlas(f"explain -s manifest:p.yaml {text}", tmp_path).out.startswith("paddle:fused on")
+
+
+def test_a_function_that_is_called_by_its_bare_name_is_found(explain):
+    assert explain(traceback("y = conv1d(x, w)", CONV))["operator"] == "conv1d"
+
+
+def test_a_call_that_mixes_types_is_no_yes(explain):
+    error = "RuntimeError: expected dtype float for `end` but got dtype c10::BFloat16"
+    found = explain(traceback("y = torch.layer_norm(x, w)", error))
+    assert (found["operator"], found["status"]) == ("layer_norm", "invalid")
+
+
+def test_errors_of_onnx_runtime_that_say_little(explain, folder):
+    kernel = {"device": "CUDA", "versions": "2-18", "types": {"T": "float32"}}
+    pad = {"name": "Pad", "domain": "ai.onnx", "implementations": [kernel]}
+    pad["schemas"] = [{"version": version} for version in (2, 19)]
+    inspected = [{"framework": "onnxruntime", "devices": ["CUDA"], "domains": ["ai.onnx"]}]
+    operators = [pad, {"name": "Unique2", "domain": "tensorflow"}]
+    write(folder, {"new.yaml": yaml.safe_dump({"operators": operators, "inspected": inspected})})
+    found = explain("CUDA kernel not found in registries for Op type: Pad")
+    assert found["runs_in"][0]["types"] == {"T": ["float32"]} and "opset 18" in found["notes"][0]
+    found = explain("No Op registered for Unique2 with domain_version of 18")
+    assert "operator of tensorflow" in found["notes"][0]

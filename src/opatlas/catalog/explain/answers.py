@@ -4,6 +4,7 @@ from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Complaint, Status, Support
 from opatlas.catalog.support.question import Answer, ask
 from opatlas.catalog.support.spelling import BadQuestion, find_device
+from opatlas.catalog.support.summary import turning_points
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import RUNS, Limit
 from opatlas.model import INTERNAL, Operator, replace, version_key
@@ -62,6 +63,16 @@ def loading(complaint: Complaint, support: Support, framework: str) -> Answer:
             instead = () if loads else (f"{what} {newest}",)
             return replace(answer, evidence=seen.evidence, alternatives=instead)
     return plain_answer(complaint, "unknown", f"no source says whether {what} {wanted} loads")
+
+
+def in_earlier_version(complaint: Complaint, support: Support, operator: Operator) -> Answer | None:
+    """The answer for the newest opset that runs, if the error does not give the model's."""
+    if complaint.version is not None or complaint.in_any_type:
+        return None
+    ends = (point - 1 for point in turning_points(support, operator) if isinstance(point, int))
+    asked = (replace(complaint, version=end) for end in sorted(ends, reverse=True) if end)
+    answers = (answers_to(each, support, operator)[0] for each in asked)
+    return next((answer for answer in answers if answer.status in RUNS), None)
 
 
 def known_devices(support: Support, operator: Operator) -> list[str]:

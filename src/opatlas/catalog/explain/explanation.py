@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from opatlas.catalog.explain.answers import (
     answers_to,
+    in_earlier_version,
     known_devices,
     loading,
     plain_answer,
@@ -131,6 +132,8 @@ def _without_operator(
         note = "It may be from another release, or from a library that registers it when loaded."
         reason = complaint.unjudged or "the sources have no such operator"
         answer = plain_answer(replace(complaint, types={}), "unknown", reason)
+        if other := next((key for key in reference.by_key if key[1] == name), None):
+            note = f"It is an operator of {other[0]}. A converter may have left it in the model."
         notes = notes if complaint.unjudged else (note, *notes)
         return _explanation([answer], name, complaint.domain, framework=framework, notes=notes)
     if complaint.version is None and complaint.model_format is None:
@@ -174,6 +177,12 @@ def _of_operator(
         if asked.types:
             untyped = replace(asked, types={}, device=top.device if rest else asked.device)
             runs_in = answers_to(untyped, support, operator)[0].combinations
+        elif earlier := in_earlier_version(asked, support, operator):
+            runs_in = earlier.combinations
+            note = f"The error gives no opset. The types listed are for opset {earlier.version}."
+            complaint = replace(complaint, notes=(note, *complaint.notes))
+    elif complaint.cause:
+        top = replace(top, status="invalid", reason="it does not take these arguments", evidence="")
     releases = by_release(history, operator.domain, top.device, answer_of)
     build = support.inspected.behind(operator, top.device, top.evidence)
     release = build.name if build else framework

@@ -10,7 +10,7 @@ from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Complaint, ErrorReader, ErrorText
 from opatlas.model import SOURCE_TREE, Catalog, Observation, Operator
 
-_CALL = re.compile(r"(?<![\w.])(?!self\.\w+\()(\w*(?:\.\w+)+)\(")
+_CALL = re.compile(r"(?<![\w.])(?!self\.\w+\()(\w+|\w*(?:\.\w+)+)\(")
 _LONE_CALL = re.compile(r"(?:return |[\w., ]+ = |lambda[\w, ]*: )?(\w+(?:\.\w+)+)\([\w\s.,=']*\)")
 _SHORTEST_MESSAGE = 20  # a shorter one may stand in any text
 _DISTINCT_MESSAGE = 40  # a shorter one may come from operators that were not measured
@@ -71,7 +71,9 @@ class Subjects:
     def _lone_call(self, at: int, domains: set[str]) -> Operator | None:
         """The operator that the failed line calls, if nothing else on that line can have failed."""
         call = _LONE_CALL.fullmatch(failed_line(self._text, at))
-        entries = self._reference.candidates(call[1]) if call else []
+        name = call[1] if call else ""
+        method = "Tensor." + name.rpartition(".")[2] if name.endswith("_") else ""  # in place
+        entries = self._reference.candidates(name) or self._reference.candidates(method)
         found = [entry.operator for entry in entries if entry.operator.domain in domains]
         return found[0] if len(found) == 1 else None
 

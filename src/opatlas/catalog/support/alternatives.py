@@ -67,5 +67,5 @@ def _distance(asked: str, offered: str) -> int:
         for kind in (asked, offered)
     ]
     (asked_bits, *_), (offered_bits, *_) = version_key(f"{asked} 0"), version_key(f"{offered} 0")
-    narrowing = 64 * (offered_bits < asked_bits) + (asked[:1] != offered[:1])
+    narrowing = 64 * (offered_bits <= asked_bits) + (asked[:1] != offered[:1])
     return 1000 * (families[0] != families[1]) + narrowing + abs(asked_bits - offered_bits)
