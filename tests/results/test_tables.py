@@ -170,3 +170,30 @@ def test_what_a_detail_says_is_true():
 def test_a_message_loses_the_folders_of_the_machine_that_ran_the_test(tmp_path, folder, result):
     seen = observed(tmp_path, f"{HEADER}Relu,NPU,{result},int8,13,at {folder}relu.cc:7\n")[-1]
     assert seen.message + seen.detail == "at relu.cc:7"
+
+
+@pytest.mark.parametrize(
+    ("result", "types", "note", "expected"),
+    [
+        ("Yes (CPU fallback)", "int8", "", "int8 fallback"),
+        ("✅: runs on the CPU", "int8", "", "int8 fallback"),
+        ("pass", "int8", "Falls back to the host", "int8 fallback"),
+        ("pass", "int8", "does not fall back", "int8 ran"),
+        ("Yes (static shapes only)", "int8", "", "int8 ran, int8 refused"),
+        ("pass (3/4)", "int8", "", "int8 ran, int8 refused"),
+        ("pass (4/4)", "int8 only", "", "int8 ran"),
+        ("pass (12 ms)", "half, bool (no int8)", "", "float16 ran, int8 refused, bool ran"),
+        ("pass", "All types except int8 and bool", "", "ran, int8 refused, bool refused"),
+        ("pass", "not int8", "", "ran, int8 refused"),
+        ("fail", "any but int8", "", "refused"),
+    ],
+)
+def test_remarks_and_exceptions(tmp_path, result, types, note, expected):
+    calls = observed(tmp_path, f'{HEADER}Relu,NPU,{result},"{types}",,{note}')
+    assert ", ".join(" ".join([*call.types.values(), call.outcome]) for call in calls) == expected
+
+
+@pytest.mark.parametrize("types", ["int8 unsupported", "half (int8 fails)", "int8 via fallback"])
+def test_a_remark_is_not_taken_for_a_type(tmp_path, types):
+    with pytest.raises(OpatlasError, match=r"a\.csv:2: .* is not a list of types"):
+        observed(tmp_path, f"{HEADER}Relu,NPU,pass,{types},,")

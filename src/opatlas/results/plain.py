@@ -7,7 +7,7 @@ from itertools import product
 
 from opatlas.model import Version, version_key
 from opatlas.plumbing.errors import suggest
-from opatlas.results.trials import BadRow, Result, ResultFormat, Trial
+from opatlas.results.trials import BadRow, Result, ResultFormat, Trial, Types
 from opatlas.results.type_lists import combinations
 
 _HEADINGS = {
@@ -39,6 +39,15 @@ _RESULTS[""] = "untested"
 _PUNCTUATION = re.compile(r"[\s_./!?\-–—\ufe0f]")
 _QUALIFIED = re.compile(r"(?P<domain>[^:]+)(?::(?P<name>[^:].*)|::(?P<op>[^.]+)\.?(?P<form>.*))")
 _VERSION = re.compile(r"(?:opset|version|v)?[ _-]?(\d{1,9}(?:\.\w+)*(?:[-+][a-z][\w.]*)?)\+?", re.I)
+_FALLBACK = re.compile(
+    r"(?i)^(?!.*\b(?:no|not|never|without|disabled)\b).*\bf[ae]ll(?:s|ing)?[ _-]?back"
+    r"|^(?:runs )?(?:on|via) (?:the )?(?:cpu|host)$"
+)
+_HARMLESS = re.compile(r"(?i)|[\d.]+ ?[mµun]?s|(\d+) ?(?:/|of) ?\1|\d+ tests|no fallback")
+_EXCEPT = re.compile(
+    r"(?i)[\s,;(]*\b(?:except(?: for)?|excluding|but(?: not)?|other than|without|not?)[\s:]+"
+)
+_ANY_TYPE = re.compile(r"(?i)(?:all|any|every)(?:thing| (?:data ?|d)?types?)?")
 _NOTHING = ("", "-", "–", "—", "*", "any", "all", "n/a", "na", "none", "null")
 
 
@@ -58,10 +67,22 @@ class PlainFormat(ResultFormat):
             domain, name, overload = _names(row)
             others = {name: cell for name, cell in row.items() if name and name not in _HEADINGS}
             text = row.get("types", "")
-            lists = [()] if text.lower() in _NOTHING else combinations(text)
-            for device, types in product(_devices(row["device"]), lists):
+            message = row.get("message") or ("" if result == "ran" else _remark(row["result"]))
+            if result == "ran" and _FALLBACK.search(message) and not row.get("evidence"):
+                result = "fallback"
+            for device, (types, own) in product(_devices(row["device"]), _by_types(text, result)):
                 subject = types, domain, overload, version
-                yield Trial(name, device, result, *subject, row.get("message", ""), others)
+                yield Trial(name, device, own, *subject, message, others)
+
+
+def _by_types(text: str, result: Result) -> list[tuple[Types, Result]]:
+    """A type that a passing row excepts does not run. Of other rows, it is not known."""
+    text, *excepted = _EXCEPT.split(text, maxsplit=1)
+    is_open = _ANY_TYPE.fullmatch(text) or text.lower() in _NOTHING
+    left_out = combinations(excepted[0]) if excepted else []
+    listed = [types for types in ([()] if is_open else combinations(text)) if types not in left_out]
+    other: Result = "refused" if result in ("ran", "partial") else "untested"
+    return [*((types, result) for types in listed), *((types, other) for types in left_out)]
 
 
 def _names(row: dict[str, str]) -> tuple[str, str, str]:
@@ -88,11 +109,23 @@ def _result(text: str) -> Result:
     parts = re.findall(r"\w+|\W", _PUNCTUATION.sub("", re.split(r"[(:]", text.lower())[0]))
     meanings = {_RESULTS.get(part) for part in parts}
     if len(meanings) == 1 and (meaning := meanings.pop()) and not word.isdigit():
-        return meaning
+        return _limited(meaning, _remark(text))
     raise BadRow(
         f"`{text:.80}` is not a result.{suggest(word[:80], filter(None, _RESULTS))} "
         "Write pass, fail, partial, fallback, crash or skip."
     )
+
+
+def _remark(result: str) -> str:
+    return "".join(re.split(r"[(:]", result, maxsplit=1)[1:]).removesuffix(")").strip()
+
+
+def _limited(result: Result, remark: str) -> Result:
+    """Any remark on a yes may limit it, unless it is only a time or a count of passed tests."""
+    if result in ("ran", "partial", "refused") and _FALLBACK.search(remark):
+        return "partial" if result == "partial" else "fallback"
+    is_harmless = _HARMLESS.fullmatch(remark) or _RESULTS.get(remark.lower()) == "ran"
+    return "partial" if result == "ran" and not is_harmless else result
 
 
 @lru_cache(maxsize=1024)
@@ -102,4 +135,6 @@ def _version(text: str) -> Version | None:
     if not (match := _VERSION.fullmatch(text)):
         raise BadRow(f"`{text:.80}` is not a version. Give one number, such as 13 or 1.10.")
     # A program that keeps a column with gaps as floats writes 13.0 for 13.
-    return version_key(match[1])[0] if re.fullmatch(r"\d+(\.0+)?", match[1]) else match[1]
+    # No runtime loads an opset below 7, so 2.0 is a release.
+    is_opset = re.fullmatch(r"\d+|([7-9]|\d\d+)\.0+", match[1])
+    return version_key(match[1])[0] if is_opset else match[1]

@@ -17,6 +17,11 @@ _TOKEN = re.compile(
 )
 _LIBRARY = re.compile(r"^(?:\w+(?:\.|::))+(?:k(?=[A-Z]))?|^(?:DT|GGML_TYPE)_", re.I)
 _WIDTH_APART = re.compile(r"\b(b?float|u?int|complex|fp|bf)[ -](?=\d)", re.I)
+# A library may have types of any name, but these words say something about the types beside them.
+_REMARK = re.compile(
+    r"(?i)all|is|are|if|when|with|via|on|in|partial(?:ly)?"
+    r"|(?:un)?(?:support|test)ed|emulated|broken|\w*(?:fail|back|crash)\w*"
+)
 # C's names, as PyTorch and NumPy use them.
 _INTEGERS = {"long": "int64", "int": "int32", "short": "int16", "char": "int8", "byte": "uint8"}
 
@@ -30,11 +35,11 @@ def combinations(text: str) -> list[Types]:
         if token["name"] or token["arrow"]:
             name = token["name"] or "output"
             lists.setdefault(name, [])
-        elif token["type"] and token["type"] not in ("and", "or"):
-            lists.setdefault(name, []).append(_type_name(token["type"]))
-        elif token["stray"]:
+        elif token["stray"] or _REMARK.fullmatch(token["type"] or ""):
             lists.clear()
             break
+        elif token["type"] and token["type"].lower() not in ("and", "or", "only"):
+            lists.setdefault(name, []).append(_type_name(token["type"]))
     if not (lists and all(lists.values())):
         raise BadRow(
             f"`{text:.80}` is not a list of types. Write float16, or `T=float16 U=int64`. "
