@@ -103,6 +103,7 @@ def operators(draw, name):
         cases=st.just(()) | several(cases, 2),
         sample=one_of(["", "1"]),
         stage=one_of(["", "", "convert", "load", "run"]),
+        evidence=one_of(["", "", "", "declared"]),
         comparison=one_of([None, None, Comparison("agrees"), DIFFERS]),
     )
     calls = draw(st.just(()) | several(observation, 5))

@@ -3,9 +3,11 @@ import re
 
 import pytest
 
+import opatlas
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.results.failure_summary import difference
 from tests.helpers import operators, project, write
+from tests.sites import manifest
 
 HEADER = "operator,device,result,types,version,message\n"
 CLEAN = HEADER + "Relu,NPU,pass,float16,13,\nRelu,NPU,fail,int8,13,no kernel\n"
@@ -197,3 +199,28 @@ def test_remarks_and_exceptions(tmp_path, result, types, note, expected):
 def test_a_remark_is_not_taken_for_a_type(tmp_path, types):
     with pytest.raises(OpatlasError, match=r"a\.csv:2: .* is not a list of types"):
         observed(tmp_path, f"{HEADER}Relu,NPU,pass,{types},,")
+
+
+def test_an_outcome_that_is_only_stated_keeps_its_evidence(tmp_path):
+    rows = "Relu,NPU,pass,int8,declared\nRelu,NPU,fail,bool,source\nRelu,NPU,pass,half,source\n"
+    write(tmp_path, {"a.csv": f"op,device,result,types,evidence\n{rows}Relu,NPU,fail,half,\n"})
+    reference = project("results:a.csv", base=tmp_path).reference()
+    answers = [opatlas.support(reference, "Relu", "NPU", types=t) for t in ("int8", "bool", "half")]
+    assert [(each.status, each.evidence, "call" in each.reason) for each in answers] == [
+        ("native", "declared", False),
+        ("no-kernel", "source", False),
+        ("no-kernel", "measured", True),
+    ]
+
+
+@pytest.mark.parametrize(("old", "new"), [("2.9", "2.10"), ("2.0", "3.0")])
+def test_a_release_is_no_opset_and_its_rows_hold_until_the_next(tmp_path, old, new):
+    rows = f"Relu,NPU,fail,int8,{old},\nRelu,NPU,pass,int8,{new},\nAbs,NPU,pass,int8,{old},\n"
+    schemas = [{"version": 1}, {"version": 13}]
+    listed = manifest(*({"name": name, "schemas": schemas} for name in ("Relu", "Abs")))
+    write(tmp_path, {"a.csv": HEADER + rows, "ops.json": listed})
+    reference = project("manifest:ops.json", "results:a.csv", base=tmp_path).reference()
+    for name in ("Relu", "Abs"):
+        answer = opatlas.support(reference, name, "NPU", version=17, types="int8")
+        assert (answer.status, answer.partial) == ("native", False)
+    assert f"NPU {new}" in [build.name for build in reference.catalog.inspected]

@@ -71,7 +71,7 @@ def test_a_backend_is_found_by_its_usual_name(tmp_path):
     write(tmp_path, {"a.csv": HEADER + '"MTL0","ADD","type=f16","support","1","yes","MTL"'})
     reference = project("results:a.csv", base=tmp_path).reference()
     (answer,) = ask(reference.support, reference.find("add").operator, "metal", types=["f16"])
-    assert (answer.device, answer.status, answer.evidence) == ("MTL", "native", "measured")
+    assert (answer.device, answer.status, answer.evidence) == ("MTL", "native", "registered")
 
 
 def test_a_damaged_row_is_refused(tmp_path):

@@ -7,7 +7,17 @@ from opatlas.catalog.names import Match, Names
 from opatlas.catalog.support.axes import parameters_by_name
 from opatlas.catalog.support.runtime import runtime_rules
 from opatlas.catalog.support.spelling import device_name
-from opatlas.model import SOURCE_TREE, Catalog, Observation, Operator, Version, replace, version_key
+from opatlas.model import (
+    SOURCE_TREE,
+    Catalog,
+    Inspection,
+    Observation,
+    Operator,
+    Version,
+    release_key,
+    replace,
+    version_key,
+)
 from opatlas.plumbing.errors import Report, some
 
 _MOST_LISTED = 8
@@ -79,7 +89,9 @@ class _Known:
             )
             for seen in table.inspected
         )
-        return replace(table, operators=tuple(operators), inspected=tuple(inspected))
+        table = replace(table, operators=tuple(operators), inspected=tuple(inspected))
+        has_opsets = {key for key, of in self._parts.items() if any(map(_has_opsets, of))}
+        return _with_releases(table, has_opsets)
 
     def _operator(self, operator: Operator) -> Operator:
         match = self._match(operator)
@@ -119,6 +131,47 @@ class _Known:
             self._spellings[word] = device_name(word, self._devices, self._aliases)
             self._devices.append(self._spellings[word])
         return self._spellings[word]
+
+
+def _has_opsets(operator: Operator) -> bool:
+    return any(isinstance(schema.version, int) for schema in operator.schemas)
+
+
+def _with_releases(table: Catalog, has_opsets: set[tuple[str, str]]) -> Catalog:
+    """For an operator with opsets, a version such as 2.10 is a release of the device's software.
+
+    Each such release becomes a build. A row holds in later ones until its operator has another.
+    """
+    releases: dict[tuple[str, str], Inspection] = {}
+    for call in (c for op in table.operators if op.key in has_opsets for c in op.observations):
+        if isinstance(release := call.version, str) and (call.device, release) not in releases:
+            base, name = table.inspected[0], f"{call.device}-{release}"
+            own = {"version": release, "library": call.device, "measured": (call.device,)}
+            releases[call.device, release] = replace(base, **own, id=f"{base.id}-{name}")
+    newest_first = sorted(releases.values(), key=lambda b: release_key(b.version), reverse=True)
+
+    def dated(call: Observation, others: tuple[Observation, ...]) -> Observation:
+        if not isinstance(call.version, str):
+            return call
+        tried = {
+            c.version for c in others if (c.device, c.overload) == (call.device, call.overload)
+        }
+        ids: list[str] = []
+        for build in (build for build in newest_first if build.library == call.device):
+            ids.append(build.id)
+            if build.version == call.version:
+                break
+            if build.version in tried:
+                ids.clear()
+        return replace(call, version=None, builds=tuple(ids))
+
+    operators = (
+        replace(op, observations=tuple(dated(call, op.observations) for call in op.observations))
+        if op.key in has_opsets
+        else op
+        for op in table.operators
+    )
+    return Catalog(tuple(operators), (*table.inspected, *newest_first), table.tiers)
 
 
 def _by_type_parameter(

@@ -20,7 +20,7 @@ AS_THEY_ARE: dict[type[model.Fact], str] = {
     model.Inspection: "framework version build devices repository revision model_format evidence "
     "measured hardware library id",
     model.Location: "path line url",
-    model.Observation: "device outcome types overload version stage builds",
+    model.Observation: "device outcome types overload version stage builds evidence",
     model.Operator: "name domain tier implementations examples aliases",
     model.Opset: "domain newest",
     model.Parameter: "name type description optional default variadic length min_length traits",

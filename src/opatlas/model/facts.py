@@ -246,6 +246,7 @@ class Observation(Fact, frozen=True):
     stage: Stage = ""
     comparison: Comparison | None = None  # `None` if the results were not compared
     builds: Builds = ()
+    evidence: Evidence = ""  # set only if no call was made, and a table states the outcome
 
 
 class Example(Fact, frozen=True):

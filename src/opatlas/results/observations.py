@@ -26,7 +26,13 @@ def _observations(trials: list[Trial]) -> Iterator[Observation]:
     groups: dict[object, list[Trial]] = {}
     for trial in trials:
         if trial.result != "untested":
-            key = trial.device, trial.overload, trial.version, frozenset(trial.types)
+            key = (
+                trial.device,
+                trial.overload,
+                trial.version,
+                frozenset(trial.types),
+                trial.evidence,
+            )
             groups.setdefault(key, []).append(trial)
     for group in groups.values():
         first, results = group[0], {trial.result for trial in group}
@@ -44,7 +50,9 @@ def _observations(trials: list[Trial]) -> Iterator[Observation]:
                 detail = difference([trial.parameters for trial in these], others)
             message = _messages(trial for trial in these if trial.result == outcome)
             subject = dict(first.types), first.overload, first.version
-            yield Observation(first.device, outcome, *subject, message, detail)
+            yield Observation(
+                first.device, outcome, *subject, message, detail, evidence=first.evidence
+            )
 
 
 def _messages(trials: Iterable[Trial]) -> str:

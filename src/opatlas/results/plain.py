@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 
-from opatlas.model import Version, version_key
+from opatlas.model import EVIDENCE, Version, version_key
 from opatlas.plumbing.errors import suggest
 from opatlas.results.trials import BadRow, Result, ResultFormat, Trial, Types
 from opatlas.results.type_lists import combinations
@@ -66,13 +66,14 @@ class PlainFormat(ResultFormat):
                     raise BadRow(f"the row has no {column}. Fill it in on every row.")
             domain, name, overload = _names(row)
             others = {name: cell for name, cell in row.items() if name and name not in _HEADINGS}
-            text = row.get("types", "")
+            text, stated = row.get("types", ""), row.get("evidence", "").lower()
+            evidence = next((kind for kind in EVIDENCE[1:] if kind == stated), "")
             message = row.get("message") or ("" if result == "ran" else _remark(row["result"]))
-            if result == "ran" and _FALLBACK.search(message) and not row.get("evidence"):
+            if result == "ran" and _FALLBACK.search(message) and not stated:
                 result = "fallback"
             for device, (types, own) in product(_devices(row["device"]), _by_types(text, result)):
                 subject = types, domain, overload, version
-                yield Trial(name, device, own, *subject, message, others)
+                yield Trial(name, device, own, *subject, message, others, evidence)
 
 
 def _by_types(text: str, result: Result) -> list[tuple[Types, Result]]:

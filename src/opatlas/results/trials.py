@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from opatlas.model import Version
+from opatlas.model import Evidence, Version
 
 Outcome = Literal["ran", "fallback", "refused", "crashed"]
 Result = Literal[Outcome, "partial", "untested"]
@@ -26,6 +26,7 @@ class Trial(Struct, frozen=True, gc=False):
     version: Version | None = None
     message: str = ""
     parameters: Mapping[str, str] = {}  # whatever else may explain the result, such as a shape
+    evidence: Evidence = ""  # how the result is known, if no call was made
 
 
 class BadRow(Exception):

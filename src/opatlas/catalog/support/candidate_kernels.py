@@ -21,6 +21,9 @@ class Candidates:
         if engine:
             served = [kernel for kernel in served if kernel.engine == engine or not kernel.device]
         served, others = (served, []) if values is None else self._reached(served, values)
+        if disabled := {*rules.disabled_engines} - {engine}:
+            others += [kernel for kernel in served if kernel.engine in disabled]
+            served = [kernel for kernel in served if kernel.engine not in disabled]
         self.passed_over = KernelSet(others)
         own = [kernel for kernel in served if kernel.device]
         self.raising = [k for k in own if RAISES in k.traits and k.engine == engine]

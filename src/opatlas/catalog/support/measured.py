@@ -7,6 +7,7 @@ from opatlas.catalog.support.reasons import Details, Why, all_of
 from opatlas.catalog.support.specification import schema_at
 from opatlas.catalog.support.verdict import Caveat, Limit, Status, Verdict, unknown
 from opatlas.model import (
+    EVIDENCE,
     Case,
     Condition,
     Observation,
@@ -20,6 +21,7 @@ from opatlas.model.cases import describe_cases
 
 Types = Mapping[str, str]
 _PARTIAL = (Caveat(Limit.PARTIAL),)
+_STATED = {"yes": "runs", "partly": "partly runs", "no": "does not run", "unknown": "may run"}
 _BEST_FIRST = ("ran", "fallback", "refused", "crashed")
 Meets = Callable[[Condition], bool | None]
 """Whether one real call meets a condition; `None` if that cannot be told."""
@@ -69,7 +71,14 @@ class Measured:
         found: dict[str, set[object]] = {}
         for call in self.calls:
             if kind := call.types.get(name):
-                what = call.outcome, call.message, call.detail, call.cases, call.stage
+                what = (
+                    call.outcome,
+                    call.message,
+                    call.detail,
+                    call.cases,
+                    call.stage,
+                    call.evidence,
+                )
                 place = call.builds if self._setups else (), *map(call.types.get, others)
                 found.setdefault(kind, set()).add((what, place))
         return {kind: frozenset(of) for kind, of in found.items()}
@@ -91,6 +100,20 @@ class Measured:
         return replace(best, cause=cause, caveats=_PARTIAL if is_mixed else best.caveats)
 
     def _of_calls(
+        self, calls: list[Observation], types: Types, claimed: Verdict, meets: Meets | None
+    ) -> Verdict:
+        """A call that was made overrules an outcome that a table only states."""
+        calls = [call for call in calls if not call.evidence] or calls
+        verdict, basis = self._of_outcomes(calls, types, claimed, meets), calls or self.calls
+        if verdict.evidence != "measured" or not all(call.evidence for call in basis):
+            return verdict
+        words = "falls back" if verdict.status == "fallback" else _STATED[verdict.brief]
+        failed = Details([call for call in calls if call.outcome != "ran"])
+        cause = Why.LISTED(words, basis[0].device, types, failed)
+        evidence = max([call.evidence for call in basis], key=EVIDENCE.index)
+        return replace(verdict, cause=cause, evidence=evidence)
+
+    def _of_outcomes(
         self, calls: list[Observation], types: Types, claimed: Verdict, meets: Meets | None
     ) -> Verdict:
         if meets and calls:

@@ -69,6 +69,7 @@ class Why(Enum):
     OTHERS_FAILED = "{}, and others did not{}"
     OTHERS_DID_NOT_RUN = "{}; others did not run at all{}"
     OTHER_SETTINGS = "{}; only other settings ran{}"
+    LISTED = "a table says that it {} on {}{}{}"
     ON_SETUP = "on {}, {}"
 
     # Several verdicts in one.

@@ -157,7 +157,7 @@ def _missing(target: TargetFacts, types: Types) -> Reason:
 
 
 def _passed_over(target: TargetFacts, types: Types) -> list[Implementation]:
-    """The kernels that take the types, but not a real call's engine or attributes."""
+    """The kernels that take the types, but not the call's engine or attributes."""
     others = target.candidates.passed_over
     return others.kernels and (others.match(types)[0] or others.match(_computed(target, types))[0])
 

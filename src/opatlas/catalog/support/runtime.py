@@ -20,6 +20,7 @@ class RuntimeRules:
 
     devices: ClassVar[tuple[str, ...]] = ()  # those that some build of it has
     device_aliases: ClassVar[Mapping[str, str]] = {}  # other names for them
+    disabled_engines: ClassVar[tuple[str, ...]] = ()  # those that are off in an ordinary program
     automatic_engines: ClassVar[tuple[str, ...]] = ()  # those that a caller need not ask for
     # Each pattern is a short form of its Python names, with the names to try: ends of aliases,
     # or `DOMAIN:NAME`. This applies where aliases start with the name of the framework.
