@@ -17,7 +17,7 @@ _PACKED_LIMIT = 16 * MEGABYTE  # PyTorch compresses nothing, but people repack a
 _MOST_PACKING = 100
 _GRAPH = re.compile(r"(?:[^/]+/)?(?:models/([^/]+)|serialized_exported_program)\.json")
 # Older releases wrote these numbers, which JSON lacks. Strings are matched to pass over them.
-_NOT_JSON = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(-?Infinity|NaN)')
+_NOT_JSON = re.compile(rb'"(?>[^"\\]+|\\.)*+"?|(-?Infinity|NaN)')
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 
-from opatlas.model import EVIDENCE, Version, version_key
+from opatlas.model import EVIDENCE, Evidence, Version, version_key
 from opatlas.plumbing.errors import suggest
 from opatlas.results.trials import BadRow, Result, ResultFormat, Trial, Types
 from opatlas.results.type_lists import combinations
@@ -67,7 +67,7 @@ class PlainFormat(ResultFormat):
             domain, name, overload = _names(row)
             others = {name: cell for name, cell in row.items() if name and name not in _HEADINGS}
             text, stated = row.get("types", ""), row.get("evidence", "").lower()
-            evidence = next((kind for kind in EVIDENCE[1:] if kind == stated), "")
+            evidence: Evidence = next((kind for kind in EVIDENCE[1:] if kind == stated), "")
             message = row.get("message") or ("" if result == "ran" else _remark(row["result"]))
             if result == "ran" and _FALLBACK.search(message) and not stated:
                 result = "fallback"

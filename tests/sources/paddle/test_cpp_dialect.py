@@ -109,7 +109,7 @@ def test_the_gpu_uses_cudnn_unasked_but_the_cpu_needs_onednn_switched_on(tmp_pat
     PD_REGISTER_KERNEL(glow, OneDNN, ONEDNN, Glow, phi::float16) {}"""
     reference = project("cpp:.", base=write(tmp_path, {"a.cc": code})).reference()
     glow = reference.find("glow").operator
-    devices = "cuda", "CPU", "ONEDNN"
+    devices = "cuda", "CPU", "OneDNNCPU"
     answers = [ask(reference.support, glow, on, types=["float16"])[0] for on in devices]
     assert [answer.status for answer in answers] == ["native", "unknown", "native"]
     assert "needs engine ONEDNN" in answers[1].reason
