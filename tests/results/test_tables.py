@@ -224,3 +224,12 @@ def test_a_release_is_no_opset_and_its_rows_hold_until_the_next(tmp_path, old, n
         answer = opatlas.support(reference, name, "NPU", version=17, types="int8")
         assert (answer.status, answer.partial) == ("native", False)
     assert f"NPU {new}" in [build.name for build in reference.catalog.inspected]
+
+
+def test_no_page_calls_a_table_of_stated_outcomes_measured(tmp_path):
+    write(tmp_path, {"a.csv": "op,device,result,types,evidence\nRelu,NPU,pass,int8,declared\n"})
+    opatlas.export(
+        project("results:a.csv", base=tmp_path).reference(), "markdown", tmp_path / "out"
+    )
+    text = "".join(page.read_text() for page in tmp_path.glob("out/*.md"))
+    assert "declared (test results)" in text and "measured" not in text.lower()

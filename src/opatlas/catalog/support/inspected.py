@@ -10,6 +10,7 @@ from opatlas.catalog.support.runtime import PLAIN_RULES, Runtime, RuntimeRules
 from opatlas.model import (
     ANY_DEVICE,
     ELEMENT_TYPES,
+    EVIDENCE,
     Catalog,
     Evidence,
     Inspection,
@@ -90,6 +91,15 @@ class Inspected:
         """How a domain's schemas are known."""
         listed = (run.build.evidence for run in self.runtimes(domain))
         return next((evidence for evidence in listed if evidence != "measured"), "declared")
+
+    def known_from(self, build: Inspection) -> Evidence:
+        """A build's evidence for a reader. A table may only state its outcomes, with no call."""
+        stated: set[Evidence] = set()
+        for operator in self.catalog.operators if build.measured else ():
+            stated.update(c.evidence for c in operator.observations if build.id in c.builds)
+            if "" in stated:
+                return build.evidence
+        return min(stated, key=EVIDENCE.index, default=build.evidence)
 
     def behind(self, operator: Operator, device: str, evidence: Evidence) -> Inspection | None:
         """The build that an answer with this evidence comes from."""

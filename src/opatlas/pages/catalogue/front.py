@@ -48,7 +48,7 @@ def front_page(
     for number, (label, entries) in enumerate(reference.by_tier.items()):
         rows = tables(label) if tables else operator_table(entries, reference)
         blocks += [Heading(2, label, anchor(f"tier-{number}-{label}")), rows]
-    rows_of_sources = list(dict.fromkeys(map(_source, inspected)))
+    rows_of_sources = list(dict.fromkeys(_source(build, reference) for build in inspected))
     header = ("Source", "Known from", "Build", "Inspected in full", "Measured", "Not read")
     blocks += section("Sources", table(header, rows_of_sources, "sources"))
     return Page(FRONT_PAGE, title, tuple(blocks), lead)
@@ -93,15 +93,17 @@ def name_data(operator: Operator) -> dict[str, str]:
     return {"domain": operator.domain, **aliases}
 
 
-def _source(seen: Inspection) -> tuple[Inline, ...]:
+def _source(seen: Inspection, reference: Reference) -> tuple[Inline, ...]:
     revision = f"revision {seen.revision[:12]}" if seen.revision and not seen.version else ""
     scope = ", for its own operators" if seen.only and seen.devices else ""
     unread = [gap.reason for gap in seen.unread if not gap.digests]
+    evidence = reference.support.inspected.known_from(seen)
+    measured = seen.measured if evidence == seen.evidence else ()
     return (
         seen.name,
-        seen.evidence,
+        evidence,
         ", ".join(filter(None, (seen.build, revision))),
         ", ".join(seen.devices) + scope,
-        ", ".join(seen.measured) + (f" on {seen.setup}" if seen.setup else ""),
+        ", ".join(measured) + (f" on {seen.setup}" if seen.setup else ""),
         "; ".join(unread[:_MOST_UNREAD]) + ("; and more" if len(unread) > _MOST_UNREAD else ""),
     )

@@ -132,7 +132,7 @@ def _by_device(reference: Reference, columns: dict[str, _Column]) -> list[Block]
     for device, column in columns.items():
         counts = _by_brief(column.overall)
         seen_by = dict.fromkeys(
-            f"{seen.evidence} ({seen.name})".strip()
+            f"{reference.support.inspected.known_from(seen)} ({seen.name})".strip()
             for seen in reference.catalog.inspected
             if device in (*seen.devices, *seen.measured)
         )
