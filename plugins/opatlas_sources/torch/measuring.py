@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from opatlas import OpatlasError
 from opatlas.collect import Attempt, Measurement, Request, shown
@@ -57,16 +58,16 @@ class TorchMeasurement:
             if a.operator not in stopped and not (a.outcome == "crashed" and a.call in guessed)
         ]
 
-    def _run(self, stage: str, tasks: Sequence[object], seconds: int = 30) -> list[Attempt]:
+    def _run(self, stage: str, tasks: Sequence[object], **settings: Any) -> list[Attempt]:
         return self._measurement.run(
-            _WORKER, tasks, stage, *self._arguments, package="torch", seconds=seconds
+            _WORKER, tasks, stage, *self._arguments, package="torch", **settings
         )
 
     def _record_scripts(self) -> Iterator[Attempt]:
         for number, script in enumerate(self._measurement.samples):
-            # Each script gets its own run, and so a fresh process.
+            # Each script gets its own run, and so a fresh process. What it reads may have changed.
             task = {"script": str(script), "file": f"script-{number}"}
-            (attempt,) = self._run("script", [task], _SCRIPT_SECONDS)
+            (attempt,) = self._run("script", [task], seconds=_SCRIPT_SECONDS, resumes=False)
             failure = attempt.value["failure"] if attempt.value else attempt.message
             failure = failure.strip().partition("\n")[0].rstrip(".")
             if failure and not failure.endswith("TESTS_FAILED"):

@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 _BAR_WIDTH = 24
 
 
+def _pairs(context: click.Context, option: object, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    for key, equals, value in pairs:
+        if not (key.strip() and equals):
+            raise click.BadParameter(f"`{key}{equals}{value}` is not KEY=VALUE.")
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
 @click.command("measure")
 @click.option("--device", required=True, metavar="DEVICE", help="Such as CPU, CUDA or OpenVINO.")
 @click.option(
@@ -27,6 +35,17 @@ _BAR_WIDTH = 24
     help="A script or tests whose calls are replayed in the other types; may repeat.",
 )
 @click.option("--only", multiple=True, metavar="PATTERN", help="Such as 'conv*'; may repeat.")
+@click.option(
+    "--option",
+    "options",
+    multiple=True,
+    callback=_pairs,
+    metavar="KEY=VALUE",
+    help="A setting of the device, such as device_type=NPU; may repeat.",
+)
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers; by default one for each core."
+)
 @click.option("-o", "--output", required=True, type=Path, metavar="FILE.opatlas", help="The file.")
 @click.option("--replace", is_flag=True, help="Keep nothing of what the file holds.")
 @with_project
@@ -35,6 +54,8 @@ def command(
     device: str,
     samples: tuple[Path, ...],
     only: tuple[str, ...],
+    options: dict[str, str],
+    jobs: int | None,
     output: Path,
     replace: bool,
 ) -> None:
@@ -60,7 +81,9 @@ def command(
                 bar = ("#" * (_BAR_WIDTH * done // total)).ljust(_BAR_WIDTH, "-")
                 show(f"Measuring {source} on {device} [{bar}] {done:,} of {total:,}")
 
-            measured = measure(project, entries, device.strip(), samples, only, draw)
+            measured = measure(
+                project, entries, device.strip(), samples, only, draw, options=options, jobs=jobs
+            )
     except KeyboardInterrupt:
         say("note", "Interrupted. Repeat the command to resume.")
         raise

@@ -106,6 +106,8 @@ def _failure(error: BaseException, installed: tuple[str, ...], script: str) -> d
 
 def main(result_file: str, journal_file: str, script: str, *arguments: str) -> None:
     _die_with_parent()
+    # Older releases of this package have no switch. OpenVINO works without it.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
         del sys.path[0]  # our modules must not shadow the framework's
     packages = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]

@@ -33,6 +33,9 @@ def measure(
     samples: tuple[Path, ...],
     only: tuple[str, ...],
     progress: Callable[[str, int, int], None],
+    *,
+    options: dict[str, str] | None = None,
+    jobs: int | None = None,
 ) -> MeasuredCatalog:
     """Measure every source that can be measured. The other sources are only collected."""
     specs = list(map(parse_source, project.settings.sources))
@@ -55,6 +58,8 @@ def measure(
             samples=samples,
             only=keys,
             sources=list(live),
+            options=options,
+            jobs=jobs,
             progress=partial(progress, name),
         )
         attempts = source.measure(request, catalog, measurement)

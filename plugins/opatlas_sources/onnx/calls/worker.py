@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
-import shutil
-import subprocess
 import sys
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import onnxruntime
@@ -24,13 +23,11 @@ from opatlas.collect.measuring.script_library import (
 from . import wire_format
 from .edge_cases import ALONE, SURROUNDED, EdgeCase, edge_cases
 from .one_node_models import MOST_COMBINATIONS, NodeCall, calls
+from .providers import CPU, Provider, find_provider
 from .tensors import feed
 
-_CPU = "CPUExecutionProvider"
 _RUNS = ("ran", "fallback")
 _USUAL_TYPES = {"float32", "float16", "int64", "int32", "uint8", "bool"}
-_NVIDIA = ("CUDA", "Tensorrt", "NvTensorRTRTX")
-_OTHER_NAMES = {"directml": "dml", "onednn": "dnnl", "trt": "tensorrt", "gpu": "cuda"}
 _FALLBACK_REFUSED = "fallback to CPU EP has been explicitly disabled"
 _NO_KERNEL = re.compile(r"NOT_IMPLEMENTED|Failed to find kernel|MLDataType")
 # These errors arise when results are converted for Python, so the model itself has run.
@@ -47,57 +44,50 @@ _NOISE = re.compile(
     r"|\S+\.(?:cc|h|cu):\d+ [^(]*::[^ (]*\([^()]*\)(?: const)?(?: \[with [^]]*\])?"
 )
 
-_provider = _CPU
+_provider = CPU
+_proof: Any = None
 _have_run: set[tuple[bytes, str]] = set()  # remembered because compiling a model is slow
 
 
-def start(device: str) -> dict[str, str]:
-    global _provider
+def start(device: str, options: dict[str, str]) -> dict[str, object]:
+    global _provider, _proof
     onnxruntime.set_default_logger_severity(4)
-    if hasattr(onnxruntime, "disable_telemetry_events"):
+    if hasattr(onnxruntime, "disable_telemetry_events"):  # on Windows, the variable is not enough
         onnxruntime.disable_telemetry_events()
-    names = [name[: -len("ExecutionProvider")] for name in onnxruntime.get_available_providers()]
-    names = [name for name in names if name != "Azure"]  # Azure calls a remote service
-    asked = re.sub(r"(executionprovider)?(:0)?$", "", device.lower())
-    name = next((n for n in names if n.lower() == _OTHER_NAMES.get(asked, asked)), "")
-    if not name:
-        sys.exit(
-            f"this build has no such provider. Choose from {', '.join(names)}, or name an "
-            "interpreter that has another wheel with --python."
-        )
-    _provider = f"{name}ExecutionProvider"
+    os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # as nvidia-smi numbers the GPUs
+    _provider = find_provider(device, options)
     try:
+        _proof, is_proven = _simplest_session()
         healthy()
     except Exception as error:
         sys.exit(
-            f"the provider does not start on this machine ({_words(error)}). "
-            "Check that the device, its driver and its libraries are there."
+            f"the provider does not start on this machine ({_words(error)}). Check that the "
+            "device, its driver and its libraries are there, and whether it needs --option."
         )
-    return {"device": name, "hardware": _nvidia_gpu() if name in _NVIDIA else ""}
-
-
-def _nvidia_gpu() -> str:
-    if not shutil.which("nvidia-smi"):
-        return ""
-    command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
-    return subprocess.run(command, capture_output=True, text=True).stdout.partition("\n")[0].strip()
+    return {"device": _provider.name, "hardware": _provider.hardware(), "is_proven": is_proven}
 
 
 def healthy() -> bool:
     """Check that the device still works. After a GPU fault, every later call fails."""
-    if _provider != _CPU:
-        _simplest_session().run(None, {"x": feed(SampleTensor((2, 2)), "float32", onnxruntime)})
+    if _is_accelerator():
+        _proof.run(None, {"x": feed(SampleTensor((2, 2)), "float32", onnxruntime)})
     return True
 
 
-@lru_cache(maxsize=1)
-def _simplest_session() -> Any:
-    inputs, outputs = (
-        [wire_format.value_info("x", "float32", (2, 2))],
-        [wire_format.value_info("y")],
-    )
-    graph = wire_format.graph([wire_format.node("Add", "", ["x", "x"], ["y"], {})], inputs, outputs)
-    return _open(wire_format.model(graph, {"": 13}, 7), [_provider, _CPU])
+def _is_accelerator() -> bool:
+    return _provider.name != "CPU"
+
+
+def _simplest_session() -> tuple[Any, bool]:
+    """A session that is known to be good, and whether the provider takes its node."""
+    inputs = [wire_format.value_info("x", "float32", (2, 2))]
+    for name, count in (("Add", 2), ("Softmax", 1), ("MatMul", 2), ("Relu", 1)):
+        node = wire_format.node(name, "", ["x"] * count, ["y"], {})
+        graph = wire_format.graph([node], inputs, [wire_format.value_info("y")])
+        model = wire_format.model(graph, {"": 13}, 7)
+        with contextlib.suppress(Exception):
+            return _provider.open(model), True
+    return _provider.open(model, may_fall_back=True), False
 
 
 def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
@@ -108,7 +98,7 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
     for opset in later:
         found = calls(task, opset)
         checks = [n for n, call in enumerate(found) if not call.has_kernel()]
-        if _provider != _CPU:  # compiling is slow, so repeat only one call that ran
+        if _is_accelerator():  # compiling is slow, so repeat only one call that ran
             ran = [number for number in checks if outcomes[number] == "ran"]
             checks = sorted(set(checks) - set(ran[1:]))
         tried = (
@@ -122,7 +112,7 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
 def _measure_opset(found: list[NodeCall], attempt: MakeAttempt) -> list[str]:
     proven = set()
     has_neighbours, declined = (
-        _declined_edge_cases(found, attempt) if _provider != _CPU else (False, [])
+        _declined_edge_cases(found, attempt) if _is_accelerator() else (False, [])
     )
 
     def try_call(
@@ -135,9 +125,9 @@ def _measure_opset(found: list[NodeCall], attempt: MakeAttempt) -> list[str]:
         )
         result = this(partial(_outcome, call, _provider))
         if result["outcome"] in _RUNS or (
-            _provider != _CPU
+            _is_accelerator()
             and variant not in proven
-            and this(partial(_outcome, call, _CPU), device="CPU")["outcome"] == "ran"
+            and this(partial(_outcome, call, CPU), device="CPU")["outcome"] == "ran"
         ):
             proven.add(variant)
         return result
@@ -150,7 +140,7 @@ def _measure_opset(found: list[NodeCall], attempt: MakeAttempt) -> list[str]:
         result = try_call(call, *conditions, defaults=conditions if is_default else None)
         outcome = str(result["outcome"])
         is_misread = "ShapeInferenceError" in result["message"]  # inference needs constant inputs
-        if names and outcome != "ran" and (is_misread or _provider != _CPU):
+        if names and outcome != "ran" and (is_misread or _is_accelerator()):
             try_call(call._replace(computes_shapes=True), *place, Condition("computed", names))
         for edge_case in declined if outcome == "ran" else ():
             try_call(
@@ -182,7 +172,7 @@ def _declined_edge_cases(
     Compiling is slow, so only one combination of types is tried.
     """
 
-    def outcome(call: NodeCall, provider: str = _provider) -> object:
+    def outcome(call: NodeCall, provider: Provider = _provider) -> object:
         return attempt(partial(_outcome, call, provider), operator="")["outcome"]
 
     usual = {"float32", "int64"}, _USUAL_TYPES
@@ -199,7 +189,7 @@ def _declined_edge_cases(
         other = edge_case.change(call)
         if edge_case.conditions in settled or other.model() == call.model():
             continue
-        if outcome(other, _CPU) != "ran":
+        if outcome(other, CPU) != "ran":
             continue
         settled.add(edge_case.conditions)
         result = outcome(other)
@@ -211,12 +201,12 @@ def _declined_edge_cases(
     return call.has_neighbours, declined
 
 
-def _outcome(call: NodeCall, provider: str) -> Result:
+def _outcome(call: NodeCall, provider: Provider) -> Result:
     try:
         return _try(call, provider, optimize=False)
     except Exception as error:
         # Some function bodies are valid only once the optimizer has folded their constants.
-        if provider == _CPU and not _NO_KERNEL.search(str(error)):
+        if provider.name == "CPU" and not _NO_KERNEL.search(str(error)):
             with contextlib.suppress(Exception):
                 return _try(call, provider, optimize=True)
         has_subgraph = any(
@@ -229,16 +219,16 @@ def _outcome(call: NodeCall, provider: str) -> Result:
         ) from None
 
 
-def _try(call: NodeCall, provider: str, optimize: bool) -> Result:
+def _try(call: NodeCall, provider: Provider, optimize: bool) -> Result:
     model, outcome = call.model(), "ran"
-    if (model, provider) in _have_run:
+    if (model, provider.name) in _have_run:
         return {"outcome": outcome}
     try:
-        session = _open(model, [provider], optimize)
+        session = provider.open(model, optimize)
     except Exception as error:
         if _FALLBACK_REFUSED not in str(error):
             raise
-        session, outcome = _open(model, [provider, _CPU]), "fallback"
+        session, outcome = provider.open(model, may_fall_back=True), "fallback"
     try:
         feeds = {name: feed(*typed, onnxruntime) for name, typed in call.fed().items()}
     except Exception as error:
@@ -252,25 +242,9 @@ def _try(call: NodeCall, provider: str, optimize: bool) -> Result:
             return invalid(f"Python cannot feed it: {error}")
         if in_node or "[ONNXRuntimeError]" in str(error) or not _NOT_FOR_PYTHON.search(str(error)):
             raise Refusal(str(error), "run") from None
-    if outcome == "ran" and provider != _CPU:
-        _have_run.add((model, provider))
+    if outcome == "ran" and provider.name != "CPU":
+        _have_run.add((model, provider.name))
     return {"outcome": outcome}
-
-
-def _open(model: bytes, providers: list[str], optimize: bool = False) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    options.enable_cpu_mem_arena = False
-    if not optimize:  # the optimizer could fold the node away, and no kernel would run
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    if _CPU not in providers:
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-    session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
-    session.disable_fallback()
-    if providers[0] not in session.get_providers():  # a provider that fails is silently dropped
-        raise RuntimeError(f"{providers[0]} could not be used")
-    return session
 
 
 def _words(error: Exception) -> str:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
-from typing import Any
+from typing import Any, Iterable
 
 import torch
 
 _OTHER_NAMES = {"rocm": "cuda", "hip": "cuda", "metal": "mps"}
+_DEFERRING = ("lazy", "xla", "hpu")  # these compute a result only when it is read
 
 
 def find_device(asked: str) -> str:
@@ -21,6 +23,8 @@ def find_device(asked: str) -> str:
         if kind == "meta":
             raise RuntimeError("it works out shapes, and computes nothing")
         torch.ones(2).to(device).cpu()
+        if index and hasattr(_module(device), "set_device"):
+            _module(device).set_device(int(index))  # a kernel may allocate on the current device
     except Exception as error:
         cause = "" if kind not in present else f" ({str(error).strip().splitlines()[0][:200]})"
         sys.exit(
@@ -47,9 +51,17 @@ def hardware(device: str) -> str:
     return str(describe(torch.device(device))) if describe and device != "cpu" else ""
 
 
-def synchronize(device: str) -> None:
+def synchronize(device: str, tensors: Iterable[Any] = ()) -> None:
     """Wait for the device, so that an error belongs to the call that caused it."""
-    if device != "cpu" and hasattr(module := _module(device), "synchronize"):
+    if device == "cpu":
+        return
+    kind, module = device.partition(":")[0], _module(device)
+    if kind in _DEFERRING or not hasattr(module, "synchronize"):
+        for tensor in tensors:
+            tensor.cpu()
+    elif inspect.signature(module.synchronize).parameters:
+        module.synchronize(torch.device(device))
+    else:
         module.synchronize()
 
 

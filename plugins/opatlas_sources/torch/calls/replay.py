@@ -22,7 +22,7 @@ _NO_KERNEL = re.compile(
 )
 # These errors blame the sample's values, so they say nothing about its type.
 _BAD_VALUES = re.compile(
-    r"overflow|out of (bounds|range|memory)|ZeroDivision|singular|positive.definite|converge"
+    r"overflow|out of (bounds|range)|ZeroDivision|singular|positive.definite|converge"
     r"|negative (limits|integer powers)|upper bound and|expects (to return a|'from')"
     r"|numel\(\)|TensorAccessor|allocated size|strides should|required rank|to be a dense"
 )
@@ -144,7 +144,7 @@ class Replay:
             # If the type of `out` was guessed, the guess may be at fault: prefer the earlier error.
             is_telling = not self._outs.refusal or _NO_KERNEL.search(str(error)[:300])
             raise error if is_telling else self._outs.refusal from None
-        synchronize(device)
+        synchronize(device, leaves([result, *arguments.values()], torch.Tensor))
         return result
 
     def _trace(self, dtype: Any, device: str, form: dict[str, Any]) -> Result:

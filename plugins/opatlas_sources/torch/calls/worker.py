@@ -10,6 +10,7 @@ import pickle
 import re
 import runpy
 import warnings
+import zlib
 from typing import Any
 
 import torch
@@ -96,8 +97,10 @@ def _record_script(script: str, file: str) -> Result:
 
 def _saved(recorder: Recorder, file: str, **more: str) -> Result:
     samples = {name: list(kept.values()) for name, kept in recorder.samples.items() if kept}
+    content = pickle.dumps(samples)
+    file += f"-{zlib.crc32(content):x}"  # a resumed run must replay samples that have changed
     with open(os.path.join(_state["folder"], file), "wb") as stream:
-        pickle.dump(samples, stream)
+        stream.write(content)
     return invalid(file=file, overloads=list(samples), **more)
 
 

@@ -15,6 +15,15 @@ _HOME = re.compile(
     r"""(?<![\w.])(?:[A-Za-z]:)?[/\\]+(?:home|Users)[/\\]+(?:[\w. -]{1,40}(?=[/\\])|[\w.-]+)"""
 )
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}")
+FULL_DISK = re.compile(r"No space left|not enough space|quota exceeded|File too large")
+_SHORTAGE = re.compile(
+    r"out.?of.?(?:device.|host.)?(?:memory|resources)|\bOOM\b|MemoryError|MemoryAllocation"
+    r"|(?:fail\w* to|unable to|can ?not|can't|could not) allocate|alloc\w*.fail|bad.alloc"
+    r"|(?:not enough|insufficient) (?:\w+ )?(?:memory|resources)|resource.?exhausted"
+    r"|Available memory of|\bbusy\b|temporarily unavailable|Too many open files|"
+    + FULL_DISK.pattern,
+    re.IGNORECASE,
+)
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -42,6 +51,11 @@ class Attempt(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def call(self) -> tuple[object, ...]:
         return self.operator, self.overload, self.sample
+
+    @property
+    def lacked_resources(self) -> bool:
+        """Whether it failed for want of memory or a free device, which another try may have."""
+        return bool(self.message and _SHORTAGE.search(self.message))
 
 
 def public_words(message: str) -> str:

@@ -1,6 +1,6 @@
 """Runs one measuring script in the framework's interpreter: standard library only, Python 3.8+.
 
-Usage: host.py SCRIPT DEVICE SECONDS [ARGUMENT]...
+Usage: host.py SCRIPT DEVICE OPTIONS [ARGUMENT]...
 
 Tasks come on standard input, and events go to standard output, as lines of JSON. Each call is
 announced before it is made, so that the parent knows which one took the process down.
@@ -12,12 +12,16 @@ import contextlib
 import faulthandler
 import hashlib
 import importlib.util
+import inspect
 import json
 import os
 import platform
+import select
 import signal
 import subprocess
 import sys
+import threading
+import time
 from typing import Any, Callable
 
 _START_SECONDS = 300
@@ -26,14 +30,33 @@ _LIBRARY = "opatlas.collect.measuring.script_library"
 
 
 class _Host:
-    def __init__(self, seconds: int) -> None:
-        self.seconds = seconds
+    def __init__(self) -> None:
+        self.seconds = 0  # the longest that one call of the current task may take
         self.script: Any = None
         self.library: Any = None
         # Redirect stdin and stdout, so that the framework's own I/O cannot corrupt our messages.
         self.tasks, self.events = os.dup(0), os.dup(1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+
+    def die_with_parent(self) -> None:
+        """End this process and all that it started once the parent is gone, however it ended."""
+        host = os.getpid()
+        if sys.platform == "win32":
+            threading.Thread(target=self._write_until_unread, daemon=True).start()
+        elif os.fork() == 0:  # a thread would not run while native code hangs with the GIL held
+            os.close(self.events)
+            pipe = select.poll()
+            pipe.register(self.tasks, select.POLLHUP)
+            while os.getppid() == host and not pipe.poll(500):
+                pass
+            os.killpg(0, signal.SIGKILL)
+
+    def _write_until_unread(self) -> None:
+        with contextlib.suppress(OSError):
+            while os.write(self.events, b"\n"):
+                time.sleep(1)
+        os._exit(1)
 
     def send(self, **event: Any) -> None:
         # The first newline ends a line that a dying process left unfinished.
@@ -69,8 +92,15 @@ class _Host:
         if hasattr(self.script, "load"):
             self.script.load(*arguments)
 
-    def serve(self, device: str, is_first: bool) -> None:
-        about = self.prepare(lambda: self.script.start(device))
+    def start(self, device: str, options: dict[str, str]) -> Any:
+        if len(inspect.signature(self.script.start).parameters) > 1:
+            return self.script.start(device, options)
+        if options:
+            sys.exit("its devices take no --option. Leave that out.")
+        return self.script.start(device)
+
+    def serve(self, device: str, options: dict[str, str], is_first: bool) -> None:
+        about = self.prepare(lambda: self.start(device, options))
         if is_first:
             hardware = about.get("hardware") or processor()
             about = {"code": _loaded_code(), **about, "hardware": hardware}
@@ -80,7 +110,7 @@ class _Host:
             if address != b"%d" % os.getpid():
                 continue  # this is the rest of a task for an earlier process, which crashed
             order = json.loads(text)
-            problem = ""
+            problem, self.seconds = "", order["seconds"]
             _end_after(self.seconds)
             try:
                 self.script.measure(order["task"], self.attempter(order["known"]))
@@ -166,14 +196,17 @@ def _loaded_code() -> str:
     return hashlib.sha256(ascii(stamps).encode()).hexdigest()
 
 
-def main(script: str, device: str, seconds: str, *arguments: str) -> None:
+def main(script: str, device: str, options: str, *arguments: str) -> None:
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
         del sys.path[0]  # our modules must not shadow the framework's
     if sys.platform != "win32":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    host = _Host(int(seconds))
+    # Older releases of this package have no switch. OpenVINO works without it.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    host = _Host()
+    host.die_with_parent()
     host.prepare(lambda: host.load(script, arguments))
     is_first = True
     # A fork replaces a crashed process without importing the framework again.
@@ -184,7 +217,7 @@ def main(script: str, device: str, seconds: str, *arguments: str) -> None:
         if code == _NO_MORE_TASKS:
             os._exit(0)
         is_first = False
-    host.serve(device, is_first)
+    host.serve(device, json.loads(options), is_first)
 
 
 if __name__ == "__main__":

@@ -3,14 +3,15 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from opatlas.collect.measuring.attempts import Attempt, public_words
+from opatlas.collect.measuring.attempts import FULL_DISK, Attempt, public_words, without_machine
 from opatlas.collect.request import Request
 from opatlas.model import Catalog, Inspection, Observation, Operator, replace
 from opatlas.plumbing.cache import digest, stamp
+from opatlas.plumbing.errors import OpatlasError, counted
 
 
 class Measurement:
@@ -24,31 +25,42 @@ class Measurement:
         samples: tuple[Path, ...] = (),
         only: frozenset[tuple[str, str]] | None = None,
         sources: Sequence[Request] = (),
+        options: Mapping[str, str] | None = None,
+        jobs: int | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
         self.device = device  # the user's spelling, until `run` sets the framework's
         self.samples = samples  # the user's scripts, whose calls are to be replayed
         self.sources = tuple(sources) or (request,)  # every source that this run measures
+        self.options = dict(options or {})  # the user's settings for the device
         self.hardware = ""
         self.left_out: dict[str, str] = {}  # by operator: why it is not called
         self.problems: list[str] = []  # the errors of the tasks that ended early
         self._request = request
         self._asked = device
         self._only = only  # the keys of the operators to call, if not all
+        self._jobs = jobs
         self._progress = progress
+        self._cleanup = contextlib.ExitStack()
 
     @cached_property
     def folder(self) -> Path:
         """The folder for work files, which an interrupted run reuses and `finish` removes."""
+        import sqlite3
+
         request = self._request
         only = self._only and sorted(self._only)
         name = digest(ascii((request.spec, request.base, self._asked, self.samples, only)))
         if request.cache.folder:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, sqlite3.Error):
                 folder = request.cache.folder / f"measuring-{name[:32]}"
                 folder.mkdir(parents=True, exist_ok=True)
+                # This lock works on every system, and ends with the process.
+                lock = sqlite3.connect(folder / "lock", timeout=0, check_same_thread=False)
+                self._cleanup.enter_context(contextlib.closing(lock)).execute("BEGIN EXCLUSIVE")
                 return folder
-        return Path(tempfile.mkdtemp(prefix="opatlas-"))
+        # Another run has the folder, or it cannot be written.
+        return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="opatlas-")))
 
     def wanted(self, catalog: Catalog) -> list[Operator]:
         """The operators to measure: all, or those that `--only` selects."""
@@ -65,10 +77,12 @@ class Measurement:
         *arguments: str,
         package: str,
         seconds: int = 30,
+        resumes: bool = True,
     ) -> list[Attempt]:
         """Run `measure(task, attempt)` of a script for each JSON-like task, on all cores.
 
-        A call that takes more than `seconds` counts as hung.
+        A call that runs out of `seconds` or of memory is made again, alone and with more time.
+        Unless it `resumes`, no result of an interrupted run is reused.
         """
         # These imports are late so that commands which do not measure start faster.
         from opatlas.collect.measuring.pool import Journal, Pool
@@ -78,17 +92,39 @@ class Measurement:
         spec, base = self._request.spec, self._request.base
         python = interpreter(spec, base)
         program = WorkerCommand(
-            python, script, self._asked, arguments, seconds, base, str(spec), package
+            python, script, self._asked, arguments, seconds, base, str(spec), package, self.options
         )
-        with contextlib.closing(Pool(program, len(tasks))) as pool:
+        with contextlib.closing(Pool(program, len(tasks), self._jobs)) as pool:
             ready = pool.start()
             self.device, self.hardware = ready.device or self._asked, ready.hardware
             build = digest(
                 ascii(program), ready.code, ready.hardware, list(map(stamp, self.samples))
             )
-            results = pool.run(tasks, Journal(self.folder / build[:32]), self._progress)
+            journal = Journal(self.folder / build[:32]) if resumes else None
+            results = pool.run(tasks, journal, self._progress)
         self.problems += [public_words(result.problem) for result in results if result.problem]
-        return [attempt for result in results for attempt in result.attempts]
+        attempts = [attempt for result in results for attempt in result.attempts]
+        if not (ready.is_proven or any(a.outcome == "ran" and not a.device for a in attempts)):
+            raise OpatlasError(
+                f"Cannot measure `{spec}` on {self.device}: no call ran there, not even the "
+                "simplest. Check the device's driver and libraries, and whether it needs --option."
+            )
+        return self._without_shortages(attempts)
+
+    def _without_shortages(self, attempts: list[Attempt]) -> list[Attempt]:
+        """A call that lacked memory or disk space says nothing about its operator."""
+        short = [attempt for attempt in attempts if attempt.lacked_resources]
+        if full := next((a.message for a in short if FULL_DISK.search(a.message)), ""):
+            raise OpatlasError(
+                f"Measuring could not write a file: {public_words(full).rstrip('.')}. "
+                f"Make room in {self.folder.parent} and in {tempfile.gettempdir()}."
+            )
+        if lost := [a for a in short if a.operator and not a.device]:
+            self._request.report.note(
+                f"Left out {counted(len(lost), 'call')} that lacked memory or a free device on "
+                f"{self.device}, such as of {lost[0].operator}: {public_words(lost[0].message)}"
+            )
+        return [replace(a, outcome="invalid") if a.lacked_resources else a for a in attempts]
 
     def observed(self, catalog: Catalog, found: dict[str, tuple[Observation, ...]]) -> Catalog:
         """The catalog with these observations, in place of earlier ones on this device."""
@@ -109,6 +145,7 @@ class Measurement:
             evidence="measured",
             measured=(self.device,),
             hardware=self.hardware,
+            options={key: without_machine(value) for key, value in sorted(self.options.items())},
         )
         others = (seen for seen in catalog.inspected if seen.measured != inspection.measured)
         operators = tuple(map(with_observations, catalog.operators))
@@ -117,3 +154,4 @@ class Measurement:
     def finish(self) -> None:
         """Delete the work files, so that the next run starts afresh. Save the results first."""
         shutil.rmtree(self.folder, ignore_errors=True)
+        self._cleanup.close()

@@ -1,7 +1,6 @@
 """Sharing tasks among workers, and keeping their results until the run is over."""
 
 import contextlib
-import os
 import queue
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -9,8 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+from opatlas.collect.children import cores
 from opatlas.collect.measuring.worker import Event, TaskResult, Worker, WorkerCommand
 from opatlas.plumbing.cache import digest
+from opatlas.plumbing.errors import OpatlasError
 
 _MOST_WORKERS_ON_A_DEVICE = 8  # each worker takes some of the device's memory
 
@@ -35,42 +36,72 @@ class Journal:
 
 
 class Pool:
-    def __init__(self, program: WorkerCommand, task_count: int) -> None:
-        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        if program.device.casefold() != "cpu":
-            count = min(count or 1, _MOST_WORKERS_ON_A_DEVICE)
-        self._workers = [Worker(program) for _ in range(max(1, min(count or 1, task_count)))]
+    """Workers that run side by side. What fails only beside others is left to a lone worker."""
+
+    def __init__(self, program: WorkerCommand, task_count: int, jobs: int | None) -> None:
+        is_cpu = program.device.casefold() == "cpu"
+        count = jobs or (cores() if is_cpu else min(cores(), _MOST_WORKERS_ON_A_DEVICE))
+        self._program = program
+        self._workers = [Worker(program) for _ in range(max(1, min(count, task_count)))]
         self._threads = ThreadPoolExecutor(len(self._workers))
+        self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+        self._working: set[Worker] = set()
 
     def start(self) -> Event:
-        """Start all workers, and return the first one's report on the device and the build."""
-        reports = list(self._threads.map(Worker.ready, self._workers))
-        return reports[0]
+        """Start the workers that the device admits, and return a report on it and the build."""
+        starts = {worker: self._threads.submit(worker.ready) for worker in self._workers}
+        started = [worker for worker, start in starts.items() if not start.exception()]
+        if not started and len(starts) > 1:
+            started = [self._lone_worker()]
+        self._working.update(started)
+        for worker in started:
+            self._idle.put(worker)
+        return started[0].ready() if started else starts[self._workers[0]].result()
 
     def run(
-        self, tasks: Sequence[object], journal: Journal, progress: Callable[[int, int], None]
+        self, tasks: Sequence[object], journal: Journal | None, progress: Callable[[int, int], None]
     ) -> list[TaskResult]:
         """Run the tasks that the journal lacks, and return all results in the tasks' order."""
-        idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-        for worker in self._workers:
-            idle.put(worker)
-
-        def run_task(task: object) -> TaskResult:
-            worker = idle.get()
-            try:
-                return worker.run(task)
-            finally:
-                idle.put(worker)
-
         keys = [digest(task) for task in tasks]
-        done = journal.read()
+        done = journal.read() if journal else {}
         left = {key: task for key, task in zip(keys, tasks, strict=True) if key not in done}
-        futures = {self._threads.submit(run_task, task): key for key, task in left.items()}
-        for count, future in enumerate(as_completed(futures), len(keys) - len(left) + 1):
-            done[futures[future]] = future.result()
-            journal.add(futures[future], future.result())
-            progress(count, len(keys))
+
+        def finish(key: str, result: TaskResult) -> None:
+            done[key] = result
+            del left[key]
+            if journal and not any(attempt.lacked_resources for attempt in result.attempts):
+                journal.add(key, result)
+            progress(len(keys) - len(left), len(keys))
+
+        futures = {self._threads.submit(self._run_task, task): key for key, task in left.items()}
+        for future in as_completed(futures):
+            if not future.result().is_postponed:
+                finish(futures[future], future.result())
+        if left:
+            worker = self._lone_worker()
+            for future, key in futures.items():
+                if key in left:
+                    finish(key, worker.run(left[key], future.result()))
         return [done[key] for key in keys]
+
+    def _run_task(self, task: object) -> TaskResult:
+        worker = self._idle.get()
+        try:
+            if worker in self._working:
+                return worker.run(task)
+        except OpatlasError:  # it cannot start again, perhaps because others hold the device
+            self._working.remove(worker)
+        finally:
+            if worker in self._working or not self._working:  # no thread may wait for ever
+                self._idle.put(worker)
+        return TaskResult([], is_postponed=True)
+
+    def _lone_worker(self) -> Worker:
+        """Replace all workers by a new one, which has the device and the memory to itself."""
+        for worker in self._workers:
+            worker.close()
+        self._workers = [Worker(self._program)]
+        return self._workers[0]
 
     def close(self) -> None:
         for worker in self._workers:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from opatlas.collect.children import cores
 from opatlas.collect.measuring.attempts import Attempt
 from opatlas.collect.measuring.measurement import Measurement
 from opatlas.collect.measuring.observations import observations
@@ -17,6 +18,7 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import write_atomically
 
 FOLDER_VARIABLE = "OPATLAS_CLAIMS_CACHE"
+_MOST_WORKERS = 4  # nobody asked for this run, and each worker loads the framework
 
 
 class _Tried(msgspec.Struct):
@@ -38,7 +40,7 @@ def with_claims_tried(
     """
     from opatlas.collect.measuring.host import processor  # imported late, to keep startup fast
 
-    measurement = Measurement(request, "CPU")
+    measurement = Measurement(request, "CPU", jobs=min(cores(), _MOST_WORKERS))
     files = [*sorted(code), *sorted(Path(__file__).parent.glob("*.py"))]
     name = digest(build, processor(), [file.read_bytes() for file in files])[:32]
     file = _folder(request) / f"claims-{name}"

@@ -1,6 +1,7 @@
 """A child process that makes the calls, and is restarted whenever a call crashes it."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -19,6 +20,7 @@ from opatlas.plumbing.errors import OpatlasError
 _HOST = Path(__file__).with_name("host.py")
 # Each worker uses one core. A fixed hash seed keeps snapshots the same from run to run.
 _VARIABLES = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+_PATIENCE = 4  # a call's second try gets this many times as long, since it may be compiling
 
 
 class Event(msgspec.Struct):
@@ -30,11 +32,13 @@ class Event(msgspec.Struct):
     device: str = ""
     hardware: str = ""
     code: str = ""
+    is_proven: bool = True  # false if no known-good call ran on the device itself
 
 
 class TaskResult(msgspec.Struct):
     attempts: list[Attempt]
     problem: str = ""  # why the task ended early
+    is_postponed: bool = False  # the next call ran out of time or memory, and is to be made alone
 
 
 class WorkerCommand(msgspec.Struct, frozen=True):
@@ -48,6 +52,7 @@ class WorkerCommand(msgspec.Struct, frozen=True):
     folder: Path
     source: str  # the source's name, for error messages
     package: str
+    options: dict[str, str] = {}
 
 
 class Worker:
@@ -71,10 +76,12 @@ class Worker:
         self._ready, self._fresh = event, True
         return event
 
-    def run(self, task: object) -> TaskResult:
-        attempts: list[Attempt] = []
+    def run(self, task: object, postponed: TaskResult | None = None) -> TaskResult:
+        """Make a task's calls, or the rest of a postponed one. A task is postponed only once."""
+        attempts = list(postponed.attempts) if postponed else []
+        limit = self._program.seconds * (_PATIENCE if postponed else 1)
         while True:
-            self._send(self.ready().pid, {"task": task, "known": attempts})
+            self._send(self.ready().pid, {"task": task, "known": attempts, "seconds": limit})
             call, heard, spoiled = None, time.monotonic(), ""
             while (event := self._next()).event not in ("done", "ended"):
                 heard = time.monotonic()
@@ -86,18 +93,24 @@ class Worker:
                     attempts.append(msgspec.convert({**(call or {}), **event.fields}, Attempt))
                     call, self._fresh = None, False
             if event.event == "done":
-                return TaskResult(attempts, event.message)
+                short = next((n for n, a in enumerate(attempts) if a.lacked_resources), None)
+                if short is None or postponed:
+                    return TaskResult(attempts, event.message)
+                return TaskResult(attempts[:short], is_postponed=True)
             self._ready = None
-            limit = self._program.seconds
             hung = event.status == -_ALARM or time.monotonic() - heard > limit
+            cut_short = hung or event.status == -_KILL
+            if cut_short and not postponed:
+                return TaskResult(attempts, is_postponed=True)
             if not self._fresh and not hung:
                 continue  # an earlier call may have caused the crash, so retry in a new process
             ending = f"It gave no answer in {limit} s." if hung else _ending(event.status)
             if call is None:
                 return TaskResult(attempts, ending)
-            crash = {**call, "outcome": "crashed", "message": spoiled or ending}
-            crash["cut_short"] = hung or event.status == -_KILL
-            attempts.append(msgspec.convert(crash, Attempt))
+            crash = {"outcome": "crashed", "message": spoiled or ending, "cut_short": cut_short}
+            attempts.append(msgspec.convert(call | crash, Attempt))
+            if hung:  # the task does hang, so its other calls get no extra time
+                limit = self._program.seconds
 
     def stop(self) -> None:
         """Kill the process, from any thread. The thread that uses the worker then gets an error."""
@@ -118,7 +131,7 @@ class Worker:
             if self._stopped:
                 raise OpatlasError("Measuring was stopped.")
             self._process = self._process or launch(
-                [*command, str(program.seconds), *program.arguments],
+                [*command, json.dumps(program.options), *program.arguments],
                 program.folder,
                 program.source,
                 env=os.environ | _VARIABLES,
