@@ -41,6 +41,7 @@ nav:
           - backend.md
           - support.md
           - explain.md
+          - releases.md
       - concepts.md
       - site.md
       - running-code.md

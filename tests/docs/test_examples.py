@@ -32,7 +32,9 @@ GUIDES = {"docs/tutorial.md": "examples/tinykernels", "docs/backend.md": None, "
 NEEDS_A_FRAMEWORK = {"caffe2", "paddle", "tensorflow", "torch"}
 ON_A_FRAMEWORK = re.compile(rf"-s ({'|'.join(NEEDS_A_FRAMEWORK)})\b")
 # Other machines and packages, a run of a minute, and files that only the reader has.
-OUT_OF_REACH = re.compile(r"://|--python|--watch|caffe2|vision|\.pt2|measure -s torch (?!.*--only)")
+OUT_OF_REACH = re.compile(
+    r"://|--python|--watch|caffe2|vision|\.pt2|measure -s torch (?!.*--only)|history\.opatlas"
+)
 
 
 def words(line):

@@ -18,8 +18,12 @@ _LIST_KERNELS = "import onnxruntime as o; o.capi.onnxruntime_pybind11_state.get_
 _USE_A_GPU = "import onnxruntime as o; o.OrtValue.ortvalue_from_shape_and_type([1], 'f', 'cuda')"
 
 
-def probe(package: str) -> dict[str, Any]:
-    return _onnx() if package == "onnx" else _runtime()
+def probe(what: str, argument: str = "") -> Any:
+    if what == "known":
+        return [_is_known(*word.split(":")) for word in argument.split()]
+    if argument:  # a folder of the environment, with another release
+        sys.path.insert(0, str(Path(sys.prefix, argument)))
+    return _onnx() if what == "onnx" else _runtime()
 
 
 def _onnx() -> dict[str, Any]:
@@ -35,9 +39,8 @@ def _runtime() -> dict[str, Any]:
     import onnxruntime
     from onnxruntime.capi import onnxruntime_pybind11_state as state
 
-    if not hasattr(state, "get_all_operator_schema"):
-        raise RuntimeError("this build does not list its operators, as newer releases do")
-    kernels = _kernels(onnxruntime, state)
+    is_listing = hasattr(state, "get_all_operator_schema")  # wheels do from 1.16 on
+    kernels = _kernels(onnxruntime, state) if is_listing else None
     return {
         "version": onnxruntime.__version__,
         "kernels": kernels,
@@ -45,7 +48,9 @@ def _runtime() -> dict[str, Any]:
         "build": state.get_build_info() if hasattr(state, "get_build_info") else "",
         "has_onnx": importlib.util.find_spec("onnx") is not None,
         "ir_version": _newest_ir_version(onnxruntime),
-        "schemas": [_schema(schema) for schema in state.get_all_operator_schema()],
+        "schemas": [_schema(schema) for schema in state.get_all_operator_schema()]
+        if is_listing
+        else None,
     }
 
 
@@ -79,6 +84,24 @@ def _newest_ir_version(onnxruntime: Any) -> int | None:
         stated = re.search(r"max supported IR version: (\d+)", str(error))
         return int(stated[1]) if stated else None
     return None
+
+
+def _is_known(domain: str, name: str, version: str) -> bool:
+    """Whether the runtime has an operator, by how it refuses a node with a false attribute."""
+    import onnxruntime
+
+    def field(number: int, content: bytes) -> bytes:
+        return bytes((number << 3 | 2, len(content))) + content  # all are under 128 bytes
+
+    node = field(2, b"y") + field(4, name.encode()) + field(7, domain.encode())
+    node += field(5, field(1, b"?") + b"\xa0\x01\x02\x18\x01")  # an integer, of value 1
+    opset = field(1, domain.encode()) + bytes((16, int(version)))
+    try:
+        model = b"\x08\x07" + field(7, field(1, node)) + field(8, opset)
+        onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        return not re.search("No Op registered|not a registered function|is till opset", str(error))
+    return True
 
 
 def _schema(schema: Any) -> dict[str, Any]:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
+from opatlas import OpatlasError
 from opatlas.collect import Attempt, MeasurableSource, Measurement, Repository, Request
 from opatlas.model import (
     CONTRIB,
@@ -20,6 +22,7 @@ from opatlas.model import (
     Schema,
     Unread,
     replace,
+    version_key,
 )
 from opatlas_sources.onnx import spec
 from opatlas_sources.onnx.convert import (
@@ -36,6 +39,8 @@ from opatlas_sources.onnx.measuring import call_operators, try_claims
 
 Key = tuple[str, str]
 _OPEN_END = 2147483647
+_PROBE = Path(__file__).with_name("probe.py")
+_FIRST_LISTING = "1.16.0"
 # The runtime's source gives these a function body, which its Python API does not show.
 _OWN_FUNCTIONS = ("FastGelu", "Gelu", "LayerNormalization", "QuickGelu")
 _OWN_FILE = re.compile(r"(?:.*/)?((?:onnxruntime/(?:core|contrib_ops)|orttraining/orttraining)/.+)")
@@ -45,9 +50,17 @@ class OnnxRuntimeSource(MeasurableSource):
     package = "onnxruntime"
 
     def collect(self, request: Request) -> Catalog:
-        script = Path(__file__).with_name("probe.py")
-        dump = request.probe(script, "onnxruntime", package="onnxruntime")
+        dump = request.probe(_PROBE, "onnxruntime", package="onnxruntime")
+        if dump["schemas"] is None:
+            dump = _with_later_schemas(request, dump)
         return try_claims(request, self._registered(request, dump), dump["identity"])
+
+    def installs(self, release: str) -> list[list[str]]:
+        beside = [] if find_spec("onnx") else ["onnx"]  # for the bodies of functions
+        if version_key(release) < (1, 19):
+            beside.append("numpy<2")
+        later = [f"onnxruntime=={_FIRST_LISTING}", "--no-deps", "--target={environment}/later"]
+        return [beside, later] if version_key(release) < (1, 16) else [beside]
 
     def _registered(self, request: Request, dump: dict[str, Any]) -> Catalog:
         commit = re.search(r"git-commit-id=([0-9a-f]+)", dump["build"])
@@ -89,6 +102,27 @@ class OnnxRuntimeSource(MeasurableSource):
         return call_operators(catalog, measurement)
 
 
+def _with_later_schemas(request: Request, dump: dict[str, Any]) -> dict[str, Any]:
+    """A release before 1.16 lists nothing. It gets those schemas of a later one that it knows."""
+    later = request.probe(_PROBE, "onnxruntime", "later", package="onnxruntime")
+    if later["schemas"] is None and find_spec("onnxruntime"):
+        later = _beside_us(request).probe(_PROBE, "onnxruntime", package="onnxruntime")
+    if later["schemas"] is None:
+        raise OpatlasError(
+            f"ONNX Runtime {dump['version']} does not list its operators. Read it with "
+            f"`opatlas collect -s onnxruntime --release {dump['version']}`."
+        )
+    names = " ".join(f"{raw['domain']}:{raw['name']}:{raw['version']}" for raw in later["schemas"])
+    known = request.probe(_PROBE, "known", names, package="onnxruntime")
+    schemas = [raw | {"line": None} for raw in compress(later["schemas"], known)]
+    return dump | {"schemas": schemas, "identity": [dump["identity"], later["identity"]]}
+
+
+def _beside_us(request: Request) -> Request:
+    here = replace(request.spec, python="")
+    return Request(here, request.base, request.report, request.cache.folder)
+
+
 def _schemas(
     dump: dict[str, Any], repository: Repository, request: Request
 ) -> Iterator[tuple[Key, Schema]]:
@@ -114,8 +148,7 @@ def _standard_expansions(request: Request, has_onnx: bool) -> Expansions:
     if has_onnx:
         return collect_expansions(request)
     if find_spec("onnx"):
-        here = replace(request.spec, python="")
-        return collect_expansions(Request(here, request.base, request.report, request.cache.folder))
+        return collect_expansions(_beside_us(request))
     request.report.note(
         "Without the onnx package or source, an operator that has no kernel may still be a "
         "function, so its support is unknown. Install onnx to know."

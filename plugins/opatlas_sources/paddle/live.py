@@ -15,6 +15,7 @@ _PLUGIN_BACKEND = "CUSTOM"  # device plugins add to it when they load
 
 class PaddleSource(Source):
     package = "paddle"
+    distribution = "paddlepaddle"
 
     def collect(self, request: Request) -> Catalog:
         dump = request.probe(Path(__file__).with_name("probe.py"), package="paddlepaddle")

@@ -12,7 +12,7 @@ from opatlas.collect import (
     Request,
     command_line,
 )
-from opatlas.model import INTERNAL, TIERS, Catalog, Inspection, Operator, replace
+from opatlas.model import INTERNAL, TIERS, Catalog, Inspection, Operator, replace, version_key
 from opatlas_sources.torch.code_locations import BuiltinPlaces, ProjectPlaces
 from opatlas_sources.torch.convert import Converter, Dump, Overload
 from opatlas_sources.torch.dispatch import implementations
@@ -50,6 +50,9 @@ class TorchSource(MeasurableSource):
             parts = Converter(dump, places, request.report).overloads()
             operators, repository = join_overloads(parts, custom_tier), places.repository
         return Catalog(operators, (_inspection(dump, repository),), (*TIERS, INTERNAL))
+
+    def installs(self, release: str) -> list[list[str]]:
+        return [["numpy<2" if version_key(release) < (2, 3) else "numpy"]]
 
     def complete(self, request: Request, catalog: Catalog) -> Catalog:
         if not any(seen.measured for seen in catalog.inspected if seen.framework == "torch"):

@@ -137,14 +137,14 @@ class Choice:
         age = release_key(build.version)
         for other in self._merged.inspected:
             is_later = other.lineage == build.lineage and release_key(other.version) > age
-            if is_later and other.covers(domain):
+            if is_later and (other.library or other.covers(domain)):
                 yield other
 
     def _replaces(self, new: Inspection, old: Inspection, device: str) -> bool:
         """Whether a newer build knows a device at least as well as an older one does."""
         if device in new.devices or device in new.measured:
             return True
-        if new.build == old.build == SOURCE_TREE:  # a tree shows every device that it has
+        if new.library or new.build == old.build == SOURCE_TREE:  # it shows all of its devices
             return True
         if new.evidence == "measured" or device in old.devices or device in old.measured:
             return False

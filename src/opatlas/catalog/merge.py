@@ -70,7 +70,8 @@ def _apart_from_trees(catalogs: list[Catalog]) -> list[Catalog]:
 
 def _source(build: Inspection) -> tuple[str, ...]:
     """Builds that agree on this are releases of one source. Other sources keep their order."""
-    return *build.lineage, build.evidence, "" if build.version or build.measured else build.id
+    name = "" if build.version or build.measured else build.id
+    return build.framework, build.library, build.evidence, name
 
 
 def _in_order(inspected: Iterable[Inspection]) -> tuple[Inspection, ...]:

@@ -119,7 +119,7 @@ def _snapshot(path: Path, project: "Project") -> "Catalog":
 def _check_snapshot(snapshot: "Catalog", path: Path, catalog: "Catalog") -> bool:
     from opatlas.catalog.diff import compare
     from opatlas.catalog.diff.reports import described
-    from opatlas.snapshot.refreshing import refreshed
+    from opatlas.snapshot.history import refreshed
 
     refresh = refreshed(snapshot, catalog)
     for part in refresh.kept:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from opatlas.cli.console import progress, say
-from opatlas.cli.options import with_project
+from opatlas.cli.options import for_each_release, with_project
 from opatlas.plumbing.errors import counted, printable
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ def _pairs(context: click.Context, option: object, given: tuple[str, ...]) -> di
 @click.option("-o", "--output", required=True, type=Path, metavar="FILE.opatlas", help="The file.")
 @click.option("--replace", is_flag=True, help="Keep nothing of what the file holds.")
 @with_project
+@for_each_release
 def command(
     project: "Project",
     device: str,
@@ -87,8 +88,9 @@ def command(
     except KeyboardInterrupt:
         say("note", "Interrupted. Repeat the command to resume.")
         raise
+    adds = bool(click.get_current_context().params["releases"])
     catalog = save_snapshot(
-        measured.catalog, output, project.report, sources=entries, replace_all=replace
+        measured.catalog, output, project.report, sources=entries, replace_all=replace, adds=adds
     )
     for measurement in measured.measurements:
         measurement.finish()

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from opatlas.plumbing.errors import OpatlasError
+
 if TYPE_CHECKING:
     from opatlas.project import Project
 
@@ -18,6 +20,13 @@ config_option = click.option(
     "-f", "--config-file", type=Path, metavar="FILE", help="Read this in place of mkdocs.yml."
 )
 catalog_option = click.option("--catalog", metavar="PATH", help="The `path` of a site's catalogue.")
+releases_option = click.option(
+    "--release",
+    "releases",
+    multiple=True,
+    metavar="R",
+    help="A git tag, or a release to download and run; may be a pattern, and may repeat.",
+)
 
 
 def project_of(
@@ -31,6 +40,35 @@ def project_of(
     from opatlas.cli.projects import find_project  # `--help` need not import it
 
     return find_project(sources, python, strict, config_file, catalog)
+
+
+def for_each_release(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `--release`, and run a command that writes a snapshot once for each release."""
+
+    @releases_option
+    @functools.wraps(command)
+    def run(project: "Project", releases: tuple[str, ...], replace: bool, **arguments: Any) -> None:
+        if not releases:
+            return command(project, replace=replace, **arguments)
+        from opatlas.cli.console import progress
+        from opatlas.project.releases import release_projects
+
+        with progress("Reading the releases") as show:
+            named = getattr(project, "replaced_by", None) or project
+            projects = list(release_projects(named, releases, show))
+        is_written = False
+        for name, each in projects:
+            click.echo(f"{name}:")
+            try:
+                command(each, replace=replace and not is_written, **arguments)
+                is_written = True
+            except OpatlasError as error:
+                project.report.warn(f"{name} is left out. {error}")
+        if not is_written:
+            raise OpatlasError("No release was measured. The warnings above say why.")
+        return None
+
+    return run
 
 
 def with_project(command: Callable[..., None]) -> Callable[..., None]:

@@ -51,7 +51,7 @@ class _CheckedOut(Repository, frozen=True):
         return file_url(self.url, self.commit, path, line) if is_there else None
 
 
-def _run_git(folder: str | Path, *arguments: str) -> "CompletedProcess[bytes]":
+def run_git(folder: str | Path, *arguments: str) -> "CompletedProcess[bytes]":
     import subprocess  # reading a snapshot need not import it
 
     # Switch off the file monitor: through it, a checkout's configuration could run a program.
@@ -65,13 +65,13 @@ def _run_git(folder: str | Path, *arguments: str) -> "CompletedProcess[bytes]":
 def ignored_by_git(folder: str | Path) -> set[str] | None:
     """List ignored paths relative to the folder; folders end in a slash. `None` outside git."""
     listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    done = _run_git(folder, *listing)
+    done = run_git(folder, *listing)
     return None if done.returncode else set(os.fsdecode(done.stdout).split("\0"))
 
 
 def not_checked_out(folder: str | Path) -> list[str]:
     """List the files that a sparse checkout lacks, and empty submodules, which end in a slash."""
-    listing = os.fsdecode(_run_git(folder, "ls-files", "-z", "-t", "--stage").stdout)
+    listing = os.fsdecode(run_git(folder, "ls-files", "-z", "-t", "--stage").stdout)
     found = re.findall(r"\0(?:. (16)0000|S \d+) [^\t]*\t([^\0]+)", f"\0{listing}")
     files = [path for link, path in found if not (link or os.path.lexists(Path(folder, path)))]
     empty = (path for link, path in found if link and not any(Path(folder, path).glob("*")))
@@ -97,7 +97,7 @@ class Checkout:
         """
         self.root = folder = folder.resolve()
         self._revision, self._warn = revision, warn
-        answer = _run_git(folder, "rev-parse", "--show-toplevel")
+        answer = run_git(folder, "rev-parse", "--show-toplevel")
         top = os.fsdecode(answer.stdout).rstrip("\n")
         # An ignored folder, such as a virtual environment, is no part of the repository around it.
         self.in_git = bool(top) and not self._git("check-ignore", str(folder))
@@ -198,5 +198,5 @@ class Checkout:
 
     def _git(self, *arguments: str) -> str:
         """What git prints; empty if it fails, or is not installed."""
-        done = _run_git(self.root, *arguments)
+        done = run_git(self.root, *arguments)
         return "" if done.returncode else os.fsdecode(done.stdout).rstrip("\n")

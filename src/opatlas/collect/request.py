@@ -110,6 +110,7 @@ class Source(ABC):
     evidence: ClassVar[Evidence] = "registered"  # for the facts that state none of their own
     may_be_empty: ClassVar[bool] = False  # true if only `complete` may add its facts
     package: ClassVar[str] = ""  # `opatlas init` offers the source where this is installed
+    distribution: ClassVar[str] = ""  # the name of `package` in the package index, if it differs
 
     @abstractmethod
     def collect(self, request: Request) -> Catalog:
@@ -118,6 +119,13 @@ class Source(ABC):
     def targets_in(self, folder: Path) -> Iterable[str]:
         """Relative targets for `opatlas init` to try. Reading them must run none of their code."""
         return ()
+
+    def installs(self, release: str) -> list[list[str]]:
+        """The arguments of each `uv pip install` for `--release`. The first also gets the release.
+
+        `{environment}` is replaced by the folder of the release's environment.
+        """
+        return [[]]
 
     def complete(self, request: Request, catalog: Catalog) -> Catalog:
         """Add to the merged facts of all sources. It runs after `collect`, on the same object."""

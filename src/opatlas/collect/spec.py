@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.validation import convert
@@ -22,6 +22,11 @@ class SourceSpec(Struct, frozen=True):
     repository: str = ""
     revision: str = ""
     options: dict[str, Any] = {}  # the options that only this kind of source has
+    releases: str | tuple[str, ...] = ()  # patterns of git tags
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (self.releases,) if isinstance(self.releases, str) else self.releases
 
     def __str__(self) -> str:
         if self.kind == "snapshot":
@@ -49,6 +54,11 @@ def parse_source(entry: SourceEntry, where: str = "source") -> SourceSpec:
             "only a snapshot, whose name ends in .opatlas, needs none."
         )
     return SourceSpec(entry.lower())
+
+
+def as_entry(spec: SourceSpec) -> SourceEntry:
+    fields = structs.asdict(spec)
+    return {**fields.pop("options"), **fields}
 
 
 def _is_snapshot(target: str) -> bool:

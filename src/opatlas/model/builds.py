@@ -16,6 +16,7 @@ from opatlas.model.facts import (
     Inspection,
     Observation,
     Operator,
+    Release,
     Schema,
     release_key,
 )
@@ -36,6 +37,55 @@ def with_builds(catalog: Catalog) -> Catalog:
     return Catalog(operators, inspected, catalog.tiers)
 
 
+def as_release(
+    catalog: Catalog,
+    library: str,
+    version: Release,
+    is_own: Callable[[Inspection], bool] = lambda build: True,
+) -> Catalog:
+    """Make builds a library's release. Facts without a build, as in a bare manifest, get one."""
+    bare = {
+        operator.domain
+        for operator in catalog.operators
+        for field in FACT_FIELDS
+        if not all(fact.builds for fact in getattr(operator, field))
+    }
+    if bare:
+        build = Inspection(library, domains=tuple(sorted(bare)), evidence="declared")
+        catalog = with_builds(replace(catalog, inspected=(*catalog.inspected, build)))
+    inspected, ids = [], {}
+    for old in catalog.inspected:
+        new = replace(old, library=library, version=version) if is_own(old) else old
+        ids[old.id] = old.id if new == old else _id(new)
+        inspected.append(replace(new, id=ids[old.id]))
+    operators = (_with_ids(operator, ids) for operator in catalog.operators)
+    return Catalog(tuple(operators), tuple(inspected), catalog.tiers)
+
+
+def part_of(catalog: Catalog, builds: Sequence[Inspection]) -> Catalog:
+    """What some of a catalogue's builds report, and the facts that name no build."""
+    if len(builds) == len(catalog.inspected):
+        return catalog
+    ids = {build.id: build.id for build in builds}
+    operators = (_with_ids(operator, ids) for operator in catalog.operators)
+    reported = (op for op in operators if any(getattr(op, field) for field in FACT_FIELDS))
+    return Catalog(tuple(reported), tuple(builds), catalog.tiers)
+
+
+def _with_ids(operator: Operator, ids: dict[str, str]) -> Operator:
+    """Rename the builds of each fact. A fact is dropped if `ids` has none of its builds."""
+    renamed = cache(lambda builds: tuple(ids[name] for name in builds if name in ids))
+    facts = {
+        field: tuple(
+            replace(fact, builds=renamed(fact.builds))
+            for fact in getattr(operator, field)
+            if renamed(fact.builds) or not fact.builds
+        )
+        for field in FACT_FIELDS
+    }
+    return replace(operator, **facts)
+
+
 def without_builds(operator: Operator) -> Operator:
     """For comparing what two builds report."""
     facts = {
@@ -47,7 +97,7 @@ def without_builds(operator: Operator) -> Operator:
 
 def _id(build: Inspection) -> str:
     """The same on every machine, and after a commit, so that snapshots stay repeatable."""
-    software = build.lineage, build.version, build.build, build.evidence
+    software = (build.framework, build.library), build.version, build.build, build.evidence
     place = build.devices, build.measured, build.setup
     return hashlib.sha256(encode((software, place))).hexdigest()[:10]
 

@@ -6,10 +6,13 @@ from typing import NamedTuple
 from opatlas.catalog.merge import merge
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.settings import Settings, Site
+from opatlas.collect.links import Checkout
 from opatlas.collect.request import Request, completed, run_source
 from opatlas.collect.spec import SourceEntry, SourceSpec, parse_source
-from opatlas.model import DOC_LIMIT, Catalog, replace
+from opatlas.model import DOC_LIMIT, UNRELEASED, Catalog, replace
+from opatlas.model.builds import as_release
 from opatlas.plumbing.errors import OpatlasError, Report
+from opatlas.project.tagged import library_name, repository_of, tagged_history
 
 CACHE_FOLDER = Path(".cache/plugin/opatlas")
 """Where a project's cache lives, relative to its `mkdocs.yml`."""
@@ -71,20 +74,51 @@ class Project:
     def completed(self, merged: Catalog, sources: list[Collected]) -> Catalog:
         requests = [source.request for source in sources]
         try:
-            return completed(merged, requests)
+            catalog = completed(merged, requests)
+            libraries: dict[Path, tuple[Checkout, list[Request]]] = {}
+            for request in requests:
+                if request.spec.releases and (checkout := repository_of(request)):
+                    libraries.setdefault(checkout.root, (checkout, []))[1].append(request)
+            past = [tagged_history(*library, self.report) for library in libraries.values()]
+            return merge([catalog, *past], self.report) if past else catalog
         finally:
             self.watched.update(*(request.watched for request in requests))
 
-    def run(self, entry: SourceEntry) -> Collected:
+    def request(self, entry: SourceEntry) -> Request:
         spec = parse_source(entry)
         spec = replace(spec, python=spec.python or self.python)
-        request = Request(spec, self.base, self.report, self.cache_folder, self.site_repository)
+        return Request(spec, self.base, self.report, self.cache_folder, self.site_repository)
+
+    def run(self, entry: SourceEntry) -> Collected:
+        request = self.request(entry)
         try:
             catalog = run_source(request)
         finally:
             self.watched |= request.watched
-        _refuse_long_docs(catalog, spec)
+        _refuse_long_docs(catalog, request.spec)
+        if library := self._library(request):
+            catalog = as_release(catalog, library, UNRELEASED)
         return Collected(request, catalog)
+
+    def _library(self, request: Request) -> str:
+        """Whose history a source is part of. The scans of one repository share their `releases`."""
+        spec = request.spec
+        dated = [e for e in self.settings.sources if parse_source(e).releases]
+        if not (spec.releases or (dated and request.source.evidence == "source")):
+            return ""
+        if not (checkout := repository_of(request)):
+            if not spec.target:
+                raise OpatlasError(
+                    f"`releases` names git tags, and `{spec}` is not in a repository. Run `opatlas "
+                    f"collect -s {spec} --release R -o FILE.opatlas`, and use that file instead."
+                )
+            if spec.releases:
+                self.report.note(f"`{spec}` is not in a git checkout, so it has no `releases`.")
+            return ""
+        for other in map(self.request, () if spec.releases else dated):
+            if (theirs := repository_of(other)) and theirs.root == checkout.root:
+                request.spec = replace(spec, releases=other.spec.releases)
+        return library_name(checkout) if request.spec.releases else ""
 
 
 def _refuse_long_docs(catalog: Catalog, spec: SourceSpec) -> None:

@@ -20,7 +20,7 @@ class Refresh(NamedTuple):
     losses: list[str]  # what can be neither kept nor seen again, each with a remedy
 
 
-def refreshed(held: Catalog, fresh: Catalog) -> Refresh:
+def refreshed_release(held: Catalog, fresh: Catalog) -> Refresh:
     """The fresh facts, with the held kernels and observations that the sources did not look at."""
     devices = unseen(held, fresh)
     calls = _HeldCalls(held, fresh)

@@ -10,8 +10,8 @@ from opatlas.model import Catalog
 from opatlas.plumbing.errors import OpatlasError, Report, some
 from opatlas.plumbing.files import LFS_POINTER
 from opatlas.snapshot.codec import read_snapshot, read_sources, write_snapshot
+from opatlas.snapshot.history import refreshed
 from opatlas.snapshot.pinning import unpinned
-from opatlas.snapshot.refreshing import refreshed
 
 _EXAMPLES = 5
 _OVERRIDE = "To start the file afresh, add --replace."
@@ -37,10 +37,12 @@ def save_snapshot(
     *,
     sources: Iterable[SourceEntry] = (),
     replace_all: bool = False,
+    adds: bool = False,
 ) -> Catalog:
     """Write the catalog, with the devices and measurements that only the file has; return both.
 
-    If something could be neither kept nor seen again, the file stays as it is.
+    If something could be neither kept nor seen again, the file stays as it is. With `adds`, the
+    file keeps its other releases even if it has only one.
     """
     kinds = Counter(parse_source(entry).kind for entry in sources)
     del kinds["results"]  # measurements are always kept
@@ -50,7 +52,7 @@ def save_snapshot(
             held = read_snapshot(output)
         except OpatlasError as error:
             raise OpatlasError(f"{error} It was left as it is. {_OVERRIDE}") from None
-        catalog, kept, losses = refreshed(held, catalog)
+        catalog, kept, losses = refreshed(held, catalog, adds)
         gone = _gone(held, catalog)
         if gone and not (losses or copies) and (left := Counter(read_sources(output)) - kinds):
             losses.append(

@@ -1,0 +1,101 @@
+"""The history of a library: what its sources find at each of its git tags."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from opatlas.catalog.merge import merge
+from opatlas.collect.links import Checkout
+from opatlas.collect.packed import Packed, pack, unpack
+from opatlas.collect.request import Request, completed, run_source
+from opatlas.collect.tags import UNSHALLOW, Tag, check_out, find_tags, is_shallow
+from opatlas.model import Catalog, Unread, replace
+from opatlas.model.builds import as_release
+from opatlas.plumbing.errors import OpatlasError, Report, some
+
+
+class _Read(Struct):
+    """What one tag gave."""
+
+    catalog: Packed | None = None
+    problem: str = ""
+
+
+def repository_of(request: Request) -> Checkout | None:
+    """The git checkout that holds a source's target, if it is a path that can have a history."""
+    if not request.spec.target or request.spec.kind in ("snapshot", "results"):
+        return None
+    try:
+        path = request.path
+    except OpatlasError:
+        return None
+    checkout = request.checkout(path if path.is_dir() else path.parent)
+    return checkout if checkout.in_git else None
+
+
+def library_name(checkout: Checkout) -> str:
+    return checkout.url.rpartition("/")[2] or checkout.root.name
+
+
+def tagged_history(checkout: Checkout, requests: Sequence[Request], report: Report) -> Catalog:
+    """The merged facts of the tags that the `releases` of one repository's sources name."""
+    library, cache = library_name(checkout), requests[0].cache
+    patterns = list(dict.fromkeys(p for request in requests for p in request.spec.patterns))
+    tags, unmatched = find_tags(checkout.root, patterns)
+    if is_shallow(checkout.root) and (unmatched or any("*" in pattern for pattern in patterns)):
+        report.warn(f"{library} is a shallow clone, so it may lack tags. {UNSHALLOW}")
+    elif unmatched:
+        report.note(f"No tag of {library} matches {some(unmatched)}. Try `git fetch --tags`.")
+    slot = "tags", checkout.root, [replace(request.spec, releases=()) for request in requests]
+    key = checkout.url, library
+    known = cache.get(slot, (key, tags), tuple[Packed, dict[str, list[str]]])
+    if not known:
+        catalogs, problems = [], dict[str, list[str]]()
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            clone = Path(scratch).resolve() / "clone" / checkout.root.name
+            clone.parent.mkdir()
+            for tag in tags:
+                if not (read := cache.get((slot, tag.name), (key, tag), _Read)):
+                    read = _read(tag, checkout, requests, clone)
+                    if read.catalog:
+                        cache.put((slot, tag.name), (key, tag), read)
+                if read.catalog:
+                    catalogs.append(unpack(read.catalog))
+                if read.problem:
+                    problems.setdefault(read.problem, []).append(tag.name)
+        known = pack(merge(catalogs[::-1])), problems
+        cache.put(slot, (key, tags), known)
+    for problem, names in known[1].items():
+        report.note(f"At {some(names, 10)} of {library}, {problem}")
+    return unpack(known[0])
+
+
+def _read(tag: Tag, checkout: Checkout, sources: Sequence[Request], clone: Path) -> _Read:
+    """A tag's warnings are dropped, since nobody can correct a tag. Its gaps are still recorded."""
+    requests, lacking = [], []
+    try:
+        check_out(checkout.root, tag, clone)
+        for source in sources:
+            path = source.path.resolve().relative_to(checkout.root)
+            if not (clone / path).exists():
+                lacking.append(path.as_posix())
+                continue
+            spec = replace(source.spec, target=str(clone / path), revision=tag.name)
+            spec = replace(spec, repository=spec.repository or checkout.url)
+            requests.append(Request(spec, source.base, cache_folder=clone.parents[1] / "cache"))
+        absence = f"there is no {some(lacking)}"
+        if not requests:
+            return _Read(problem=f"{absence}, so the history leaves that out.")
+        library = library_name(checkout)
+        found = [as_release(run_source(request), library, tag.release) for request in requests]
+        catalog = completed(merge(found), requests)
+    except OpatlasError as error:
+        cause = str(error).replace(f"{clone}/", "").replace(str(clone), ".")
+        return _Read(problem=f"the sources cannot be read, so the history leaves that out: {cause}")
+    if not lacking:
+        return _Read(pack(catalog))
+    gap = Unread(f"this release has no {some(lacking)}")  # the code may have been elsewhere
+    inspected = tuple(replace(build, unread=(*build.unread, gap)) for build in catalog.inspected)
+    return _Read(pack(replace(catalog, inspected=inspected)), f"{absence}. The rest was read.")

@@ -1,0 +1,51 @@
+"""Refreshing a snapshot that holds several releases. Each release is refreshed by itself."""
+
+from opatlas.catalog.merge import merge
+from opatlas.model import UNRELEASED, Catalog, Inspection
+from opatlas.model.builds import as_release, part_of
+from opatlas.snapshot.refreshing import Refresh, refreshed_release
+
+
+def refreshed(held: Catalog, fresh: Catalog, adds: bool = False) -> Refresh:
+    """A new release replaces a file's only one, unless `adds`. A history is always added to."""
+    held, fresh = _with_working_tree(held, fresh), _with_working_tree(fresh, held)
+    dated = {(build.lineage, build.version) for build in held.inspected if build.version}
+    lineages = [lineage for lineage, _ in dated]
+    histories = {lineage for lineage in lineages if adds or lineages.count(lineage) > 1}
+    histories.update(b.lineage for b in fresh.inspected if b.library or (adds and b.version))
+    if not histories:
+        return refreshed_release(held, fresh)
+
+    def by_release(catalog: Catalog) -> dict[object, list[Inspection]]:
+        """The builds that are part of no history are under `None`."""
+        found: dict[object, list[Inspection]] = {None: []}
+        for build in catalog.inspected:
+            key = (build.lineage, build.version) if build.lineage in histories else None
+            found.setdefault(key, []).append(build)
+        return found
+
+    old, new = by_release(held), by_release(fresh)
+    both = [key for key in new if key in old and (new[key] or not adds)]
+    results = [refreshed_release(part_of(held, old[key]), part_of(fresh, new[key])) for key in both]
+    added = part_of(fresh, [build for key in new if key not in both for build in new[key]])
+    past = part_of(held, [build for key in old if key not in both for build in old[key]])
+    kept = list(dict.fromkeys(text for result in results for text in result.kept))
+    losses = list(dict.fromkeys(text for result in results for text in result.losses))
+    if not (kept or past.inspected):
+        return Refresh(fresh, kept, losses)
+    return Refresh(merge([*(result.catalog for result in results), added, past]), kept, losses)
+
+
+def _with_working_tree(catalog: Catalog, other: Catalog) -> Catalog:
+    """Sources that were read without their tags are the working tree of the other's library."""
+    named = {build.library for build in catalog.inspected}
+    trees = {b.repository: b.library for b in other.inspected if b.version == UNRELEASED}
+    for repository, library in trees.items():
+
+        def is_own(build: Inspection, repository: str = repository) -> bool:
+            is_read = build.evidence in ("source", "declared") and not build.library
+            return is_read and build.repository == repository
+
+        if library not in named:
+            catalog = as_release(catalog, library, UNRELEASED, is_own)
+    return catalog
