@@ -8,9 +8,11 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from opatlas.catalog.builds import builds_of
-from opatlas.catalog.diff import Diff, compare_chosen
+from opatlas.catalog.diff import Change, Sides, compare_sides
 from opatlas.catalog.history import History
 from opatlas.catalog.names import Key
+from opatlas.catalog.support import Support
+from opatlas.catalog.support.shared_coverage import SharedCoverage
 from opatlas.catalog.support.summary import Stage, Summary, SupportSummaries
 from opatlas.catalog.support.target_facts import default_version
 from opatlas.model import Catalog, Release, Version, version_key
@@ -41,24 +43,32 @@ class Timelines:
         self.history, self._newest = history, newest
         self.of, self.changes = cache(self._moments), cache(self._changes)
         self._runs, self._ceilings = cache(self._runs_of), cache(self._ceilings_of)
+        self._shared = SharedCoverage()
         self._summaries = cache(self._summaries_of)
 
     def _moments(self, key: Key) -> list[Moment]:
         """Oldest first; none unless several releases know the operator's domain."""
+        for stage in self._newest[key].stages:
+            for coverage in stage.covered.values():
+                self._shared.offer(coverage)
         return [
             Moment(release, self._summaries(run[-1])[key], self._ceilings(release, key[0]))
             for run in self._runs(key)
             for release in run
         ]
 
-    def _changes(self, key: Key) -> dict[Release, Diff]:
-        """What each release changed of an operator. A release that changed nothing is left out."""
+    def _changes(self, key: Key) -> dict[Release, list[Change]]:
+        """What each release changed for a caller. Docs are left out: many builds strip them."""
         found = {}
         for (*_, before), (release, *_) in pairwise(self._runs(key)):
             sides = [self._excerpt(key, name) for name in (before, release)]
+            supports = self._support(before), self._support(release)
             if any(operator.key == key for side in sides for operator in side.operators):
-                found[release] = compare_chosen(sides[0], sides[1], only=key)
-        return {release: diff for release, diff in found.items() if diff.changes}
+                found[release] = compare_sides(Sides(sides[0], sides[1], supports), only=key)
+        callers = (
+            (r, [c for c in d.changes if c.area != "documentation"]) for r, d in found.items()
+        )
+        return {release: changes for release, changes in callers if changes}
 
     def _excerpt(self, key: Key, release: Release) -> Catalog:
         """One release's catalogue, with only an operator and those that it calls."""
@@ -93,8 +103,13 @@ class Timelines:
 
         return [list(run) for _, run in groupby(self.history.releases([key[0]]), state)]
 
-    def _summaries_of(self, release: Release) -> SupportSummaries:
+    def _support(self, release: Release) -> Support:
         support = self.history.at(release)
+        support.cover = self._shared.cover
+        return support
+
+    def _summaries_of(self, release: Release) -> SupportSummaries:
+        support = self._support(release)
         is_default = support.catalog.inspected == self._newest.support.catalog.inspected
         return self._newest if is_default else SupportSummaries(support)
 

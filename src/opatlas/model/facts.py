@@ -5,7 +5,7 @@ Field names are those of the JSON format and of `snapshot/snapshot.proto`.
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -40,6 +40,7 @@ def as_version(written: str) -> Version:
     return int(written) if re.fullmatch(r"0|[1-9][0-9]{0,17}", written) else written
 
 
+@lru_cache(maxsize=4096)
 def version_key(version: Version | None) -> tuple[int, ...]:
     """Sort key under which 1.9 comes before 1.10, and no version before any."""
     if isinstance(version, int):

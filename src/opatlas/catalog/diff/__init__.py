@@ -14,7 +14,16 @@ from opatlas.catalog.names import Key
 from opatlas.model import EVIDENCE, SOURCE_TREE, Catalog, Evidence, Inspection, replace
 from opatlas.plumbing.errors import some
 
-__all__ = ["SECTIONS", "Change", "Diff", "Uncompared", "compare", "compare_chosen", "in_sections"]
+__all__ = [
+    "SECTIONS",
+    "Change",
+    "Diff",
+    "Sides",
+    "Uncompared",
+    "compare",
+    "compare_sides",
+    "in_sections",
+]
 
 SECTIONS = ("Breaking changes", "Added", "Changed", "Documentation")
 
@@ -77,12 +86,12 @@ class Diff:
 
 def compare(old: Catalog, new: Catalog) -> Diff:
     """Each side is judged by its newest builds."""
-    return compare_chosen(choose(old), choose(new))
+    return compare_sides(Sides(choose(old), choose(new)))
 
 
-def compare_chosen(old: Catalog, new: Catalog, only: Key | None = None) -> Diff:
+def compare_sides(sides: Sides, only: Key | None = None) -> Diff:
     """With `only`, the other operators are there just for the function bodies that call them."""
-    sides = Sides(old, new)
+    old, new = sides.catalogs
     first_tiers = (*old.tiers, "")[0], (*new.tiers, "")[0]
     doubts = {"removed": Doubts(old, new, "old"), "added": Doubts(new, old, "new")}
     known_from = _evidence((*old.inspected, *new.inspected))

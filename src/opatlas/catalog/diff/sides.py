@@ -1,5 +1,7 @@
 """Pairing the operators of two catalogues, and finding those whose verdicts may differ."""
 
+from collections.abc import Sequence
+
 from opatlas.catalog.diff.change import Change
 from opatlas.catalog.diff.verdicts import compare_verdicts
 from opatlas.catalog.names import Key
@@ -9,17 +11,20 @@ from opatlas.model.builds import without_builds
 
 
 class Sides:
-    def __init__(self, old: Catalog, new: Catalog) -> None:
-        self._old, self._new = Support(old), Support(new)
+    def __init__(self, old: Catalog, new: Catalog, supports: Sequence[Support] = ()) -> None:
+        """`supports` may give the verdicts, if the catalogues are excerpts of what those judge."""
+        self.catalogs = old, new
+        self._old, self._new = supports or map(Support, self.catalogs)
+        self._operators = [{op.key: op for op in side.operators} for side in self.catalogs]
         self.pairs: dict[Key, tuple[Operator | None, Operator | None]] = {}  # without their builds
-        for key in sorted({*self._old.operators, *self._new.operators}):
-            was, now = self._old.operators.get(key), self._new.operators.get(key)
+        for key in sorted(self._operators[0] | self._operators[1]):
+            was, now = (side.get(key) for side in self._operators)
             if was and now and was != now:
                 was, now = without_builds(was), without_builds(now)
             self.pairs[key] = was, now
 
     def changed_verdicts(self, key: Key) -> list[Change]:
-        was, now = self._old.operators.get(key), self._new.operators.get(key)
+        was, now = (side.get(key) for side in self._operators)
         if was and now:
             called = (*self._old.called_by(was), *self._new.called_by(now))
             if not any(map(self._may_differ, {key, *(operator.key for operator in called)})):
@@ -30,7 +35,7 @@ class Sides:
         return list(compare_verdicts((self._old, was or blank), (self._new, now or blank)))
 
     def _may_differ(self, key: Key) -> bool:
-        was, now = self.pairs[key]
+        was, now = self.pairs.get(key, (None, None))
         if not (was and now) or was != now:
             return True
         for device in self._old.inspected.devices_of(was):

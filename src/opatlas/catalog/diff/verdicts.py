@@ -8,7 +8,7 @@ from opatlas.catalog.diff.change import Change, Combination, spelled
 from opatlas.catalog.diff.transitions import State, Transition, transition
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.axes import OTHER_TYPES
-from opatlas.catalog.support.coverage import Box, cover, joined
+from opatlas.catalog.support.coverage import Box, Coverage, joined
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import overloads
 from opatlas.catalog.support.summary import turning_points
@@ -24,8 +24,8 @@ def compare_verdicts(old: Side, new: Side) -> Iterator[Change]:
     places = {(device, "") for support, op in sides for device in support.inspected.devices_of(op)}
     for support, operator in sides:
         for kernel in operator.implementations:
-            is_special = Target(support, operator, kernel.device).candidates.special_engine(kernel)
-            places.add((kernel.device, kernel.engine if kernel.device and is_special else ""))
+            target = kernel.device and kernel.engine and Target(support, operator, kernel.device)
+            places.add((kernel.device, target.candidates.special_engine(kernel) if target else ""))
     names = dict.fromkeys(name for _, operator in sides for name in overloads(operator))
     points = {point for side in sides for point in turning_points(*side)}
     versions: list[Version | None] = [*sorted(points, key=lambda v: (version_key(v), str(v)))]
@@ -44,7 +44,10 @@ def _through_versions(
     changes: list[Change] = []
     for version in versions:
         before, after = (Target(*side, device, version, overload, engine) for side in (old, new))
-        previous, changes = changes, list(_at_version(before, after))
+        previous, changes = changes, []
+        if _is_comparable(before, after):
+            was, now = old[0].cover(before), new[0].cover(after)
+            changes += _at_version(before, after, was, now) if was is not now else ()
         for change in changes:
             if version is None or version in described or change not in previous:
                 key = change.kind, change.wording, change.values, change.breaking
@@ -53,10 +56,8 @@ def _through_versions(
     return list(found.values())
 
 
-def _at_version(old: Target, new: Target) -> Iterator[Change]:
-    if not _is_comparable(old, new):
-        return
-    overlay = Overlay(cover(old), cover(new))
+def _at_version(old: Target, new: Target, before: Coverage, after: Coverage) -> Iterator[Change]:
+    overlay = Overlay(before, after)
     try:
         cells = list(overlay.cells(compares_calls=_has_table(old) and _has_table(new)))
     except TooManyCells:
@@ -124,13 +125,13 @@ def _evidence(cell: Cell) -> Evidence:
 
 
 def _named(overlay: Overlay, box: Box, stated: set[str], is_all_named: bool) -> Combination:
-    """A box without the parameters that it leaves free."""
-    return {
-        name: types
-        for (name, every), types in zip(overlay.axes.items(), box, strict=True)
-        if len(types) < len(every)
-        or (OTHER_TYPES not in types and (is_all_named or name in stated))
-    }
+    """A box without the parameters that it leaves free, or that allow only one type."""
+    named = {}
+    for position, ((name, every), types) in enumerate(zip(overlay.axes.items(), box, strict=True)):
+        is_stated = (is_all_named or name in stated) and (len(every) > 1 or not position)
+        if len(types) < len(every) or (is_stated and OTHER_TYPES not in types):
+            named[name] = types
+    return named
 
 
 def _worded(

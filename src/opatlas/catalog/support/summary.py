@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.cache_key import likeness
-from opatlas.catalog.support.coverage import Coverage, cover
+from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.reasons import Reason, all_of
 from opatlas.catalog.support.specification import overloads
 from opatlas.catalog.support.support import Key, Support
@@ -89,7 +89,7 @@ class Summary:
         """It also works for a device that is not in `devices`."""
         if not (known := stage.covered.get((device, overload))):
             target = Target(self._support, self.sample, device, stage.since, overload)
-            known = stage.covered[device, overload] = cover(target)
+            known = stage.covered[device, overload] = self._support.cover(target)
         return known
 
     def stage_of(self, device: str) -> Stage:
@@ -201,6 +201,12 @@ def best_overload(answers: Iterable[tuple[T, Verdict]]) -> tuple[T, Verdict]:
 
 def turning_points(support: Support, operator: Operator, depth: int = 3) -> list[Version]:
     """The versions at which an answer may change, oldest first."""
+    if (operator.key, depth) not in support.turning_points:
+        support.turning_points[operator.key, depth] = _turning_points(support, operator, depth)
+    return support.turning_points[operator.key, depth]
+
+
+def _turning_points(support: Support, operator: Operator, depth: int) -> list[Version]:
     points = {schema.version for schema in operator.schemas}
     for kernel in operator.implementations:
         if kernel.versions:

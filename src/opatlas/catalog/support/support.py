@@ -1,19 +1,20 @@
 """The verdicts of one catalogue, for the calls that a model or a function's body makes."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Self
 
 from opatlas.catalog.builds import Choice
 from opatlas.catalog.support.axes import Axes, type_axes
+from opatlas.catalog.support.coverage import Coverage, cover
 from opatlas.catalog.support.inspected import Inspected
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import Forbidden, bind, completed
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Limit, Verdict, unknown
-from opatlas.model import SOURCE_TREE, Catalog, Operator, Schema, replace, version_key
+from opatlas.model import SOURCE_TREE, Catalog, Operator, Schema, Version, replace, version_key
 from opatlas.plumbing.errors import suggest
 
 NESTING_LIMIT = 50
@@ -44,6 +45,8 @@ class Support:
         self.catalog = catalog
         self.operators = operators or {operator.key: operator for operator in catalog.operators}
         self.inspected = Inspected(catalog)
+        self.cover: Callable[[Target], Coverage] = cover
+        self.turning_points: dict[tuple[Key, int], list[Version]] = {}  # a cache
         self._axes: dict[object, Axes] = {}
         self._targets: dict[object, Target] = {}
         self._constrained: dict[tuple[str, str], set[str]] = {}  # attributes that kernels test

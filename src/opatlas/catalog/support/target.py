@@ -14,7 +14,7 @@ from opatlas.catalog.support.specification import Forbidden, check_types
 from opatlas.catalog.support.target_facts import TargetFacts
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, unknown
-from opatlas.model import UNKNOWN_TYPE, Operator, Schema
+from opatlas.model import UNKNOWN_TYPE, Observation, Operator, Schema
 
 Types = Mapping[str, str]
 
@@ -95,13 +95,18 @@ class Target(TargetFacts):
         return measured.verdict(types, claim, meets)
 
     @cached_property
-    def measured(self) -> Measured | None:
+    def calls(self) -> list[Observation]:
+        """The measured calls that bear on it."""
         operator, schema = self.operator, self.specified
         if not (operator.observations and schema) or self.engine or self.refusal:
-            return None
+            return []
         is_ordinary = self.rules.ordinary_overload(operator) in (None, self.overload)
         place = self.device, self.schema or schema, self.version
-        if not (calls := observations_at(operator, *place, is_ordinary)):
+        return observations_at(operator, *place, is_ordinary)
+
+    @cached_property
+    def measured(self) -> Measured | None:
+        if not (self.specified and self.calls):
             return None
-        setups = self.support.inspected.setups(operator.domain, self.device)
-        return Measured(calls, schema, self.axes, setups)
+        setups = self.support.inspected.setups(self.operator.domain, self.device)
+        return Measured(self.calls, self.specified, self.axes, setups)

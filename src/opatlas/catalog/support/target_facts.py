@@ -29,6 +29,7 @@ class Judge(Protocol):
     """What a target needs to know of the rest of the catalogue."""
 
     inspected: Inspected
+    operators: Mapping[tuple[str, str], Operator]
 
     def judge(self, use: Use, device: str) -> Verdict: ...
     def types_on(self, device: str) -> set[str]: ...

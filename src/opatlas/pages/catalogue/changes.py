@@ -27,8 +27,8 @@ def release_diffs(reference: Reference) -> dict[Release, Diff]:
         for (_, old), (release, new) in pairwise(history.builds(domain).items()):
             found.setdefault(release, Diff(tuple(old), tuple(new), [], []))
     for key in sorted(reference.by_key):
-        for release, diff in changes(key).items():
-            found[release].changes.extend(diff.changes)
+        for release, own in changes(key).items():
+            found[release].changes.extend(own)
     newest_first = sorted(found, key=release_key, reverse=True)
     return {r: replace(found[r], changes=in_sections(found[r].changes)) for r in newest_first}
 
@@ -42,10 +42,14 @@ def release_title(release: Release) -> str:
 def releases_page(diffs: Mapping[Release, Diff], paths: Mapping[Release, str]) -> Page:
     rows: list[tuple[Inline, ...]] = []
     for release, diff in diffs.items():
-        counts = (str(len(diff.sections.get(title, ())) or "") for title in SECTIONS)
+        counts = (str(len(diff.sections.get(title, ())) or "") for title in SECTIONS[:-1])
         rows.append((Link(release, paths[release]), *counts))
-    lead = "What each release changed, compared with the known release before it."
-    blocks = Heading(1, RELEASES, "releases"), Paragraph(lead), *table(("Release", *SECTIONS), rows)
+    lead = "What each release changed for a caller, compared with the known release before it."
+    blocks = (
+        Heading(1, RELEASES, "releases"),
+        Paragraph(lead),
+        *table(("Release", *SECTIONS[:-1]), rows),
+    )
     return Page(RELEASES_PAGE, RELEASES, blocks, lead)
 
 

@@ -101,14 +101,9 @@ def _by_release(entry: Entry, reference: Reference) -> list[Block]:
     """What each release changed for a caller, newest first."""
     blocks: list[Block] = []
     pages = release_pages(reference.history.all_releases)
-    for release, diff in reversed(reference.timelines.changes(entry.operator.key).items()):
-        items = [
-            (f"{change.scope}: " if change.scope else "", *sentence(change))
-            for change in diff.changes
-            if change.area != "documentation"
-        ]
-        if items:
-            blocks.append(Heading(3, f"Release {release}", anchor(f"release-{release}")))
-            blocks.append(Bullets(tuple(items)))
-            blocks.append(Paragraph(Link(f"All changes in {release}", pages[release]), "fact"))
+    for release, changes in reversed(reference.timelines.changes(entry.operator.key).items()):
+        items = ((f"{c.scope}: " if c.scope else "", *sentence(c)) for c in changes)
+        blocks.append(Heading(3, f"Release {release}", anchor(f"release-{release}")))
+        blocks.append(Bullets(tuple(items)))
+        blocks.append(Paragraph(Link(f"All changes in {release}", pages[release]), "fact"))
     return blocks
