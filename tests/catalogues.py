@@ -27,7 +27,15 @@ from opatlas.model.migrations import migrated
 
 TYPES = ("float32", "float16", "int8")
 DEVICES = ("CPU", "CUDA")
-DIFFERS = Comparison("differs", "numpy", True, "[1e30]", "[nan]", "[1.0]")
+DIFFERS = Comparison("differs", "numpy", True, "[1e30]", "[nan]", "[1.0]", "print(1)")
+WITH_MODE = (Case((Condition("equals", ("mode",), "a"),)),)
+COMPARISONS = (
+    None,
+    Comparison("agrees"),
+    DIFFERS,
+    Comparison("differs"),
+    Comparison("differs", cases=WITH_MODE),
+)
 CONDITIONS = (
     *(Condition("equals", ("mode",), value) for value in ("a", "b")),
     *(Condition(kind, ("x",)) for kind in ("given", "omitted", "constant", "computed", "named")),
@@ -104,7 +112,7 @@ def operators(draw, name):
         sample=one_of(["", "1"]),
         stage=one_of(["", "", "convert", "load", "run"]),
         evidence=one_of(["", "", "", "declared"]),
-        comparison=one_of([None, None, Comparison("agrees"), DIFFERS]),
+        comparison=one_of([None, *COMPARISONS]),
     )
     calls = draw(st.just(()) | several(observation, 5))
     return Operator(name, "d", "", schemas, draw(several(kernel, 3)), observations=calls)

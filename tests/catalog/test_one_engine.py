@@ -12,7 +12,7 @@ from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.placement import Placer
 from opatlas.catalog.support.question import ask
 from opatlas.model import Call, Catalog, Inspection, replace
-from tests.catalogues import DEVICES, NAMES, TYPES, examples, operators
+from tests.catalogues import COMPARISONS, DEVICES, NAMES, TYPES, examples, operators
 
 RUNS = ("native", "cast", "function")
 
@@ -26,7 +26,11 @@ def releases(draw):
         changes = {
             "implementations": tuple(k for k in operator.implementations if draw(st.booleans())),
             "observations": tuple(
-                replace(call, outcome=draw(st.sampled_from([call.outcome, "ran", "refused"])))
+                replace(
+                    call,
+                    outcome=draw(st.sampled_from([call.outcome, "ran", "refused"])),
+                    comparison=draw(st.sampled_from(COMPARISONS)),
+                )
                 for call in operator.observations
             ),
             "schemas": tuple(replace(schema, expansions=()) for schema in operator.schemas),
@@ -47,12 +51,15 @@ def answer(reference, name, device, schema, types):
     placed = Placer(support, [device], 1).place(use).verdict
     if said.status in RUNS and not said.caveat:
         assert placed.runs
+    if placed.runs and said.status in RUNS:
+        assert placed.result.brief == said.result
     assert not (said.status == "no-kernel" and placed.runs)
     if len(types) == 1:
         summary = reference.verdicts[operator.key]
         begun = [s for s in summary.stages if (s.since or 0) <= (schema.version or 0)]
         cells = summary.on(device, (begun or summary.stages)[-1], schema.overload).by_type
-        assert (cells.get(*types.values()) or cells[OTHER_TYPES]).status == said.status
+        cell = cells.get(*types.values()) or cells[OTHER_TYPES]
+        assert (cell.status, cell.result.brief) == (said.status, said.result)
     return said
 
 
@@ -84,6 +91,8 @@ def test_a_call_that_stops_running_is_breaking_and_one_that_still_runs_is_not(si
         breaking = [change for change in changes if change.breaking and concerns(change, *call)]
         ran = before.status in RUNS and "only" not in before.caveat
         if ran and after.status in ("no-kernel", "invalid"):
+            assert breaking, (call, before, after)
+        if (before.result, after.result) == ("agrees", "differs"):
             assert breaking, (call, before, after)
         version = call[2].version
         if after.status in RUNS and not after.caveat:

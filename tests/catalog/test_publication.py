@@ -69,7 +69,7 @@ def catalog(*more):
         seen,
         detail=f"like {first.name}",
         sample=first.name,
-        comparison=Comparison("agrees", first.name),
+        comparison=Comparison("differs", first.name, False, *[first.name] * 4, by_alias.cases),
     )
     calls = seen, by_alias
     scale = operator("Scale", "float16", "float32", observations=calls, conflicts=(first.name,))

@@ -8,7 +8,7 @@ CLEANED = {
     model.Call: "name domain",
     model.Case: "conditions",
     model.Catalog: "operators inspected tiers",
-    model.Comparison: "reference",
+    model.Comparison: "reference worst_input worst_result worst_expected script cases",
     model.Condition: "names value",
     model.Expansion: "calls",
     model.Inspection: "domains opsets only unread options",

@@ -15,7 +15,7 @@ RUNS = ("native", "cast", "function")
 
 
 def gist(answer):
-    return answer.status, answer.evidence
+    return answer.status, answer.evidence, getattr(answer.result, "brief", answer.result)
 
 
 def only(kind, page):
@@ -28,6 +28,10 @@ def says(answer, sign, detail):
         return sign in ("?" if answer.status == "unknown" else "–✗")
     words = detail.split(", ")
     signs = "✓◐" if answer.status in RUNS else "◐" if answer.status == "fallback" else "✗"
+    if answer.result == "differs":
+        signs = "≠"
+    if ("result agrees" in words) != (answer.result == "agrees"):
+        return False
     return sign in signs and words[0] == answer.status and answer.evidence in ("", words[-1])
 
 
@@ -85,7 +89,9 @@ def test_the_support_page_and_the_lists_give_the_commands_answer(catalog):
             overall, otherwise, by_type = data["cells"][cell]
             sign, _, _, detail, _ = data["marks"][overall]
             assert shown.sign == sign and says(answer, sign, detail)
-            assert (device in names) == (answer.status in RUNS)
+            assert (device in names) == (answer.status in RUNS and answer.result != "differs")
+            warned = [group for group in groups if "its result differs" in group]
+            assert (device in " ".join(warned)) == (answer.result == "differs")
             for number, kind in enumerate(data["types"]):
                 sign, _, _, detail, _ = data["marks"][by_type.get(number, otherwise)]
                 answer = ask(reference.support, entry.operator, device, None, [kind])[0]

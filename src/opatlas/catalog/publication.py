@@ -15,7 +15,9 @@ from opatlas.catalog.published_fields import published
 from opatlas.catalog.settings import Settings
 from opatlas.model import (
     Call,
+    Case,
     Catalog,
+    Comparison,
     Condition,
     Inspection,
     Observation,
@@ -135,19 +137,29 @@ class Publication:
 
     def _observation(self, seen: Observation) -> Observation:
         calls = tuple(filterfalse(self._is_hidden, seen.calls))
-        cases = (
-            published(c, conditions=tuple(map(self._condition, c.conditions))) for c in seen.cases
-        )
         return published(
             seen,
             calls=calls,
             message=self._discreet(seen.message, ""),
             detail=self._masked(seen.detail),
-            cases=tuple(cases),
+            cases=tuple(map(self._case, seen.cases)),
             sample=self._masked(seen.sample),
-            comparison=seen.comparison
-            and published(seen.comparison, reference=self._masked(seen.comparison.reference)),
+            comparison=seen.comparison and self._comparison(seen.comparison),
         )
+
+    def _comparison(self, compared: Comparison) -> Comparison:
+        return published(
+            compared,
+            reference=self._masked(compared.reference),
+            worst_input=self._masked(compared.worst_input),
+            worst_result=self._masked(compared.worst_result),
+            worst_expected=self._masked(compared.worst_expected),
+            script=self._discreet(compared.script, ""),
+            cases=tuple(map(self._case, compared.cases)),
+        )
+
+    def _case(self, case: Case) -> Case:
+        return published(case, conditions=tuple(map(self._condition, case.conditions)))
 
     def _condition(self, condition: Condition) -> Condition:
         """Masks hidden names, and keeps the condition, because verdicts depend on its case."""

@@ -11,7 +11,7 @@ AS_THEY_ARE: dict[type[model.Fact], str] = {
     model.Attribute: "name type default required inferred_from description allowed minimum traits",
     model.Call: "inputs outputs",
     model.Case: "usage",
-    model.Comparison: "result only_extreme_inputs worst_input worst_result worst_expected",
+    model.Comparison: "result only_extreme_inputs",
     model.Condition: "kind",
     model.Example: "code title language builds",
     model.Expansion: "since types until",

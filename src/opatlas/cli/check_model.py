@@ -80,11 +80,16 @@ def _matching_files(given: str) -> list[str]:
 def _lines(outcome: "Outcome", support: "Support") -> list[str]:
     counts = ", ".join(f"{count} {status}" for status, count in outcome.nodes.items())
     verdict = f"{outcome.model} {_WORDS[outcome.supported]} {', '.join(outcome.devices)}"
+    if outcome.supported and outcome.differing:
+        verdict += ", but its result may differ"
     lines = [f"{verdict} (nodes: {counts or 'none'}){how_known(outcome.evidence)}"]
     groups: dict[str, list[str]] = {}
     certain_first = sorted(outcome.blockers, key=lambda node: node.status == "unknown")
     for node in (*certain_first, *outcome.fallbacks):
         groups.setdefault(_heading(node), []).extend([node.node] if node.operator else [])
+    for node in outcome.differing:
+        heading = f"result differs: {node.operator}: {node.reason}{how_known(node.evidence)}"
+        groups.setdefault(heading, []).append(node.node)
     for heading, names in groups.items():
         lines += [f"  {heading}", *(f"    node {name}" for name in names[:_NAMED_NODES])]
         if more := len(names[_NAMED_NODES:]):

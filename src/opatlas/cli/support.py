@@ -11,7 +11,7 @@ from opatlas.plumbing.errors import printable
 
 if TYPE_CHECKING:
     from opatlas.catalog.queries import Answers
-    from opatlas.catalog.support.question import Answer
+    from opatlas.catalog.support.question import Answer, Combination
     from opatlas.project import Project
 
 _EXAMPLE = """\b
@@ -76,7 +76,7 @@ def answer_lines(name: str, answer: "Answer") -> list[str]:
     lines = [heading, f"  {answer.reason}{how_known(answer.evidence)}"]
     for combination in answer.combinations:
         types = "; ".join(f"{key}={', '.join(of)}" for key, of in combination.types.items())
-        caveat = f" ({combination.caveat})" if combination.caveat else ""
+        caveat = f" ({remarks})" if (remarks := _remarks(combination)) else ""
         known = how_known(combination.evidence) if combination.evidence != answer.evidence else ""
         lines.append(f"  {combination.status:<9}  {types}{caveat}{known}")
     if answer.alternatives:
@@ -106,7 +106,12 @@ def since_lines(answers: list[tuple[str, bool]]) -> list[str]:
 
 
 def _status(answer: "Answer") -> str:
-    notes = answer.status, "for some types" if answer.partial else "", answer.caveat
+    notes = answer.status, "for some types" if answer.partial else "", _remarks(answer)
+    return ", ".join(filter(None, notes))
+
+
+def _remarks(answer: "Answer | Combination") -> str:
+    notes = answer.caveat, "result agrees" if answer.result == "agrees" else ""
     return ", ".join(filter(None, notes))
 
 

@@ -15,7 +15,7 @@ from opatlas.plumbing.parallel import parallel_map
 from opatlas.results.cells import as_text
 from opatlas.results.type_lists import spelled
 
-_HEADER = "operator domain overload device version types result evidence message"
+_HEADER = "operator domain overload device version types result evidence message comparison"
 # These stand in for "any other type", which a table of results has no way to say.
 _USUAL_TYPES = ELEMENT_TYPES[: ELEMENT_TYPES.index("complex128") + 1]
 
@@ -38,15 +38,15 @@ def _lines(rows: Iterable[Iterable[str]]) -> str:
 
 def _rows(domain: str, name: str, summary: Summary) -> Iterator[tuple[str, ...]]:
     if not summary.devices:
-        yield name, domain, "", "", "", "", "unknown", "", "no device was inspected"
+        yield name, domain, "", "", "", "", "unknown", "", "no device was inspected", ""
     for device in summary.devices:
         for stage in summary.stages:
             version = "" if stage.since is None else str(stage.since)
             for overload in summary.overloads:
                 for types, verdict in _answers(summary.coverage(device, stage, overload)):
-                    is_partial = verdict.runs and verdict.brief == "partly"
+                    is_partial = verdict.runs and verdict.is_limited
                     result = "partial" if is_partial else verdict.status
-                    answer = result, verdict.evidence, verdict.reason
+                    answer = result, verdict.evidence, verdict.reason, verdict.result.words
                     yield name, domain, overload, device, version, types, *answer
             if stage is summary.stage_of(device):
                 break  # its runtime loads no later version

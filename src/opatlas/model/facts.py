@@ -222,6 +222,8 @@ class Comparison(Fact, frozen=True):
     worst_input: str = ""
     worst_result: str = ""
     worst_expected: str = ""
+    script: str = ""  # Python that repeats that call
+    cases: tuple[Case, ...] = ()  # what sets the differing calls apart from those that agreed
 
 
 Stage = Literal["convert", "load", "run", ""]

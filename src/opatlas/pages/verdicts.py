@@ -7,14 +7,15 @@ from weakref import WeakKeyDictionary
 
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.summary import Summary
-from opatlas.catalog.support.verdict import Brief, Caveat, Limit, Status, Verdict
-from opatlas.model import Evidence, Version
+from opatlas.catalog.support.verdict import Brief, Caveat, Limit, Result, Status, Verdict
+from opatlas.model import Evidence, Version, replace
 from opatlas.pages.blocks import Mark, Paragraph, spaced
 
 T = TypeVar("T")
 MARKS: dict[Brief, Mark] = {
     "yes": Mark("✓", "yes", "good"),
     "partly": Mark("◐", "partly", "partial"),
+    "differs": Mark("≠", "differs", "bad"),
     "no": Mark("✗", "no", "bad"),
     "unknown": Mark("?", "unknown", "unknown"),
 }
@@ -24,6 +25,7 @@ LEGEND = Paragraph(
     spaced(
         Mark("✓", "yes", "good", "it runs"),
         Mark("◐", "partly", "partial", "some calls run"),
+        Mark("≠", "differs", "bad", "it runs, but its result differs"),
         Mark("✗", "no", "bad"),
         Mark("–", "not allowed", "plain"),
         Mark("?", "not inspected", "unknown", "or not known"),
@@ -55,7 +57,12 @@ def mark(verdict: Verdict, *, is_brief: bool = False) -> Mark:
 
 @cache
 def _mark(
-    brief: Brief, status: Status, evidence: Evidence, caveats: tuple[Caveat, ...], is_brief: bool
+    brief: Brief,
+    status: Status,
+    evidence: Evidence,
+    caveats: tuple[Caveat, ...],
+    result: Result,
+    is_brief: bool,
 ) -> Mark:
     limits = {limit for limit, _ in caveats}
     base = NOT_YET if Limit.NOT_YET in limits else MARKS[brief]
@@ -63,6 +70,10 @@ def _mark(
         base = NOT_ALLOWED
     text = Limit.NOT_INSPECTED.value if Limit.NOT_INSPECTED in limits else base.text
     notes = [limit.format(detail) for limit, detail in caveats]
+    if result.differs:
+        base, text = replace(base, sign="≠"), result.words
+    elif result:
+        notes.append(f"result {result.words}")
     notes = ["" if status in ("unknown", "invalid") else status, *notes, evidence]
     detail = "" if is_brief else ", ".join(note for note in notes if note and note != text)
     return Mark(base.sign, text, base.tone, detail)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
+from opatlas.catalog.support.verdict import Result
 from opatlas.collect.measuring.attempts import without_machine
 from opatlas.model import Observation, Operator, type_order, version_key
 from opatlas.results.failure_summary import difference
@@ -50,9 +51,10 @@ def _observations(trials: list[Trial]) -> Iterator[Observation]:
                 detail = difference([trial.parameters for trial in these], others)
             message = _messages(trial for trial in these if trial.result == outcome)
             subject = dict(first.types), first.overload, first.version
-            yield Observation(
-                first.device, outcome, *subject, message, detail, evidence=first.evidence
-            )
+            compared = (trial.comparison for trial in these if outcome == "ran")
+            worst = max(compared, key=Result.of, default=None)
+            said = first.device, outcome, *subject, message, detail
+            yield Observation(*said, comparison=worst, evidence=first.evidence)
 
 
 def _messages(trials: Iterable[Trial]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 
-from opatlas.model import EVIDENCE, Evidence, Version, version_key
+from opatlas.model import EVIDENCE, Comparison, Evidence, Version, version_key
 from opatlas.plumbing.errors import suggest
 from opatlas.results.trials import BadRow, Result, ResultFormat, Trial, Types
 from opatlas.results.type_lists import combinations
@@ -36,6 +36,12 @@ _WORDS: dict[Result, str] = {
 }
 _RESULTS = {word: result for result, words in _WORDS.items() for word in words.split()}
 _RESULTS[""] = "untested"
+_COMPARISONS = {
+    "agrees": Comparison("agrees"),
+    "differs": Comparison("differs"),
+    "differsinsometypes": Comparison("differs"),
+    "differsonlyforextremeinputs": Comparison("differs", only_extreme_inputs=True),
+}
 _PUNCTUATION = re.compile(r"[\s_./!?\-–—\ufe0f]")
 _QUALIFIED = re.compile(r"(?P<domain>[^:]+)(?::(?P<name>[^:].*)|::(?P<op>[^.]+)\.?(?P<form>.*))")
 _VERSION = re.compile(r"(?:opset|version|v)?[ _-]?(\d{1,9}(?:\.\w+)*(?:[-+][a-z][\w.]*)?)\+?", re.I)
@@ -66,6 +72,9 @@ class PlainFormat(ResultFormat):
                     raise BadRow(f"the row has no {column}. Fill it in on every row.")
             domain, name, overload = _names(row)
             others = {name: cell for name, cell in row.items() if name and name not in _HEADINGS}
+            compared = _COMPARISONS.get(_PUNCTUATION.sub("", others.get("comparison", "").lower()))
+            if compared:
+                del others["comparison"]
             text, stated = row.get("types", ""), row.get("evidence", "").lower()
             evidence: Evidence = next((kind for kind in EVIDENCE[1:] if kind == stated), "")
             message = row.get("message") or ("" if result == "ran" else _remark(row["result"]))
@@ -73,7 +82,7 @@ class PlainFormat(ResultFormat):
                 result = "fallback"
             for device, (types, own) in product(_devices(row["device"]), _by_types(text, result)):
                 subject = types, domain, overload, version
-                yield Trial(name, device, own, *subject, message, others, evidence)
+                yield Trial(name, device, own, *subject, message, others, evidence, compared)
 
 
 def _by_types(text: str, result: Result) -> list[tuple[Types, Result]]:

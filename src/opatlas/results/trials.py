@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from opatlas.model import Evidence, Version
+from opatlas.model import Comparison, Evidence, Version
 
 Outcome = Literal["ran", "fallback", "refused", "crashed"]
 Result = Literal[Outcome, "partial", "untested"]
@@ -27,6 +27,7 @@ class Trial(Struct, frozen=True, gc=False):
     message: str = ""
     parameters: Mapping[str, str] = {}  # whatever else may explain the result, such as a shape
     evidence: Evidence = ""  # how the result is known, if no call was made
+    comparison: Comparison | None = None  # of the result with a reference, if it ran
 
 
 class BadRow(Exception):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opatlas.catalog.diff.change import Kind
 from opatlas.catalog.support.reasons import Need, Needs, Why
-from opatlas.catalog.support.verdict import Limit, Verdict
+from opatlas.catalog.support.verdict import Limit, Result, Verdict
 
 
 class State(Enum):
@@ -21,10 +21,21 @@ class State(Enum):
     UNKNOWN = "is no longer known to run", "was not known to run"
     ABSENT = "is now refused", "was refused"
     CRASHES = "now crashes", "crashed"
+    AGREES = "now gives the right result", "gave the right result"
+    EXTREME_INPUTS = "now differs for extreme inputs", "differed only for extreme inputs"
+    DIFFERS = "now runs, but its result differs", "gave a result that differs"
+    NOT_COMPARED = "is no longer compared with a reference", "was not compared with a reference"
 
 
 _RUNNING = {State.NATIVE, State.CAST, State.FUNCTION}
 _FAILING = {State.ABSENT, State.CRASHES}
+_RESULTS = {
+    Result.NOT_COMPARED: State.NOT_COMPARED,
+    Result.AGREES: State.AGREES,
+    Result.EXTREME_INPUTS: State.EXTREME_INPUTS,
+    Result.SOME_TYPES: State.DIFFERS,
+    Result.DIFFERS: State.DIFFERS,
+}
 
 
 class Transition(NamedTuple):
@@ -35,7 +46,21 @@ class Transition(NamedTuple):
     needs: str = ""  # the words for what the call must now meet, if that has changed
 
 
-def transition(before: Verdict, after: Verdict, engine: str) -> Transition | None:
+def transitions(before: Verdict, after: Verdict, engine: str) -> list[Transition]:
+    return [*filter(None, (_of_status(before, after, engine), _of_result(before, after, engine)))]
+
+
+def _of_result(before: Verdict, after: Verdict, engine: str) -> Transition | None:
+    """A difference is breaking unless it may have been there before."""
+    old, new = before.result, after.result
+    was, now = _RESULTS[old] if before.runs else state(before, engine), _RESULTS[new]
+    if was is now or not (old.differs or new.differs) or not after.runs:
+        return None
+    is_known = was is not State.NOT_COMPARED and before.status != "unknown"
+    return Transition("changed", was, now, is_known and new > old)
+
+
+def _of_status(before: Verdict, after: Verdict, engine: str) -> Transition | None:
     was, now = state(before, engine), state(after, engine)
     if was is now and was not in _RUNNING:
         return None

@@ -5,7 +5,7 @@ from itertools import product
 
 from opatlas.catalog.diff.cells import Cell, Overlay, TooManyCells
 from opatlas.catalog.diff.change import Change, Combination, spelled
-from opatlas.catalog.diff.transitions import State, Transition, transition
+from opatlas.catalog.diff.transitions import State, Transition, transitions
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import Box, Coverage, joined
@@ -71,8 +71,9 @@ def _at_version(old: Target, new: Target, before: Coverage, after: Coverage) -> 
         cells = [cell._replace(before=old.no_kernel(Why.STATED(""))) for cell in cells]
     groups: dict[tuple[Transition, Evidence], list[Box]] = {}
     for cell in cells:
-        if (step := transition(cell.before, cell.after, old.engine)) and _is_own(step, old, new):
-            groups.setdefault((step, _evidence(cell)), []).append(cell.box)
+        for step in transitions(cell.before, cell.after, old.engine):
+            if _is_own(step, old, new):
+                groups.setdefault((step, _evidence(cell)), []).append(cell.box)
     had = _has_kernel(old) and not is_new
     stated = old.kernels.listed.keys() | new.kernels.listed.keys()
     for (step, evidence), boxes in groups.items():

@@ -56,6 +56,7 @@ class Outcome(Struct, frozen=True):
     release: Release | None = None  # the one that the answer is for
     since: Release | None = None  # it runs in this release and in every later known one
     releases: tuple[ReleaseOutcome, ...] = ()  # oldest first; none unless several are known
+    differing: Sequence[NodeVerdict] = ()  # they run, but the results of such calls differed
 
 
 def check_model(name: str, support: Support, device: str) -> Outcome:
@@ -74,6 +75,7 @@ def judge_model(name: str, model: Model, support: Support, devices: list[str]) -
     advise = cache(partial(_advice, support, devices))
     counts: Counter[Status | Literal["removed"]] = Counter()
     blockers, fallbacks, unmeasured = [], [], False
+    differing = []
     grounds: set[Evidence] = set()
     for node in model.nodes:
         placement = placers[node.device].place(node.use)
@@ -86,6 +88,8 @@ def judge_model(name: str, model: Model, support: Support, devices: list[str]) -
             continue
         counts[verdict.status] += 1
         grounds.add(verdict.evidence)
+        if verdict.result.differs:
+            differing.append(_node_verdict(node, placement))
         if not placement.device:
             advice = () if verdict.cause.why is Why.ILL_FORMED else advise(_plain(node.use))
             blockers.append(_node_verdict(node, placement, advice if verdict.is_refusal else ()))
@@ -100,9 +104,8 @@ def judge_model(name: str, model: Model, support: Support, devices: list[str]) -
     grounds = grounds if supported else set(against)
     ranks = list(map(EVIDENCE.index, grounds)) or [-1]
     evidence = EVIDENCE[max(ranks) if supported else min(ranks)]
-    return Outcome(
-        name, supported, blockers, dict(counts), evidence, devices, fallbacks, unmeasured
-    )
+    found = name, supported, blockers, dict(counts), evidence, devices, fallbacks, unmeasured
+    return Outcome(*found, differing=differing)
 
 
 def _is_removed(node: Node, support: Support, devices: list[str]) -> bool:

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter, fixed_type
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.target import Target
-from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, unknown
+from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, unknown, with_worst_result
 from opatlas.model import replace, type_order
 
 COMBINATION_LIMIT = 20_000
@@ -54,7 +54,8 @@ class Coverage(Struct, frozen=True):
             best, measured = self.best, self.target.measured
             is_open = best.has(Limit.TYPES_UNKNOWN, Limit.NOT_TRIED)
             is_asked = is_open or (measured and measured.has_untyped)
-            self._known.untyped = self.target.verdict({}) if is_asked else best
+            verdict = self.target.verdict({}) if is_asked else best
+            self._known.untyped = with_worst_result(verdict, self._compared())
         return self._known.untyped
 
     @property
@@ -79,6 +80,9 @@ class Coverage(Struct, frozen=True):
                 cells.update(dict.fromkeys(kinds, self._for_all(region)))
         if len(self.axes) == 1:
             return cells
+        if self._compared():
+            for kind, verdict in cells.items():
+                cells[kind] = with_worst_result(verdict, self._compared(position, kind))
         running = [region.box for region in self.regions if region.verdict.runs]
         usable = [set().union(*of) for of in zip(*running, strict=True)]
         for region in self.gaps if running else ():
@@ -88,6 +92,11 @@ class Coverage(Struct, frozen=True):
                 for kind in usable[position].intersection(region.box[position]):
                     cells[kind] = _partial(cells[kind])
         return cells
+
+    def _compared(self, position: int = 0, kind: str = "") -> list[Verdict]:
+        """The verdicts that have a result; with `kind`, those for one type of one parameter."""
+        regions = (region for region in self.regions if region.verdict.result)
+        return [region.verdict for region in regions if not kind or kind in region.box[position]]
 
     def _for_all(self, region: Region) -> Verdict:
         """A region's verdict, with a reason that does not name the one combination it was for."""
@@ -127,7 +136,7 @@ class Coverage(Struct, frozen=True):
     @property
     def decisive(self) -> Verdict:
         """The best verdict, but a measured refusal counts before types that were never tried."""
-        return min(self.regions, key=_weight).verdict
+        return with_worst_result(min(self.regions, key=_weight).verdict, self._compared())
 
 
 def cover(target: Target, chosen: Mapping[str, str] | None = None) -> Coverage:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter, parameters_by_name
 from opatlas.catalog.support.reasons import Details, Why, all_of
 from opatlas.catalog.support.specification import schema_at
-from opatlas.catalog.support.verdict import Caveat, Limit, Status, Verdict, unknown
+from opatlas.catalog.support.verdict import Caveat, Limit, Result, Status, Verdict, unknown
 from opatlas.model import (
     EVIDENCE,
     Case,
@@ -22,6 +22,7 @@ from opatlas.model.cases import describe_cases
 Types = Mapping[str, str]
 _PARTIAL = (Caveat(Limit.PARTIAL),)
 _STATED = {"yes": "runs", "partly": "partly runs", "no": "does not run", "unknown": "may run"}
+_STATED["differs"] = "runs, but its result differs"
 _BEST_FIRST = ("ran", "fallback", "refused", "crashed")
 Meets = Callable[[Condition], bool | None]
 """Whether one real call meets a condition; `None` if that cannot be told."""
@@ -79,8 +80,9 @@ class Measured:
                     call.stage,
                     call.evidence,
                 )
+                compared = call.comparison and (Result.of(call.comparison), call.comparison.cases)
                 place = call.builds if self._setups else (), *map(call.types.get, others)
-                found.setdefault(kind, set()).add((what, place))
+                found.setdefault(kind, set()).add((what, compared, place))
         return {kind: frozenset(of) for kind, of in found.items()}
 
     def verdict(self, types: Types, claimed: Verdict, meets: Meets | None = None) -> Verdict:
@@ -96,8 +98,10 @@ class Measured:
             return self._of_calls(calls, types, claimed, meets)
         best = min(by_setup.values(), key=lambda verdict: verdict.rank)
         cause = all_of(Why.ON_SETUP(setup, verdict.cause) for setup, verdict in by_setup.items())
-        is_mixed = best.runs and any(each.brief != "yes" for each in by_setup.values())
-        return replace(best, cause=cause, caveats=_PARTIAL if is_mixed else best.caveats)
+        is_mixed = best.runs and any(not v.runs or v.is_limited for v in by_setup.values())
+        caveats = _PARTIAL if is_mixed else best.caveats
+        result = max(each.result for each in by_setup.values())
+        return replace(best, cause=cause, caveats=caveats, result=result)
 
     def _of_calls(
         self, calls: list[Observation], types: Types, claimed: Verdict, meets: Meets | None
@@ -131,7 +135,7 @@ class Measured:
             return replace(verdict, cause=cause, caveats=_PARTIAL)
         running = set(map(self._place, ran))
         failed = [c for c in calls if c.outcome != "ran" and self._place(c) in running]
-        return _ran(ran, failed, types, claimed)
+        return _with_result(_ran(ran, failed, types, claimed), ran, meets)
 
     def doubts(self, name: str, kind: str) -> bool:
         """Whether a parameter was never tried in a type, and failed in all calls of another."""
@@ -225,6 +229,25 @@ def _ran(
         unusual = dict.fromkeys(describe_cases([Case(case.conditions)]) for case in cases)
         cause = Why.EXCEPT_UNUSUAL(cause, " or ".join(unusual))
     return Verdict(status, cause, "measured")
+
+
+def _with_result(verdict: Verdict, ran: list[Observation], meets: Meets | None) -> Verdict:
+    if not (compared := [call.comparison for call in ran if call.comparison]):
+        return verdict
+    differing = [c for c in compared if c.result == "differs" and _may_meet(c.cases, meets)]
+    if not differing:
+        return replace(verdict, result=Result.AGREES)
+    worst = max(differing, key=Result.of)
+    why = Why.DIFFERS_AT_EXTREMES if worst.only_extreme_inputs else Why.DIFFERS
+    source = worst.reference and f" from that of {worst.reference}"
+    cause = why(verdict.cause, source, f": {describe_cases(worst.cases)}" if worst.cases else "")
+    return replace(verdict, cause=cause, result=Result.of(worst))
+
+
+def _may_meet(cases: tuple[Case, ...], meets: Meets | None) -> bool:
+    if not (cases and meets):
+        return True
+    return any(False not in map(meets, case.conditions) for case in cases)
 
 
 def _not_run(calls: list[Observation], types: Types, claimed: Verdict) -> Verdict:

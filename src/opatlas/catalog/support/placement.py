@@ -85,7 +85,8 @@ def _after(passed: list[Verdict], running: Verdict) -> Verdict:
     evidence = max(
         passed[0].evidence if is_sure else "measured", running.evidence, key=EVIDENCE.index
     )
-    return Verdict("fallback" if is_sure else "unknown", all_of(v.cause for v in passed), evidence)
+    cause = all_of(v.cause for v in ([*passed, running] if running.result.differs else passed))
+    return Verdict("fallback" if is_sure else "unknown", cause, evidence, result=running.result)
 
 
 def _nowhere(passed: list[Verdict]) -> Verdict:

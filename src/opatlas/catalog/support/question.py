@@ -1,6 +1,7 @@
 """A question as a person types it, and its answer."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from opatlas.catalog.support.spelling import BadQuestion, find_device, find_type
 from opatlas.catalog.support.summary import best_overload, ordinary_overload
 from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.target import Target
-from opatlas.catalog.support.verdict import Limit, Status, Verdict
+from opatlas.catalog.support.verdict import Limit, Result, Status, Verdict
 from opatlas.model import Evidence, Operator, Schema, Version, replace, version_key
 from opatlas.plumbing.errors import OpatlasError, suggest
 
@@ -23,6 +24,7 @@ class Combination(Struct, frozen=True):
     status: Status
     caveat: str
     evidence: Evidence
+    result: Literal["agrees", "differs"] | None = None
 
 
 class Answer(Struct, frozen=True):
@@ -39,6 +41,8 @@ class Answer(Struct, frozen=True):
     partial: bool = False  # some of the types left open, or some calls in these types, do not run
     combinations: tuple[Combination, ...] = ()
     alternatives: tuple[str, ...] = ()
+    result: Literal["agrees", "differs"] | None = None  # `None` if it was not compared
+    only_extreme_inputs: bool = False  # ordinary inputs give the right result
 
 
 def ask(
@@ -73,7 +77,8 @@ def ask(
         leading.append(best_overload([p for p in found if p[0].overload == ordinary] or found))
         answers += sorted((answer for answer, _ in found), key=lambda a: a is not leading[-1][0])
     against = [pair for pair in leading if pair[1].is_refusal or pair[1].status == "fallback"]
-    top, _ = best_overload(against or leading)
+    differing = [pair for pair in leading if pair[1].result.differs]
+    top, _ = best_overload(against or differing or leading)
     return [top, *(answer for answer in answers if answer is not top)]
 
 
@@ -85,7 +90,7 @@ def _tried_version(target: Target) -> Version | None:
 
 
 def _gist(found: list[tuple[Answer, Verdict]]) -> list[object]:
-    return [(answer.status, answer.evidence, answer.caveat) for answer, _ in found]
+    return [(answer.status, answer.evidence, answer.caveat, answer.result) for answer, _ in found]
 
 
 def _answers(
@@ -166,14 +171,14 @@ def _answer(
     is_open = any(len(of) > 1 for of in coverage.axes.values())
     is_listed = is_open and coverage.best.runs and verdict.runs
     cause = verdict.cause
-    if is_listed and not verdict.has(Limit.PARTIAL):
+    if is_listed and not (verdict.has(Limit.PARTIAL) or verdict.result.differs):
         cause = Why.IN_THESE_TYPES()
     elif is_open and verdict.status == "no-kernel" and target.kernels.kernels:
         cause = cause if target.measured else Why.IN_NO_TYPES(cause)
     combinations = (
-        Combination(dict(zip(coverage.axes, box, strict=True)), v.status, v.caveat, v.evidence)
-        for box, v in ((region.box, region.verdict) for region in coverage.boxes())
-        if not (v.is_refusal or v.has(Limit.NOT_TRIED))
+        _combination(dict(zip(coverage.axes, region.box, strict=True)), region.verdict)
+        for region in coverage.boxes()
+        if not (region.verdict.is_refusal or region.verdict.has(Limit.NOT_TRIED))
     )
     is_mixed = any(region.verdict.has(Limit.PARTIAL) for region in coverage.regions)
     needs_advice = verdict.status != "unknown" or verdict.has(Limit.NOT_INSPECTED, Limit.NOT_TRIED)
@@ -189,6 +194,13 @@ def _answer(
     return answer, verdict
 
 
+def _combination(types: dict[str, tuple[str, ...]], verdict: Verdict) -> Combination:
+    gist = verdict.status, verdict.caveat, verdict.evidence, verdict.result.brief
+    return Combination(types, *gist)
+
+
 def _plain_answer(target: Target, types: dict[str, str], verdict: Verdict) -> Answer:
     subject = target.device, target.overload, target.version, types
-    return Answer(*subject, verdict.status, verdict.reason, verdict.evidence, verdict.caveat)
+    said = verdict.status, verdict.reason, verdict.evidence, verdict.caveat
+    is_extreme = verdict.result is Result.EXTREME_INPUTS
+    return Answer(*subject, *said, result=verdict.result.brief, only_extreme_inputs=is_extreme)

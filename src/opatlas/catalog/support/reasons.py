@@ -70,6 +70,8 @@ class Why(Enum):
     OTHERS_DID_NOT_RUN = "{}; others did not run at all{}"
     OTHER_SETTINGS = "{}; only other settings ran{}"
     LISTED = "a table says that it {} on {}{}{}"
+    DIFFERS = "{}, but its result differs{}{}"
+    DIFFERS_AT_EXTREMES = "{}, but for extreme inputs its result differs{}{}"
     ON_SETUP = "on {}, {}"
 
     # Several verdicts in one.

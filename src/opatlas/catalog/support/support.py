@@ -123,7 +123,7 @@ class Support:
             verdicts = [target.verdict(types, use) for types in _bindings(target, use)]
         except Forbidden as error:
             return target.refusal or target.forbidden(Why.STATED(str(error)))
-        verdict = max(verdicts, key=lambda verdict: verdict.rank)
+        verdict = max(verdicts, key=lambda verdict: (verdict.rank, verdict.result))
         # One real call either runs or not, so a partial yes leaves its answer unknown.
         if verdict.runs and verdict.has(Limit.TYPES_UNKNOWN, Limit.PARTIAL):
             verdict = replace(verdict, status="unknown")

@@ -1,18 +1,19 @@
 """The answer to "does it run", as data."""
 
-from enum import StrEnum
+from collections.abc import Sequence
+from enum import IntEnum, StrEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
 from opatlas.catalog.support.reasons import Reason
-from opatlas.model import EVIDENCE, Evidence
+from opatlas.model import EVIDENCE, Comparison, Evidence, replace
 
 Status = Literal["native", "cast", "function", "fallback", "unknown", "no-kernel", "invalid"]
 BEST_FIRST: tuple[Status, ...] = get_args(Status)
 RUNS = BEST_FIRST[:3]
-Brief = Literal["yes", "partly", "no", "unknown"]
+Brief = Literal["yes", "partly", "differs", "no", "unknown"]
 
 
 class Limit(StrEnum):
@@ -30,9 +31,53 @@ class Limit(StrEnum):
     CRASHES = "crashes"
 
 
+class Result(IntEnum):
+    """How the results of the calls compared with a reference. The worse is the greater."""
+
+    NOT_COMPARED = 0
+    AGREES = 1
+    EXTREME_INPUTS = 2  # only those give another result
+    SOME_TYPES = 3  # in a verdict for several types: it differs in some, and agrees in others
+    DIFFERS = 4
+
+    @classmethod
+    def of(cls, compared: Comparison | None) -> "Result":
+        if not compared or compared.result == "agrees":
+            return cls.AGREES if compared else cls.NOT_COMPARED
+        return cls.EXTREME_INPUTS if compared.only_extreme_inputs else cls.DIFFERS
+
+    @property
+    def differs(self) -> bool:
+        return self > Result.AGREES
+
+    @property
+    def brief(self) -> Literal["agrees", "differs"] | None:
+        return "differs" if self.differs else "agrees" if self else None
+
+    @property
+    def words(self) -> str:
+        return _RESULT_WORDS[self]
+
+    @property
+    def warning(self) -> str:
+        return f"but its result {self.words}" if self.differs else ""
+
+
+_RESULT_WORDS = {
+    Result.NOT_COMPARED: "",
+    Result.AGREES: "agrees",
+    Result.EXTREME_INPUTS: "differs only for extreme inputs",
+    Result.SOME_TYPES: "differs in some types",
+    Result.DIFFERS: "differs",
+}
+
+
 class Caveat(NamedTuple):
     limit: Limit
     detail: str = ""
+
+
+Gist = tuple[Status, Evidence, tuple[Caveat, ...], Result]
 
 
 class Verdict(Struct, frozen=True, gc=False):
@@ -40,6 +85,7 @@ class Verdict(Struct, frozen=True, gc=False):
     cause: Reason
     evidence: Evidence = ""
     caveats: tuple[Caveat, ...] = ()
+    result: Result = Result.NOT_COMPARED  # a wrong one does not change the status
 
     @property
     def reason(self) -> str:
@@ -63,25 +109,32 @@ class Verdict(Struct, frozen=True, gc=False):
         return self.runs and not self.has(Limit.ENGINE_ONLY)
 
     @property
+    def is_limited(self) -> bool:
+        """Whether only some calls run."""
+        return self.has(Limit.ENGINE_ONLY, Limit.CONDITIONAL, Limit.PARTIAL)
+
+    @property
     def is_refusal(self) -> bool:
         return self.status in ("no-kernel", "invalid")
 
     @property
     def brief(self) -> Brief:
+        if self.runs and self.result is Result.DIFFERS:
+            return "differs"
         if self.runs:
-            is_limited = self.has(Limit.ENGINE_ONLY, Limit.CONDITIONAL, Limit.PARTIAL)
-            return "partly" if is_limited else "yes"
+            return "partly" if self.is_limited or self.result.differs else "yes"
         return "no" if self.is_refusal else "partly" if self.status == "fallback" else "unknown"
 
     @property
-    def gist(self) -> tuple[Status, Evidence, tuple[Caveat, ...]]:
+    def gist(self) -> Gist:
         """Verdicts with one gist differ only in their cause."""
-        return self.status, self.evidence, self.caveats
+        return self.status, self.evidence, self.caveats, self.result
 
     @property
     def caveat(self) -> str:
-        """The caveats in words."""
-        return ", ".join(limit.format(detail) for limit, detail in self.caveats)
+        """The caveats in words, and then a result that differs."""
+        words = [limit.format(detail) for limit, detail in self.caveats]
+        return ", ".join(filter(None, (*words, self.result.warning)))
 
     @property
     def rank(self) -> tuple[int, bool, int, int]:
@@ -97,6 +150,20 @@ def _rank(
     is_hopeful = status not in RUNS and Limit.PARTIAL in limits  # other settings do run
     count = -1 if is_hopeful else len(caveats)
     return BEST_FIRST.index(status), Limit.ENGINE_ONLY in limits, count, EVIDENCE.index(evidence)
+
+
+def with_worst_result(verdict: Verdict, among: Sequence[Verdict]) -> Verdict:
+    """The best of several verdicts must not hide that another's result differs."""
+    results = {each.result for each in among}
+    worst = max(results, default=verdict.result)
+    if not worst or verdict.is_refusal:
+        return verdict
+    cause = verdict.cause
+    if worst.differs and worst != verdict.result:
+        cause = next(each.cause for each in among if each.result is worst)
+    if worst is Result.DIFFERS and not results.isdisjoint((Result.AGREES, Result.EXTREME_INPUTS)):
+        worst = Result.SOME_TYPES
+    return replace(verdict, cause=cause, result=worst)
 
 
 def unknown(cause: Reason, limit: Limit | None = None) -> Verdict:

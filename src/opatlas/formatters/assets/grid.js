@@ -101,7 +101,7 @@ opatlas.widget("grid", (root, { word, devices, overloads, overload, first, views
   }
 
   // A strip has the first letter of each release's answer.
-  const ANSWERS = { y: ["✓", "good", "yes"], p: ["◐", "partial", "partly"], n: ["✗", "bad", "no"], u: ["?", "unknown", "unknown"] };
+  const ANSWERS = { y: ["✓", "good", "yes"], p: ["◐", "partial", "partly"], d: ["≠", "bad", "its result differs"], n: ["✗", "bad", "no"], u: ["?", "unknown", "unknown"] };
   function releaseStrip([list, letters]) {
     const items = releases[list].map((release, at) => {
       const [sign, tone, answer] = ANSWERS[letters[at]];

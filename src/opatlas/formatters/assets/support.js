@@ -28,10 +28,11 @@ opatlas.widget("support", (root, data) => {
   }
 
   const isKnown = ({ tone }) => tone !== "unknown" && tone !== "plain";
-  const isRefusal = ({ tone }) => tone === "bad" || tone === "plain";
+  const isRefusal = ({ tone, runs }) => !runs && (tone === "bad" || tone === "plain");
   const SHOWN = {
     "Those that run": (answers) => answers.some(({ runs }) => runs),
     "Those that do not": (answers) => answers.some((mark) => isKnown(mark) && !mark.runs),
+    "Those whose result differs": (answers) => answers.some(({ parts }) => parts[0] === "≠"),
     "Those not known": (answers) => answers.some(({ tone }) => tone === "unknown"),
   };
   const markOf = ([overall, otherwise, byType], type) => marks[type < 0 ? overall : (byType[type] ?? otherwise)];

@@ -8,8 +8,8 @@ from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.summary import OnDevice, Summary
-from opatlas.catalog.support.verdict import Brief, Caveat, Status, Verdict
-from opatlas.model import Evidence, type_order
+from opatlas.catalog.support.verdict import Brief, Gist, Verdict
+from opatlas.model import type_order
 from opatlas.pages.blocks import (
     Badge,
     Bar,
@@ -39,7 +39,6 @@ from opatlas.pages.verdicts import (
 
 TITLE = "Support"
 _MOST_TYPES = 40
-Gist = tuple[Status, Evidence, tuple[Caveat, ...]]
 Answers = tuple[Gist, tuple[tuple[str, Gist], ...]]  # overall, and by type
 
 
@@ -143,7 +142,7 @@ def _by_device(reference: Reference, columns: dict[str, _Column]) -> list[Block]
     return table(("Device", "Runs", *map(str.title, _BRIEFS), "Known from"), rows, "coverage")
 
 
-_BRIEFS: tuple[Brief, ...] = ("yes", "partly", "no", "unknown")
+_BRIEFS: tuple[Brief, ...] = ("yes", "partly", "differs", "no", "unknown")
 
 
 def _by_type(columns: dict[str, _Column]) -> list[Block]:
@@ -174,5 +173,6 @@ def _bar(gists: Counter[Gist]) -> Bar:
     """Counts what runs on the device itself, with no special engine."""
     counts, total = _by_brief(gists), gists.total()
     running = sum(count for gist, count in gists.items() if _verdict(gist).runs_ordinarily)
-    yes, partly, no = (round(100 * counts[brief] / (total or 1)) for brief in _BRIEFS[:3])
+    shares = counts["yes"], counts["partly"], counts["differs"] + counts["no"]
+    yes, partly, no = (round(100 * share / (total or 1)) for share in shares)
     return Bar(f"{running} of {total}", (yes, partly, no))

@@ -134,7 +134,7 @@ def _table(rows: list[Row], devices: list[str]) -> Table:
 
 def cell_mark(verdicts: list[Verdict], strip: Strip) -> Mark:
     shown = mark(verdicts[0])
-    if not (verdicts[0].runs and (onset := strip.onset)):
+    if not (verdicts[0].runs and (onset := strip.onset)) or verdicts[0].result.differs:
         return shown
     start = f"since {onset.release}" if onset.is_exact else f"in {onset.release} and later"
     return replace(shown, text=f"{shown.text}, {start}")

@@ -99,6 +99,8 @@ def _note(
     reasons = tuple(dict.fromkeys([each.reason for each in verdicts]))[:_MOST_REASONS]
     combinations = _combinations(row, coverage) if verdict.has(Limit.PARTIAL) else ()
     known, links = _known_from(verdict.evidence, coverage), _links(row, kernels) if kernels else ()
+    if verdict.runs and verdict.evidence == "measured" and not verdict.result:
+        known += "; the result was not compared"
     return shown.sign, shown.text, shown.tone, shown.detail, reasons, known, links, combinations
 
 

@@ -16,12 +16,14 @@ from opatlas.pages.operator.overview import overview
 from opatlas.pages.operator.own_sections import own_section
 from opatlas.pages.operator.related import related
 from opatlas.pages.operator.releases import history_section
+from opatlas.pages.operator.wrong_results import wrong_results
 from opatlas.plumbing.errors import OpatlasError, suggest
 from opatlas.prose import Prose, is_plain, parse
 
 GROUP = 64
 SECTIONS: dict[str, Callable[[Entry, Reference], list[Block]]] = {
     "overview": overview,
+    "results": wrong_results,
     "interface": interface,
     "description": description,
     "implementations": implementations,

@@ -31,7 +31,7 @@ class Strip(NamedTuple):
 @cache
 def _onset(strip: Strip) -> Onset | None:
     last = strip.answers[-1] if strip.answers else ""
-    running = ("yes",) if last == "yes" else ("yes", "partly")
+    running = ("yes",) if last == "yes" else ("yes", "partly", "differs")
     return since([(name, brief in running) for name, brief in zip(*strip, strict=True)])
 
 

@@ -33,7 +33,8 @@ def devices_in_brief(summary: Summary, reference: Reference) -> str:
         verdict = summary.overall(device, summary.stage_of(device))
         is_composite |= verdict.has(Limit.COMPOSITE)
         if verdict.runs:
-            limited.setdefault("" if verdict.runs_ordinarily else "engine only", []).append(device)
+            limit = verdict.result.warning if verdict.runs_ordinarily else "engine only"
+            limited.setdefault(limit, []).append(device)
         elif earlier := summary.running(device):
             word = version_word(reference, operator.domain)
             limited.setdefault(stretch(word, *earlier[-1]), []).append(device)
@@ -59,7 +60,7 @@ def runs_on(summary: Summary, reference: Reference) -> Block:
         if summary.running(device):
             limits = (
                 _versions(summary, device, word),
-                verdict.caveat if verdict.has(Limit.ENGINE_ONLY) else "",
+                verdict.caveat if verdict.has(Limit.ENGINE_ONLY) else verdict.result.warning,
             )
             running.setdefault("; ".join(filter(None, limits)), []).append(device)
         elif verdict.brief != "unknown":
