@@ -102,6 +102,7 @@ class TypeConstraint(Fact, frozen=True):
     name: str
     types: tuple[str, ...] = ()
     description: str = ""
+    limit: str = ""  # what it allows in the framework's words, where the types cannot be listed
 
 
 class Call(Fact, frozen=True):

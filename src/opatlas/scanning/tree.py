@@ -44,6 +44,11 @@ def is_test(relative_path: str) -> bool:
     return bool(_TEST.search(relative_path.lower()))
 
 
+def is_own(relative_path: str) -> bool:
+    """False for tests, docs and copies of other projects."""
+    return not (is_test(relative_path) or _VENDORED.search(relative_path.lower()))
+
+
 class Tree:
     """Lists the files under `root` that have one of the given lower-case suffixes.
 
@@ -112,7 +117,7 @@ class Tree:
         """The project's own files that git tracks and did not check out."""
         endings = (*self._suffixes, "/") if submodules else self._suffixes
         paths = (path for path in not_checked_out(self.root) if path.lower().endswith(endings))
-        return [path for path in paths if not (is_test(path) or _VENDORED.search(path.lower()))]
+        return list(filter(is_own, paths))
 
     def lacks(self, absent: list[str], remedy: str = "") -> None:
         if absent:

@@ -217,7 +217,7 @@ def _type_rows(schema: Schema) -> list[Row]:
     return [
         (
             Code(constraint.name),
-            CodeList(constraint.types) if constraint.types else "any",
+            CodeList(constraint.types) if constraint.types else constraint.limit or "any",
             _description(constraint.description, schema),
         )
         for constraint in schema.type_constraints

@@ -93,7 +93,7 @@ def allowed_types(operator: Operator) -> list[Block]:
     constraints = agreed.pop() if len(agreed) == 1 else ()
     spans: list[Span] = []
     for constraint in constraints[:_TYPE_PARAMETERS]:
-        types = CodeList(constraint.types) if constraint.types else "any type"
+        types = CodeList(constraint.types) if constraint.types else constraint.limit or "any type"
         spans += " " if spans else "", Code(constraint.name), " may be ", types, "."
     if rest := constraints[_TYPE_PARAMETERS:]:
         spans += " Also ", CodeList(tuple(constraint.name for constraint in rest)), "."

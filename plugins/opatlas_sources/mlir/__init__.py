@@ -1,0 +1,1 @@
+"""MLIR dialects, read from their TableGen files by `llvm-tblgen`."""
