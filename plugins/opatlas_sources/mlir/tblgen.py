@@ -17,6 +17,8 @@ _INSTALL = (
     "`conda install -c conda-forge mlir`."
 )
 _MISSING = re.compile(r"ould not find include file '(.+)'")
+# Each release of MLIR adds types and interfaces whose names say all that a reference needs.
+_NEWER = re.compile(r"not defined: '(?P<name>F\d+E\d+M\d\w*|\w+?(?P<kind>Attr|Type|Op)Interface)'")
 _PLACE = re.compile(r"^(.+):(\d+):\d+: error: (.*)", re.MULTILINE)
 _TIME_LIMIT = 120  # seconds
 
@@ -39,26 +41,40 @@ class Tblgen:
 
     def dump(self) -> tuple[Dump, list[Path]]:
         """The records, and the files that they come from."""
-        folders = self._include_folders()
         with TemporaryDirectory() as name:  # the program also looks in its working folder
             scratch = Path(name)
-            while True:
-                includes = [f"-I{folder}" for folder in folders]
-                outputs = "--dump-json", "-o", "records", "-d", "files"
-                done = self._run(scratch, *includes, *outputs, str(self._file))
-                if not done.returncode:
-                    break
-                missing = _MISSING.search(done.stderr)
-                folder = self._folder_with(missing[1]) if missing else None
-                if not folder or folder in folders:
-                    raise self._error(done.stderr, missing[1] if missing else "")
-                folders.append(folder)
+            self._write_dump(scratch)
             dump = json.loads((scratch / "records").read_bytes().decode(errors="replace"))
             listed = os.fsdecode((scratch / "files").read_bytes()).strip()
         # The list does not escape spaces, but each path in it is absolute.
         files = [self._file, *map(Path, re.split(r" (?=/|[A-Za-z]:[\\/])", listed)[1:])]
         self._request.watched.update(files)
         return dump, files
+
+    def _write_dump(self, scratch: Path) -> None:
+        """Run again while the error is a file or a name that can be supplied."""
+        folders, start = self._include_folders(), self._file
+        supplied: dict[str, str] = {}
+        outputs = "--dump-json", "-o", "records", "-d", "files"
+        while True:
+            done = self._run(scratch, *(f"-I{folder}" for folder in folders), *outputs, str(start))
+            if not done.returncode:
+                break
+            missing, newer = _MISSING.search(done.stderr), _NEWER.search(done.stderr)
+            if missing and (folder := self._folder_with(missing[1])) and folder not in folders:
+                folders.append(folder)
+            elif newer and newer["name"] not in supplied:
+                supplied[newer["name"]] = _definition(newer["name"], newer["kind"])
+                lines = 'include "mlir/IR/OpBase.td"', *supplied.values()
+                start = scratch / "start.td"
+                start.write_text("\n".join([*lines, f'include "{self._file.as_posix()}"\n']), "utf-8")
+            else:
+                raise self._error(done.stderr, missing[1] if missing else "")
+        if supplied:
+            self._request.report.note(
+                f"{shown(self._file)} uses {', '.join(supplied)}, which the installed MLIR lacks. "
+                "They were read as floating-point types or interfaces, by their names."
+            )
 
     def _include_folders(self) -> list[Path]:
         """The user's, the project's, those of an MLIR in the project, then the installed ones."""
@@ -117,6 +133,12 @@ class Tblgen:
                 f"Cannot run {self._program} on {shown(self._file)}: {cause}. "
                 "Check that it runs by itself."
             ) from None
+
+
+def _definition(name: str, kind: str | None) -> str:
+    if kind:
+        return f'def {name} : {kind}Interface<"{name}">;'
+    return f'def {name} : Type<CPred<"$_self.is{name}()">, "f{name[1:]} type">;'
 
 
 def _find_program() -> Path | None:
