@@ -8,9 +8,10 @@ from typing import Any
 from opatlas.catalog.reference import Reference
 from opatlas.collect.spec import SourceEntry
 from opatlas.formatters import Formatter
+from opatlas.formatters.table import TableFormatter, with_table
 from opatlas.plumbing.errors import OpatlasError, Report
 from opatlas.plumbing.extensions import start_extension
-from opatlas.plumbing.files import shown
+from opatlas.plumbing.files import MEGABYTE, read_bytes, shown, write_atomically
 from opatlas.plumbing.garbage import without_garbage_collection
 from opatlas.project import CACHE_FOLDER, Project
 from opatlas.project.options import parse_settings
@@ -59,6 +60,8 @@ def export(
     formatter = formatter_for(format) if isinstance(format, str) else format
     uploader = _uploader(to)
     files = _format(formatter, reference)
+    if isinstance(formatter, TableFormatter):
+        return _update_table(b"".join(files.values()), uploader, dry_run)
     # Each format has its own record, so that several can share a destination.
     name = type(formatter).__name__.lower()
     owner = re.sub(r"[^a-z0-9]", "-", name.removesuffix("formatter") or name)
@@ -105,6 +108,18 @@ def publish(
 def formatter_for(name: str) -> Formatter:
     formatter: Formatter = start_extension("formatter", name, Path.cwd(), Formatter)
     return formatter
+
+
+def _update_table(table: bytes, uploader: Uploader, dry_run: bool) -> Changes:
+    if not isinstance(uploader, FolderUploader) or uploader.root.is_dir():
+        raise OpatlasError("The format `table` updates one file. Name it, as in --to README.md.")
+    file = uploader.root
+    old = read_bytes(file, 64 * MEGABYTE) if file.exists() else b""
+    if (new := with_table(old, table, file)) == old:
+        return Changes((), (), (file.name,))
+    if not dry_run:
+        write_atomically(file, new, keep_mode=file.exists())
+    return Changes((file.name,), (), ())
 
 
 def _uploader(to: Destination) -> Uploader:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opatlas import OpatlasError, Report, Request, Source
 from opatlas.collect import MEGABYTE, read_text, shown
-from opatlas.model import Catalog, Inspection, Location, Operator, tier_of_path
+from opatlas.model import DEFINITIONS, Catalog, Inspection, Location, Operator, tier_of_path
 from opatlas.scanning.tree import Tree, is_own
 from opatlas_sources.mlir.element_types import ElementTypes
 from opatlas_sources.mlir.operations import schema
@@ -78,7 +78,9 @@ class TableGenSource(Source):
             for op, file, line in ops
             if _dialect(op) in own or not own
         )
-        seen = Inspection("MLIR", release, repository=repository.url, revision=repository.revision)
+        seen = Inspection(
+            "MLIR", release, DEFINITIONS, repository=repository.url, revision=repository.revision
+        )
         return Catalog(tuple(operators), (seen,))
 
 

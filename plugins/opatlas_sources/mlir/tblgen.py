@@ -67,7 +67,9 @@ class Tblgen:
                 supplied[newer["name"]] = _definition(newer["name"], newer["kind"])
                 lines = 'include "mlir/IR/OpBase.td"', *supplied.values()
                 start = scratch / "start.td"
-                start.write_text("\n".join([*lines, f'include "{self._file.as_posix()}"\n']), "utf-8")
+                start.write_text(
+                    "\n".join([*lines, f'include "{self._file.as_posix()}"\n']), "utf-8"
+                )
             else:
                 raise self._error(done.stderr, missing[1] if missing else "")
         if supplied:
@@ -79,7 +81,9 @@ class Tblgen:
     def _include_folders(self) -> list[Path]:
         """The user's, the project's, those of an MLIR in the project, then the installed ones."""
         given = self._request.spec.options.get("include")
-        names = [given] if isinstance(given, str) else self._request.option("include", list[str], [])
+        names = (
+            [given] if isinstance(given, str) else self._request.option("include", list[str], [])
+        )
         folders = [Path(os.path.abspath(self._request.base / os.path.expanduser(n))) for n in names]
         if absent := [folder for folder in folders if not folder.is_dir()]:
             raise OpatlasError(

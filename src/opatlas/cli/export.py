@@ -1,13 +1,14 @@
 """`opatlas export`"""
 
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from opatlas.cli.console import progress
 from opatlas.cli.options import project_of, with_project
 from opatlas.cli.uploading import print_changes, with_destination
-from opatlas.plumbing.errors import OpatlasError
+from opatlas.plumbing.errors import OpatlasError, printable, some
 
 if TYPE_CHECKING:
     from opatlas.catalog.reference import Reference
@@ -21,15 +22,19 @@ if TYPE_CHECKING:
     "format_name",
     default="markdown",
     metavar="FORMAT",
-    help="markdown (the default), zensical, single, json, llms, csv, or module:Class.",
+    help="markdown (the default), zensical, single, json, llms, csv, table, or module:Class.",
 )
 @click.option("--watch", is_flag=True, help="Export again whenever an input changes.")
+@click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if DEST is stale.")
 @with_project
 @with_destination
-def command(project: "Project", format_name: str, watch: bool, **upload: Any) -> "Changes":
+def command(
+    project: "Project", format_name: str, watch: bool, check: bool, **upload: Any
+) -> "Changes":
     """Write the reference as Markdown, pages for Zensical, JSON, CSV or llms.txt.
 
     Only files that changed are written, and only files that opatlas wrote are removed.
+    The format `table` rewrites a support table between two marker lines of the file DEST.
 
     \b
     Example:
@@ -51,6 +56,9 @@ def command(project: "Project", format_name: str, watch: bool, **upload: Any) ->
             refresh_mentions(project.base, reference.site.docs_dir)
         return changes
 
+    if check:
+        upload["dry_run"] = True
+        _exit_by_staleness(export(project.reference()))
     if not watch:
         return export(project.reference())
     if not isinstance(upload["to"], FolderUploader):
@@ -65,3 +73,10 @@ def command(project: "Project", format_name: str, watch: bool, **upload: Any) ->
         lambda reference: print_changes(export(reference)),
         upload["to"].root,
     )
+
+
+def _exit_by_staleness(changes: "Changes") -> NoReturn:
+    stale = some([*changes.written, *changes.removed])
+    advice = f"Out of date: {stale}. Run the same command without --check."
+    click.echo(printable(advice) if stale else "Up to date.")
+    sys.exit(1 if stale else 0)

@@ -12,7 +12,8 @@ from opatlas.plumbing.validation import convert
 SourceEntry = str | dict[str, Any]
 """`KIND`, `KIND:TARGET`, the path of a snapshot, or a mapping with `kind` and options."""
 
-_KINDS = {"": ("cpp", "python"), ".py": ("python",), ".csv": ("results",), ".tsv": ("results",)}
+_KINDS = {"": ("cpp", "python"), ".py": ("python",), ".td": ("tablegen",)}
+_KINDS |= dict.fromkeys((".csv", ".tsv", ".md"), ("results",))
 
 
 class SourceSpec(Struct, frozen=True):

@@ -12,6 +12,7 @@ from opatlas.model.element_types import (
 from opatlas.model.facts import (
     ANY_DEVICE,
     AUTOMATIC,
+    DEFINITIONS,
     DOC_LIMIT,
     EVIDENCE,
     ON_HOST,
@@ -53,6 +54,7 @@ __all__ = [
     "AUTOMATIC",
     "CONTRIB",
     "CORE",
+    "DEFINITIONS",
     "DOC_LIMIT",
     "ELEMENT_TYPES",
     "EVIDENCE",

@@ -38,13 +38,15 @@ def read_text(path: Path, limit: int) -> str:
         raise OpatlasError(f"{shown(path)}:{line} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, *, keep_mode: bool = False) -> None:
     """Replace a file so that a reader, or a crash, finds the old content or the new."""
     partial = path.parent / _partial_name(path, os.urandom(8).hex())
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             partial.write_bytes(content)
+            if keep_mode:
+                partial.chmod(path.stat().st_mode)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -66,7 +66,7 @@ class PlainFormat(ResultFormat):
         for row in rows:
             if not (row["device"] or row["result"]) and sum(map(bool, row.values())) == 1:
                 continue  # a heading between rows, or a remark below them
-            result, version = _result(row["result"]), _version(row.get("version", ""))
+            result, version = result_of(row["result"]), _version(row.get("version", ""))
             for column in ("operator",) if result == "untested" else ("operator", "device"):
                 if not row[column]:
                     raise BadRow(f"the row has no {column}. Fill it in on every row.")
@@ -110,7 +110,7 @@ def _devices(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _result(text: str) -> Result:
+def result_of(text: str) -> Result:
     text = re.sub(r"^([01])[.,]0+$", r"\1", text)
     word = _PUNCTUATION.sub("", text.lower())
     if word in _RESULTS and not re.search(r"[-.]\d", text):

@@ -1,5 +1,6 @@
 """The `results` source."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from opatlas.catalog.support.spelling import device_name
@@ -7,30 +8,35 @@ from opatlas.collect import Request, Source
 from opatlas.collect.packed import Packed, pack, unpack
 from opatlas.model import Catalog, Inspection, replace
 from opatlas.plumbing.cache import stamp, tree_stamp
-from opatlas.plumbing.errors import OpatlasError
+from opatlas.plumbing.errors import OpatlasError, Report
 from opatlas.plumbing.extensions import installed_code, start_installed
 from opatlas.plumbing.files import shown
+from opatlas.results.grid import MARKDOWN, Grid
 from opatlas.results.observations import operators
 from opatlas.results.plain import PlainFormat
-from opatlas.results.table import Table
-from opatlas.results.trials import Trial
+from opatlas.results.table import NoHeader, Table
+from opatlas.results.trials import ResultFormat, Trial
 
 _FORMAT = "result_format"
 
 
 class ResultsSource(Source):
     target = "required"
+    options = ("device",)
     evidence = "measured"
 
     def collect(self, request: Request) -> Catalog:
         files = _files(request.path)
         request.watched.update(filter(Path.is_symlink, files))  # they change elsewhere
         slot = "results", request.path
-        key = [(file, stamp(file)) for file in files], tree_stamp(installed_code(_FORMAT))
+        device = request.option("device", str, "")
+        key = [(file, stamp(file)) for file in files], device, tree_stamp(installed_code(_FORMAT))
         if packed := request.cache.get(slot, key, Packed):
             return unpack(packed)
-        catalog = _read(files)
-        request.cache.put(slot, key, pack(catalog))
+        warned = len(request.report.warnings)
+        catalog = _read(files, device, request.report)
+        if len(request.report.warnings) == warned:  # or the next run would not repeat them
+            request.cache.put(slot, key, pack(catalog))
         return catalog
 
 
@@ -46,14 +52,33 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _read(files: list[Path]) -> Catalog:
-    formats = start_installed(_FORMAT).values()
+def _trials(
+    file: Path, formats: list[ResultFormat], device: str, report: Report
+) -> tuple[str, Iterable[Trial]]:
+    """The framework whose tests a file holds, and those tests."""
+    lack = OpatlasError(
+        f"{shown(file)} has no table of results. It needs a column named Operator, and a column "
+        "for each device or type whose cells say yes, no or partial."
+    )
+    if file.suffix.lower() not in MARKDOWN:
+        try:
+            table = Table(file, formats)
+            return table.format.framework, table.trials()
+        except NoHeader as error:
+            lack = error
+    if trials := Grid(file, device, report).trials():
+        return PlainFormat.framework, trials
+    raise lack
+
+
+def _read(files: list[Path], device: str, report: Report) -> Catalog:
+    formats = [*start_installed(_FORMAT).values(), PlainFormat()]
     by_framework: dict[str, list[Trial]] = {}
     devices: dict[str, str] = {}  # one name for `npu`, `NPU` and `npu:0`
     for file in files:
-        table = Table(file, [*formats, PlainFormat()])
-        own = by_framework.setdefault(table.format.framework, [])
-        for trial in table.trials():
+        framework, found = _trials(file, formats, device, report)
+        own = by_framework.setdefault(framework, [])
+        for trial in found:
             if trial.device not in devices:
                 devices[trial.device] = device_name(trial.device, [*devices.values()], {})
             name = devices[trial.device]

@@ -15,7 +15,11 @@ from opatlas.results.trials import BadRow, ResultFormat, Trial
 
 SIZE_LIMIT = 256 * MEGABYTE
 _HEADER_WITHIN = 200  # lines
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
+
+
+class NoHeader(OpatlasError):
+    """The file has none of the layouts that have a row for each test."""
 
 
 class Table:
@@ -41,22 +45,23 @@ class Table:
         lacking, place = list(formats[-1].required), shown(self._path)
         for text in islice(self._lines, _HEADER_WITHIN):
             self._line += 1
-            for separator in _SEPARATORS:
+            for separator in SEPARATORS:
                 cells = _cells(text, separator)
                 for layout in formats:
-                    columns = _columns(cells, layout)
+                    columns = column_names(cells, layout)
                     missing = [name for name in layout.required if name not in columns]
                     if not missing:
                         return layout, separator, cells
                 if len(missing) < len(lacking):
                     lacking, place = missing, f"{shown(self._path)}:{self._line}"
-        raise OpatlasError(
+        raise NoHeader(
             f"{place} has no column named {' or '.join(lacking)}. A table of results is a CSV "
-            f"file whose header has the columns {', '.join(formats[-1].required)}."
+            f"file whose header has the columns {', '.join(formats[-1].required)}. "
+            "It may also have a column of results for each device or type."
         )
 
     def _rows(self) -> Iterator[dict[str, str]]:
-        columns = _columns(self._header, self.format)
+        columns = column_names(self._header, self.format)
         if twice := next((n for n in self.format.required if columns.count(n) > 1), None):
             raise BadRow(f"two columns are named {twice}. Rename one.")
         reader = csv.reader(
@@ -88,7 +93,7 @@ def _cells(line: str, separator: str) -> list[str]:
     return []
 
 
-def _columns(headings: list[str], layout: ResultFormat) -> list[str]:
+def column_names(headings: list[str], layout: ResultFormat) -> list[str]:
     """A synonym stands for its column only if no other heading does."""
     columns = ["_".join(re.findall(r"[^\W_]+", heading.lower())) for heading in headings]
     for synonym, column in layout.synonyms.items():

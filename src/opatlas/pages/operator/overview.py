@@ -4,7 +4,7 @@ from opatlas.catalog.entries import Entry
 from opatlas.catalog.first_sentences import documented
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.related import successor
-from opatlas.model import Schema, call_signature
+from opatlas.model import DEFINITIONS, Schema, call_signature
 from opatlas.model.signatures import marks_in
 from opatlas.pages.blocks import (
     Badge,
@@ -64,6 +64,10 @@ def overview(entry: Entry, reference: Reference) -> list[Block]:
 
 def _support(entry: Entry, reference: Reference) -> list[Block]:
     summary = reference.verdicts[entry.operator.key]
+    if {seen.build for seen in reference.catalog.inspected} == {
+        DEFINITIONS
+    } and not summary.devices:
+        return allowed_types(entry.operator)
     line = runs_on(summary, reference)
     if not (grid := grid_of(summary, reference)):
         return [line, *allowed_types(entry.operator)]

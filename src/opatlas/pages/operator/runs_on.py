@@ -91,10 +91,15 @@ def allowed_types(operator: Operator) -> list[Block]:
     """The type parameters, where all overloads agree on them."""
     agreed = {schema.type_constraints for schema in operator.current}
     constraints = agreed.pop() if len(agreed) == 1 else ()
-    spans: list[Span] = []
+    alike: dict[Span, tuple[str, ...]] = {}
     for constraint in constraints[:_TYPE_PARAMETERS]:
         types = CodeList(constraint.types) if constraint.types else constraint.limit or "any type"
-        spans += " " if spans else "", Code(constraint.name), " may be ", types, "."
+        alike[types] = (*alike.get(types, ()), constraint.name)
+    spans: list[Span] = []
+    for allowed, names in alike.items():
+        subject = CodeList(names) if names[1:] else Code(names[0])
+        spans += " " if spans else "", subject, " may each be " if names[1:] else " may be "
+        spans += allowed, "."
     if rest := constraints[_TYPE_PARAMETERS:]:
         spans += " Also ", CodeList(tuple(constraint.name for constraint in rest)), "."
     return [_line("Types", *spans)] if spans else []
