@@ -55,6 +55,7 @@ nav:
           - sources/tensorflow.md
           - sources/paddle.md
           - sources/caffe2.md
+          - sources/tablegen.md
           - sources/results.md
           - sources/snapshot.md
           - sources/manifest.md

@@ -82,6 +82,7 @@ class Grid:
     def _read(self, rows: Rows, device: str, needs_grid: bool) -> Iterator[Trial]:
         header, *body = rows
         names = [_plain_name(name) for name in column_names(header, PlainFormat())]
+        names = ["" if h.lower() == "name" else n for h, n in zip(header, names, strict=True)]
         body = _without_letters([row + [""] * len(header) for row in body if row != header])
         columns = list(_result_columns(header, names, body))
         operator = _operator_column(names, columns)
