@@ -123,7 +123,7 @@ def test_allowed_types_are_those_that_the_verifier_takes(llvm, dialect):
         values = (*schema.inputs, *schema.outputs)
         if any(a.required for a in schema.attributes) or "Regions" in schema.facts or not values:
             continue
-        if operator.name == "bitcast":  # the verifier crashes on it
+        if "CastOpInterface" in schema.facts.get("Interfaces", ()):  # mlir-opt crashes on some
             continue
         lists = {constraint.name: constraint.types for constraint in schema.type_constraints}
         for kind, written in MLIR_TYPES.items():
