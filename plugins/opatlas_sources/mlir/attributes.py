@@ -40,7 +40,8 @@ def sentences(*parts: str) -> str:
 
 def _value(code: str, cases: dict[str, str]) -> str:
     """A default is C++ code. An enum's case is shown as MLIR writes it."""
-    code = code.strip()
+    code = re.sub(r"static_cast<int\w+>\(([^()]*)\)", r"\1", code.strip())
+    code = re.sub(r"^\{ *(\S.*?) *}$", r"[\1]", code)
     if text := re.fullmatch(r'"([^"]*)"', code):
         return text[1]
     return cases.get(code.rpartition("::")[2], re.sub(r"^(-?[\d.]+(?:e-?\d+)?)f$", r"\1", code))
