@@ -27,11 +27,12 @@ _OPERATOR = re.compile(
     r"(^|_)(op|operator|operation|node|layer|kernel|function|primitive|api)s?(_|$)"
 )
 _NOT_A_DEVICE = re.compile(
-    r"version|opset|since|deprecat|document|tested|differentiable|autograd|in_?place|inputs|outputs"
+    r"version|opset|since|deprecat|document|tested|differentiable|autograd|in_?place|input|output"
+    r"|unsupported|not_|missing"
 )
 _REMARK = re.compile(r"^(restriction|limitation|constraint|remark|caveat)s?$")
 _DEVICE = re.compile(r"\b([cgntx]pu|cuda|rocm|hip|mps|metal|vulkan|opencl|sycl|webgpu|dsp)\b", re.I)
-# Signs that the plain layout lacks, and GitHub's names for emoji.
+# A cell may start with one of these signs, or with GitHub's name for it.
 _SIGNS = {
     "pass": r"[✓✔✅☑🟢]|:(?:white_check_mark|heavy_check_mark|ballot_box_with_check|green_circle):",
     "fail": r"[✗✘✕✖❌❎🔴⛔🚫]|:(?:x|heavy_multiplication_x|red_circle|no_entry(?:_sign)?):",
@@ -40,7 +41,7 @@ _SIGNS = {
 }
 _FOOTNOTE = re.compile(r"\[\^\w+\]|[*†‡¹²³⁴⁵⁶⁷⁸⁹]")
 _FILLER = re.compile(r"\b(support\w*|status|results?|backend|provider|ep)\b|\s[\d\s.·(]+%.*", re.I)
-_LIMITED = re.compile(r"\b(only|except|partial\w*|limited)\b", re.I)
+_LIMITED = re.compile(r"\b(only|except|partial\w*|limited)\b|[✗❌]", re.I)
 _TYPE_NAME = re.compile(r"(?:[a-z]{0,2}(?:float|int|fp|f|i|q))\d+\w*", re.I)
 
 Rows = list[list[str]]
@@ -117,7 +118,9 @@ class Grid:
 
 
 def _plain_name(name: str) -> str:
-    return "types" if name.endswith("types") else "message" if _REMARK.match(name) else name
+    if re.fullmatch(r"(supported_|input_)*(data_?|element_|d)?types?", name):
+        return "types"
+    return "message" if _REMARK.match(name) else name
 
 
 def _without_letters(body: Rows) -> Rows:
