@@ -9,6 +9,7 @@ from opatlas.catalog.support.runtime import runtime_rules
 from opatlas.catalog.support.spelling import device_name
 from opatlas.model import (
     SOURCE_TREE,
+    UNNAMED_DEVICE,
     Catalog,
     Inspection,
     Observation,
@@ -34,6 +35,14 @@ def attached(catalogs: Sequence[Catalog], report: Report) -> list[Catalog]:
         return others
     known = _Known(others, report)
     return [known.renamed(catalog) if _is_table(catalog) else catalog for catalog in catalogs]
+
+
+def named_as(table: Catalog, other: Catalog) -> Catalog:
+    """A table in another source's names. If it names no device, it means that source's only one."""
+    known = _Known([other], Report())
+    if len(known.devices) == 1:
+        known.spellings[UNNAMED_DEVICE] = known.devices[0]
+    return known.renamed(table)
 
 
 def _by_newer_names(tree: Catalog, names: dict[tuple[str, str], str]) -> Catalog:
@@ -69,10 +78,10 @@ class _Known:
                 self._ranks[operator.key] = min(rank, self._ranks.get(operator.key, rank))
                 devices.update(kernel.device for kernel in operator.implementations)
         self._names = Names(part for parts in self._parts.values() for part in parts)
-        self._devices = sorted(devices - {""})
+        self.devices = sorted(devices - {""})
         rules = [runtime_rules(seen.framework) for of in catalogs for seen in of.inspected]
         self._aliases = {word: name for of in rules for word, name in of.device_aliases.items()}
-        self._spellings: dict[str, str] = {}
+        self.spellings: dict[str, str] = {}
 
     def renamed(self, table: Catalog) -> Catalog:
         operators = [self._operator(operator) for operator in table.operators]
@@ -127,10 +136,10 @@ class _Known:
         return Match(operator.key)
 
     def _device(self, word: str) -> str:
-        if word not in self._spellings:
-            self._spellings[word] = device_name(word, self._devices, self._aliases)
-            self._devices.append(self._spellings[word])
-        return self._spellings[word]
+        if word not in self.spellings:
+            self.spellings[word] = device_name(word, self.devices, self._aliases)
+            self.devices.append(self.spellings[word])
+        return self.spellings[word]
 
 
 def _has_opsets(operator: Operator) -> bool:

@@ -15,6 +15,8 @@ from opatlas.model.tiers import TIERS
 UNKNOWN_TYPE = "?"
 SOURCE_TREE = "source tree"  # the `build` of an inspection that read code
 DEFINITIONS = "definitions"  # the `build` of one that read a language which has no kernels
+SUPPORT_TABLE = "support table"  # the `framework` of one that read a grid of results
+UNNAMED_DEVICE = "default"  # the device of such a grid, if it names none
 DOC_LIMIT = 200_000  # characters in one doc or description
 
 # The traits of a kernel that bear on a verdict.

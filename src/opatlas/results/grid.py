@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from opatlas.model import ELEMENT_TYPES
+from opatlas.model import ELEMENT_TYPES, UNNAMED_DEVICE
 from opatlas.plumbing.errors import Report, some
 from opatlas.plumbing.files import MEGABYTE, read_text, shown
 from opatlas.prose.read_markdown import read_markdown
@@ -20,7 +20,6 @@ from opatlas.results.trials import BadRow, Trial
 from opatlas.results.type_lists import combinations
 
 MARKDOWN = (".md", ".markdown")
-UNNAMED = "default"  # the device of a table that names none
 _SIZE_LIMIT = 16 * MEGABYTE
 _PLAIN_COLUMNS = ("device", "types", "domain", "overload", "version", "message")
 _OPERATOR = re.compile(
@@ -98,7 +97,7 @@ class Grid:
                 continue  # a heading between rows
             shared = {name: row[at] for name, at in others.items()}
             for column in columns:
-                place = column.device or shared.get("device") or device or UNNAMED
+                place = column.device or shared.get("device") or device or UNNAMED_DEVICE
                 yield from self._cell(row[operator], row[column.position], column, place, shared)
 
     def _cell(

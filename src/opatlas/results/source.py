@@ -6,7 +6,7 @@ from pathlib import Path
 from opatlas.catalog.support.spelling import device_name
 from opatlas.collect import Request, Source
 from opatlas.collect.packed import Packed, pack, unpack
-from opatlas.model import Catalog, Inspection, replace
+from opatlas.model import SUPPORT_TABLE, Catalog, Inspection, replace
 from opatlas.plumbing.cache import stamp, tree_stamp
 from opatlas.plumbing.errors import OpatlasError, Report
 from opatlas.plumbing.extensions import installed_code, start_installed
@@ -67,7 +67,7 @@ def _trials(
         except NoHeader as error:
             lack = error
     if trials := Grid(file, device, report).trials():
-        return PlainFormat.framework, trials
+        return SUPPORT_TABLE, trials
     raise lack
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from opatlas.catalog.builds import choose
 from opatlas.catalog.diff.change import Change
+from opatlas.catalog.diff.drift import drift, is_support_table
 from opatlas.catalog.diff.not_compared import Doubt, Doubts, Side
 from opatlas.catalog.diff.operators import compare_operators
 from opatlas.catalog.diff.sides import Sides
@@ -36,6 +37,7 @@ class Uncompared(NamedTuple):
     unread: str  # what the other side could not read, if that is the cause
     measured: bool  # the cause is that the other side did not make the same calls
     differences: list[Change]
+    is_table: bool = False  # the side that looked is a support table
 
     @property
     def operators(self) -> list[str]:
@@ -45,6 +47,8 @@ class Uncompared(NamedTuple):
     def sentence(self) -> str:
         listed, side = some(self.operators), self.inspected_in
         other = "new" if side == "old" else "old"
+        if self.is_table:
+            return f"On {self.device}, only the table has an answer for {listed}."
         if self.measured:
             return f"Only the {side} side measured some calls on {self.device}, of {listed}."
         if self.unread:
@@ -86,7 +90,10 @@ class Diff:
 
 def compare(old: Catalog, new: Catalog) -> Diff:
     """Each side is judged by its newest builds."""
-    return compare_sides(Sides(choose(old), choose(new)))
+    old, new = choose(old), choose(new)
+    if is_support_table(old) != is_support_table(new):
+        return _with_table(old, new)
+    return compare_sides(Sides(old, new))
 
 
 def compare_sides(sides: Sides, only: Key | None = None) -> Diff:
@@ -113,6 +120,18 @@ def compare_sides(sides: Sides, only: Key | None = None) -> Diff:
 
 def in_sections(changes: Iterable[Change]) -> list[Change]:
     return sorted(changes, key=_section)
+
+
+def _with_table(old: Catalog, new: Catalog) -> Diff:
+    side: Side = "old" if is_support_table(old) else "new"
+    changes: list[Change] = []
+    unknown: dict[str, list[Change]] = {}
+    for change, is_known in drift(old, new, True) if side == "old" else drift(new, old, False):
+        (changes if is_known else unknown.setdefault(change.device, [])).append(change)
+    gaps = [
+        Uncompared(device, side, "", False, unknown[device], True) for device in sorted(unknown)
+    ]
+    return Diff(old.inspected, new.inspected, in_sections(changes), gaps)
 
 
 def _evidence(inspected: tuple[Inspection, ...]) -> dict[str, Evidence]:
