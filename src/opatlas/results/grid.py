@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from opatlas.results.type_lists import combinations
 
 MARKDOWN = (".md", ".markdown")
 _SIZE_LIMIT = 16 * MEGABYTE
+_SAMPLE = 100  # cells that decide what a column holds
 _PLAIN_COLUMNS = ("device", "types", "domain", "overload", "version", "message")
 _OPERATOR = re.compile(
     r"(^|_)(op|operator|operation|node|layer|kernel|function|primitive|api)s?(_|$)"
@@ -38,6 +40,7 @@ _SIGNS = {
     "partial": r"[◐🟡🟠🟨🔶⚠]|:(?:warning|yellow_circle|orange_circle|large_orange_diamond):",
     "skip": r"[❓❔🚧]|:(?:question|grey_question|construction):",
 }
+_YES = re.compile(rf"(?:o|y|yes|ok|pass|true|supported)\b|{_SIGNS['pass']}")
 _FOOTNOTE = re.compile(r"\[\^\w+\]|[*†‡¹²³⁴⁵⁶⁷⁸⁹]")
 _FILLER = re.compile(r"\b(support\w*|status|results?|backend|provider|ep)\b|\s[\d\s.·(]+%.*", re.I)
 _LIMITED = re.compile(r"\b(only|except|partial\w*|limited)\b|[✗❌]", re.I)
@@ -124,8 +127,9 @@ def _plain_name(name: str) -> str:
 
 def _without_letters(body: Rows) -> Rows:
     """An `x` is a tick, unless the table has another way to say yes."""
-    cells = {cell.lower() for row in body for cell in row if not cell.isdigit()}
-    has_yes = "o" in cells or any(_meaning(cell) == ("ran", "", "") for cell in cells)
+    columns = [set(map(str.lower, column)) for column in zip(*body, strict=False)]
+    is_mixed = any(cells - {"x", "", "-"} for cells in columns if "x" in cells)
+    has_yes = is_mixed or any(_YES.match(cell) for cells in columns for cell in cells)
     words = {"o": "yes", "x": "no" if has_yes else "yes"}
     return [[words.get(cell.lower(), cell) for cell in row] for row in body]
 
@@ -135,10 +139,9 @@ def _result_columns(header: list[str], names: list[str], body: Rows) -> Iterator
     for position, (heading, name) in enumerate(zip(header, names, strict=True)):
         if name in ("", "operator", *_PLAIN_COLUMNS) or _NOT_A_DEVICE.search(name):
             continue
-        cells = [row[position] for row in body if row[position]]
-        meanings = [_meaning(cell) for cell in cells]
-        is_count = any(cell.isdigit() and cell not in ("0", "1") for cell in cells)
-        if is_count or 2 * meanings.count(None) >= len(cells):
+        cells = list(islice(filter(None, (row[position] for row in body)), _SAMPLE))
+        is_number = any(re.fullmatch(r"[-\d.,]*[2-9][\d.,]*", cell[:20]) for cell in cells)
+        if is_number or 2 * sum(_meaning(cell) is None for cell in cells) >= len(cells):
             continue
         words = re.findall(r"[^\s()\[\],/]+", _FILLER.sub("", _FOOTNOTE.sub("", heading)))
         types = list(filter(_is_type, words))
@@ -209,10 +212,16 @@ def _text(node: ProseNode | str) -> str:
 
 
 def _csv_tables(text: str) -> Iterator[tuple[str, Rows]]:
-    """The ways to read a file: with each separator, and with each early row as its header."""
+    """The ways to read a file: with each separator, from each early row that may be a header."""
     for separator in SEPARATORS:
         with suppress(csv.Error):
             reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
             rows = [[cell.strip() for cell in row] for row in reader if any(row)]
-            starts = (at for at, row in enumerate(rows[:20]) if sum(map(bool, row)) > 1)
-            yield from (("", rows[start:]) for start in starts)
+            starts = (at for at, row in enumerate(rows[:20]) if _may_be_header(row))
+            yield from (("", rows[start:]) for start in islice(starts, 3))
+
+
+def _may_be_header(row: list[str]) -> bool:
+    names = column_names(row, PlainFormat())
+    is_known = any(_OPERATOR.search(n) or _DEVICE.search(n.replace("_", " ")) for n in names)
+    return sum(map(bool, row)) > 1 and (is_known or any(map(_is_type, row)))
