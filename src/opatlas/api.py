@@ -60,8 +60,10 @@ def export(
     formatter = formatter_for(format) if isinstance(format, str) else format
     uploader = _uploader(to)
     files = _format(formatter, reference)
-    if isinstance(formatter, TableFormatter):
-        return _update_table(b"".join(files.values()), uploader, dry_run)
+    if isinstance(formatter, TableFormatter) and isinstance(uploader, FolderUploader):
+        place = uploader.root
+        if place.is_file() or (place.suffix and not place.exists()):
+            return _update_table(b"".join(files.values()), place, dry_run)
     # Each format has its own record, so that several can share a destination.
     name = type(formatter).__name__.lower()
     owner = re.sub(r"[^a-z0-9]", "-", name.removesuffix("formatter") or name)
@@ -110,10 +112,7 @@ def formatter_for(name: str) -> Formatter:
     return formatter
 
 
-def _update_table(table: bytes, uploader: Uploader, dry_run: bool) -> Changes:
-    if not isinstance(uploader, FolderUploader) or uploader.root.is_dir():
-        raise OpatlasError("The format `table` updates one file. Name it, as in --to README.md.")
-    file = uploader.root
+def _update_table(table: bytes, file: Path, dry_run: bool) -> Changes:
     old = read_bytes(file, 64 * MEGABYTE) if file.exists() else b""
     if (new := with_table(old, table, file)) == old:
         return Changes((), (), (file.name,))

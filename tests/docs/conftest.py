@@ -35,6 +35,9 @@ FILES = {
     "mkdocs.yml": "site_name: Kernels\nplugins:\n- opatlas:\n    sources: ['manifest:ops.yaml']\n",
     "docs/index.md": "# Kernels\n",
     "ops.yaml": MANIFEST,
+    "SUPPORT.md": next(
+        b for b in blocks("docs/sources/results.md") if b.title == "SUPPORT.md"
+    ).text,
     "npu.csv": next(blocks("docs/sources/results.md")).text,
     "triton_ops/__init__.py": "",
     "triton_ops/functional.py": "def rms_norm(x, weight): ...\n",

@@ -26,7 +26,7 @@ AS_THEY_ARE: dict[type[model.Fact], str] = {
     model.Parameter: "name type description optional default variadic length min_length traits",
     model.Schema: "version overload doc doc_syntax doc_base deprecated deprecation stateful pure "
     "effects location signature inputs outputs attributes type_constraints tags borrowed builds",
-    model.TypeConstraint: "name types description",
+    model.TypeConstraint: "name types description limit",
     model.Unread: "devices private digests",
 }
 _NAMES = {kind: names.split() for kind, names in AS_THEY_ARE.items()}

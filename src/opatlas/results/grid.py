@@ -15,7 +15,7 @@ from opatlas.plumbing.errors import Report, some
 from opatlas.plumbing.files import MEGABYTE, read_text, shown
 from opatlas.prose.read_markdown import read_markdown
 from opatlas.prose.tree import ProseNode, elements
-from opatlas.results.plain import PlainFormat, result_of
+from opatlas.results.plain import PlainFormat, remark_of, result_of
 from opatlas.results.table import SEPARATORS, column_names
 from opatlas.results.trials import BadRow, Trial
 from opatlas.results.type_lists import combinations
@@ -43,7 +43,6 @@ _SIGNS = {
 _YES = re.compile(rf"(?:o|y|yes|ok|pass|true|supported)\b|{_SIGNS['pass']}")
 _FOOTNOTE = re.compile(r"\[\^\w+\]|[*†‡¹²³⁴⁵⁶⁷⁸⁹]")
 _FILLER = re.compile(r"\b(support\w*|status|results?|backend|provider|ep)\b|\s[\d\s.·(]+%.*", re.I)
-_LIMITED = re.compile(r"\b(only|except|partial\w*|limited)\b|[✗❌]", re.I)
 _TYPE_NAME = re.compile(r"(?:[a-z]{0,2}(?:float|int|fp|f|i|q))\d+\w*", re.I)
 
 Rows = list[list[str]]
@@ -109,7 +108,9 @@ class Grid:
         result, types, remark = _meaning(text) or (text, "", "")
         row = shared | {"device": device, "result": result}
         row["types"] = types or column.types or shared.get("types", "")
-        row["message"] = remark or shared.get("message", "")
+        # A row's note may be about another device, so it does not limit this one's yes.
+        note = "" if result == "ran" and column.device else shared.get("message", "")
+        row["message"] = remark or note
         names = re.split(r",|\s/\s", re.sub(r"\s\([^()]*\)", "", _FOOTNOTE.sub("", operators)))
         for name in filter(None, map(str.strip, names)):
             try:
@@ -170,15 +171,14 @@ def _meaning(text: str) -> tuple[str, str, str] | None:
             text = rest if rest == "fallback" else f"{word} ({rest})"
     if _lists_types(text):
         return "pass", text, ""
+    remark = remark_of(text)
     try:
-        result = result_of(text)
+        result, bare = result_of(text), result_of(re.split("[(:]", text)[0])
     except BadRow:
         return None
-    remark = "".join(re.split("[(:]", text.removesuffix(")"), maxsplit=1)[1:]).strip()
-    if result == "ran" and _lists_types(types := re.sub(r"(?i)\bonly\b", "", remark)):
-        return result, types, ""
-    is_limited = result == "ran" and (footnotes or _LIMITED.search(remark))
-    return "partial" if is_limited else result, "", remark
+    if bare == "ran" and _lists_types(types := re.sub(r"(?i)\bonly\b", "", remark)):
+        return bare, types, ""
+    return "partial" if result == "ran" and footnotes else result, "", remark
 
 
 def _lists_types(text: str) -> bool:

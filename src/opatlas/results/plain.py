@@ -77,7 +77,7 @@ class PlainFormat(ResultFormat):
                 del others["comparison"]
             text, stated = row.get("types", ""), row.get("evidence", "").lower()
             evidence: Evidence = next((kind for kind in EVIDENCE[1:] if kind == stated), "")
-            message = row.get("message") or ("" if result == "ran" else _remark(row["result"]))
+            message = row.get("message") or ("" if result == "ran" else remark_of(row["result"]))
             if result == "ran" and _FALLBACK.search(message) and not stated:
                 result = "fallback"
             for device, (types, own) in product(_devices(row["device"]), _by_types(text, result)):
@@ -119,14 +119,14 @@ def result_of(text: str) -> Result:
     parts = re.findall(r"\w+|\W", _PUNCTUATION.sub("", re.split(r"[(:]", text.lower())[0]))
     meanings = {_RESULTS.get(part) for part in parts}
     if len(meanings) == 1 and (meaning := meanings.pop()) and not word.isdigit():
-        return _limited(meaning, _remark(text))
+        return _limited(meaning, remark_of(text))
     raise BadRow(
         f"`{text:.80}` is not a result.{suggest(word[:80], filter(None, _RESULTS))} "
         "Write pass, fail, partial, fallback, crash or skip."
     )
 
 
-def _remark(result: str) -> str:
+def remark_of(result: str) -> str:
     return "".join(re.split(r"[(:]", result, maxsplit=1)[1:]).removesuffix(")").strip()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
+from opatlas.catalog.builds import choose
 from opatlas.catalog.diff.change import Change, Kind
 from opatlas.catalog.match_result_names import named_as
 from opatlas.catalog.support import Support
@@ -22,7 +23,7 @@ def is_support_table(catalog: Catalog) -> bool:
 
 def drift(table: Catalog, code: Catalog, is_table_old: bool) -> Iterator[tuple[Change, bool]]:
     """Each difference, and whether the code's answer is known."""
-    support, table = Support(code), named_as(table, code)
+    support, table = Support(code), choose(named_as(table, code))
     summaries = SupportSummaries(support)
     rows: dict[tuple[str, str], list[Operator]] = {}
     for row in table.operators:

@@ -201,14 +201,17 @@ class _Comparison:
     def constraints(self) -> Iterator[Change]:
         for name in _without(self.old_types, self.new_types):
             yield _change("Type parameter {} was removed.", name, kind="removed")
-        described = {item.name: item.description for item in self.old.type_constraints}
+        before = {item.name: item for item in self.old.type_constraints}
         for item in self.new.type_constraints:
             if item.name not in self.old_types:
-                allows = item.types or ("any type",)
+                allows = item.types or (item.limit or "any type",)
                 yield _change("New type parameter {}: {}.", item.name, allows, kind="added")
                 continue
             yield from _allowed("Type {}", item.name, self.old_types[item.name], item.types)
-            if _is_reworded(described[item.name], item.description):
+            if (limit := before[item.name].limit) != item.limit:
+                limits = limit or "unstated", item.limit or "unstated"
+                yield _change("The limit on type {} changed from {} to {}.", item.name, *limits)
+            if _is_reworded(before[item.name].description, item.description):
                 self.redescribed.append(item.name)
 
     def properties(self) -> Iterator[Change]:
