@@ -15,7 +15,7 @@ CLEANED = {
     model.Observation: "message detail calls cases sample comparison",
     model.Operator: "schemas conflicts observations",
     model.Opset: "schemas",
-    model.Schema: "facts expansions",
+    model.Schema: "facts expansions definition",
     model.Unread: "reason names file",
 }
 

@@ -8,6 +8,7 @@ from opatlas.pages.blocks import CodeBlock, Details, Heading, Table
 from opatlas.pages.catalogue import catalogue_plan
 from opatlas.pages.catalogue.changes import changes_page
 from opatlas.pages.catalogue.opsets import opset_pages
+from opatlas.pages.operator.body import body_blocks
 from opatlas.pages.operator.history import history
 from tests.helpers import project
 
@@ -64,6 +65,16 @@ def test_a_change_of_behaviour_is_in_view(onnx, name, version, words):
     unfolded = [b for b in history(onnx.find(name), onnx) if not isinstance(b, Details)]
     text = markdown(unfolded).split(f"### Version {version}\n")[1].partition("### ")[0]
     assert words in text
+
+
+def test_a_function_shows_the_names_and_constants_of_its_body(onnx):
+    text = markdown(body_blocks(onnx.find("Softmax").operator, onnx))
+    assert (
+        "Softmax <axis>(input) => (output)" in text and "output = Div (X_Exp, X_ReduceSum)" in text
+    )
+    assert "axes = Constant <value: tensor = int64[1] {-1}> ()" in text
+    hidden = Reference(onnx.catalog, Settings((), exclude=("ReduceSum",)))
+    assert "ReduceSum" not in markdown(body_blocks(hidden.find("Softmax").operator, hidden))
 
 
 def test_an_opset_leaves_out_what_only_the_runtime_has(onnx):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from contextlib import suppress
 from typing import Any, Iterator
 
 # A body that serves several types is inferred once, with one of these standing for each parameter.
@@ -20,6 +21,7 @@ def probe() -> list[dict[str, Any]]:
             "name": schema.name,
             "version": schema.since_version,
             "bodies": _bodies(schema),
+            "definition": _definition(schema),
         }
         for schema in schemas
         if schema.has_function or schema.has_context_dependent_function
@@ -58,6 +60,41 @@ def type_name(kind: Any) -> str:
     else:
         return "?"
     return "?" if "?" in name else name
+
+
+def _definition(schema: Any) -> str:
+    """The newest body in ONNX's text format. One that depends on the node is shown for floats."""
+    import onnx
+
+    with suppress(Exception):  # as in `_bodies`
+        opset = max(
+            *schema.function_opset_versions, *schema.context_dependent_function_opset_versions, 0
+        )
+        types = {
+            constraint.type_param_str: min(constraint.allowed_type_strs, key=_plain_first)[7:-1]
+            for constraint in schema.type_constraints
+        }
+        inputs = _inputs(schema)
+        node = _node(schema, inputs, sum(o.option.name != "Optional" for o in schema.outputs))
+        for rank in (4, 3):
+            if body := function_body(
+                schema, opset, node, [_tensor(n, types, rank) for n in inputs]
+            ):
+                given = [f"{name} = {types[name]}" for name in types if name in inputs]
+                given += (
+                    f"{a.name} = {a.i}"
+                    for a in node.attribute
+                    if schema.attributes[a.name].required
+                )
+                varies = opset in schema.context_dependent_function_opset_versions
+                note = f", for {', '.join(given)} and default attributes" if varies else ""
+                text = onnx.printer.to_text(body).split(">\n", 1)[1]  # without its imports
+                return f"# At opset {opset}{note}\n{text}"
+    return ""
+
+
+def _plain_first(spelling: str) -> tuple[bool, bool, str]:
+    return spelling != "tensor(float)", spelling != "tensor(int64)", spelling
 
 
 def _bodies(schema: Any) -> list[dict[str, Any]]:

@@ -7,16 +7,17 @@ from opatlas.collect import Request
 from opatlas.model import Call, Expansion, canonical_type, canonical_types, replace
 from opatlas_sources.onnx.convert import domain_name
 
-Expansions = dict[tuple[str, str, int], tuple[Expansion, ...]]
-"""By domain, name and schema version."""
+Functions = dict[tuple[str, str, int], dict[str, Any]]
+"""The fields of a `Schema` that describe its body, by domain, name and schema version."""
 
 
-def collect_expansions(request: Request) -> Expansions:
+def collect_functions(request: Request) -> Functions:
     dump = request.probe(Path(__file__).with_name("function_probe.py"), package="onnx")
     return {
-        (domain_name(raw["domain"]), raw["name"], raw["version"]): _joined(
-            [_expansion(body) for body in raw["bodies"]] or [Expansion()]
-        )
+        (domain_name(raw["domain"]), raw["name"], raw["version"]): {
+            "expansions": _joined([_expansion(body) for body in raw["bodies"]] or [Expansion()]),
+            "definition": raw["definition"],
+        }
         for raw in dump
     }
 

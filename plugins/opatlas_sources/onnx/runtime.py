@@ -34,7 +34,7 @@ from opatlas_sources.onnx.convert import (
     schema_of,
     type_names,
 )
-from opatlas_sources.onnx.functions import Expansions, collect_expansions
+from opatlas_sources.onnx.functions import Functions, collect_functions
 from opatlas_sources.onnx.measuring import call_operators, try_claims
 
 Key = tuple[str, str]
@@ -126,8 +126,8 @@ def _beside_us(request: Request) -> Request:
 def _schemas(
     dump: dict[str, Any], repository: Repository, request: Request
 ) -> Iterator[tuple[Key, Schema]]:
-    expansions = _standard_expansions(request, dump["has_onnx"])
-    newest_function = max((version for _, _, version in expansions), default=0)
+    functions = _standard_functions(request, dump["has_onnx"])
+    newest_function = max((version for _, _, version in functions), default=0)
     for raw in dump["schemas"]:
         key, schema = (domain_name(raw["domain"]), raw["name"]), schema_of(raw)
         if own := _OWN_FILE.fullmatch(raw["file"].replace("\\", "/")):
@@ -138,17 +138,17 @@ def _schemas(
         schema = replace(schema, doc_base=f"{Repository(spec.REPOSITORY, 'main').files_url}docs/")
         if key[0] in STANDARD_TIERS:
             otherwise = (Expansion(),) if raw["version"] > newest_function else ()
-            bodies = expansions.get((*key, raw["version"]), otherwise)
-            schema = replace(schema, borrowed=True, expansions=bodies)
+            body = functions.get((*key, raw["version"]), {"expansions": otherwise})
+            schema = replace(schema, borrowed=True, **body)
         yield key, schema
 
 
-def _standard_expansions(request: Request, has_onnx: bool) -> Expansions:
+def _standard_functions(request: Request, has_onnx: bool) -> Functions:
     """The runtime does not show function bodies, so they come from ONNX, beside it or beside us."""
     if has_onnx:
-        return collect_expansions(request)
+        return collect_functions(request)
     if find_spec("onnx"):
-        return collect_expansions(_beside_us(request))
+        return collect_functions(_beside_us(request))
     request.report.note(
         "Without the onnx package or source, an operator that has no kernel may still be a "
         "function, so its support is unknown. Install onnx to know."

@@ -6,7 +6,7 @@ from pathlib import Path
 from opatlas.collect import Request, Source
 from opatlas.model import INTERNAL, TIERS, Catalog, Example, Inspection, Operator, Schema, replace
 from opatlas_sources.onnx.convert import domain_name, domain_tier, newest_opsets, schema_of
-from opatlas_sources.onnx.functions import collect_expansions
+from opatlas_sources.onnx.functions import collect_functions
 
 REPOSITORY = "https://github.com/onnx/onnx"
 
@@ -18,7 +18,7 @@ class OnnxSource(Source):
         dump = request.probe(Path(__file__).with_name("probe.py"), "onnx", package="onnx")
         is_release = re.fullmatch(r"[\d.]+", dump["version"])
         repository = request.repository(REPOSITORY, f"v{dump['version']}" if is_release else "main")
-        expansions = collect_expansions(request)
+        functions = collect_functions(request)
         schemas: dict[tuple[str, str], list[Schema]] = {}
         for raw in dump["schemas"]:
             key = domain_name(raw["domain"]), raw["name"]
@@ -27,7 +27,7 @@ class OnnxSource(Source):
                 schema_of(raw),
                 doc_base=f"{repository.files_url}docs/",
                 location=repository.location(inside[1], raw["line"]) if inside else None,
-                expansions=expansions.get((*key, raw["version"]), ()),
+                **functions.get((*key, raw["version"]), {}),
             )
             schemas.setdefault(key, []).append(schema)
         examples: dict[str, list[Example]] = {}

@@ -14,7 +14,15 @@ F = TypeVar("F", bound=Fact)
 _LISTS = ("inputs", "outputs", "attributes", "type_constraints")
 _PROSE = ("doc", "description")
 # Differences in these are not disagreements about the operator.
-_INCIDENTAL = ("location", "expansions", "doc_base", "doc_syntax", "signature", "borrowed")
+_INCIDENTAL = (
+    "location",
+    "expansions",
+    "definition",
+    "doc_base",
+    "doc_syntax",
+    "signature",
+    "borrowed",
+)
 
 
 def schema_order(schema: Schema) -> tuple[int, ...]:

@@ -128,7 +128,8 @@ class Publication:
             for label, values in schema.facts.items()
             if (kept := tuple(filterfalse(self._is_hidden, values)))
         }
-        return published(schema, expansions=tuple(bodies), facts=facts)
+        definition = self._discreet(schema.definition, "")
+        return published(schema, expansions=tuple(bodies), facts=facts, definition=definition)
 
     def _is_hidden(self, name: str) -> bool:
         """Whether a whole text is the name of a hidden operator, or of one in a hidden domain."""

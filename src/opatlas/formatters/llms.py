@@ -14,7 +14,7 @@ from opatlas.pages.blocks import Heading, Inline, Link, Table
 from opatlas.pages.catalogue.front import front_page
 
 FOLDER = "llms/"  # apart from the `markdown` format's pages, so that both fit in one destination
-COMPACT_SECTIONS = ("overview", "interface", "implementations", "description", "notes", "code")
+COMPACT_SECTIONS = ("overview", "interface", "description", "implementations", "notes", "code")
 
 
 class LlmsFormatter(Formatter):

@@ -150,6 +150,7 @@ class Schema(Fact, frozen=True):
     borrowed: bool = False  # a copy of another project's schema, which yields to the original
     expansions: tuple[Expansion, ...] = ()
     builds: Builds = ()
+    definition: str = ""  # a function's body as the framework prints it; no rule reads it
 
     @property
     def key(self) -> tuple[Version | None, str]:

@@ -11,7 +11,7 @@ Argument = Parameter | Attribute
 _INCIDENTAL = frozenset({"location", "doc_base", "doc_syntax", "borrowed", "version", "overload"})
 _SCHEMA_FIELDS = _INCIDENTAL | {
     *("inputs", "outputs", "attributes", "type_constraints", "signature"),
-    *("doc", "deprecated", "stateful", "facts", "expansions"),
+    *("doc", "deprecated", "stateful", "facts", "expansions", "definition"),
 }
 _ARGUMENT_FIELDS = frozenset(
     {"name", "type", "description", "default", "optional", "required", "variadic"}

@@ -31,8 +31,10 @@ def _function(operator: Operator, reference: Reference) -> list[Block]:
     lines = (f"{call.name}({_types(call.inputs)}) -> {_types(call.outputs)}" for call in body.calls)
     given = ", ".join(f"{name} = {' or '.join(of)}" for name, of in body.types.items() if of)
     calls = CodeBlock("\n".join([f"# For {given}", *lines] if given else lines), "python")
+    definition = CodeBlock(schema.definition, "python")
     return [
         Paragraph((Strong(title), " ", *_links(keys, operator, reference)), "fact"),
+        *([Details("The body in full", (definition,))] if schema.definition else []),
         Details("The body's calls and their types", (calls,)),
     ]
 
