@@ -177,7 +177,7 @@ class _Builder:
         )
 
     def finding(self, at: Token, name: str, *note: str) -> Finding:
-        raw = self._raw | {"version": self.version, "attributes": []}
+        raw = self._raw | {"name": name, "version": self.version, "attributes": []}
         raw["type_constraints"] = self._constraints
         for side, formals in self._formals.items():
             # List nothing if a part is missing, or valid nodes would be reported as invalid.
