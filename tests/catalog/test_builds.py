@@ -131,6 +131,7 @@ def test_each_hardware_has_its_own_answer():
     assert (both.partial, both.reason) == (False, "a call ran on CUDA for T=float32")
     assert mixed.partial and "on Small card, a call was refused" in mixed.reason
     assert one.reason == "on Big card, a call ran on CUDA for T=int8"
+    assert opatlas.support(reference, "Add", "small", types="bfloat16").status == "no-kernel"
 
 
 def test_a_tree_is_not_called_by_the_name_of_its_framework():

@@ -121,6 +121,25 @@ def test_explain_says_to_which_release_to_upgrade(folder):
     assert any("upgrade to onnxruntime 1.11.0" in note for note in said["notes"])
 
 
+def test_diff_compares_two_releases_of_one_history_for_a_model(folder):
+    run(f"collect {ALL} -o all.opatlas", folder)
+
+    def changes(old, new, more=""):
+        done = run(f"diff all.opatlas --release {old} --release {new} --json {more}", folder)
+        return {(c["name"], c["area"], c["kind"]) for c in json.loads(done.out)["changes"]}
+
+    of_neg = {("Neg", "interface", "changed"), ("Neg", "kernel", "added")}
+    others = {("Abs", "operator", "added"), ("Old", "interface", "changed")}
+    others.add(("Old", "kernel", "removed"))  # the runtime refuses a deprecated operator
+    assert changes("1.10", "1.11") == of_neg | others
+    save_model(folder, "Neg", "INT16")
+    assert changes("1.10", "1.11", "--model m.onnx") == of_neg
+    save_model(folder, "Neg", "FLOAT")
+    assert changes("1.10", "1.11", "--model m.onnx") == {("Neg", "interface", "changed")}
+    assert changes("1.10", "1.9", "--model m.onnx") == {("(model)", "operator", "removed")}
+    assert run("diff all.opatlas --release 1.10", folder).status == 2
+
+
 def test_show_gives_a_releases_own_interface(folder):
     assert "axis=0" in run(f"show {ALL} Neg --release 1.10.0", folder).out
     assert "axis=1" in run(f"show {ALL} Neg", folder).out

@@ -1,6 +1,7 @@
 """`opatlas diff`"""
 
 import sys
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,11 +13,19 @@ from opatlas.plumbing.errors import printable
 
 if TYPE_CHECKING:
     from opatlas.catalog.diff import Diff
+    from opatlas.model import Catalog
 
 
 @click.command("diff")
-@click.argument("old", metavar="OLD_SOURCE")
-@click.argument("new", metavar="NEW_SOURCE")
+@click.argument("sources", metavar="OLD_SOURCE NEW_SOURCE", nargs=-1)
+@click.option(
+    "--release",
+    "releases",
+    multiple=True,
+    metavar="R",
+    help="Give it twice, with one source, to compare two of its releases.",
+)
+@click.option("--model", type=Path, metavar="FILE", help="Only the changes that touch this model.")
 @click.option(
     "--format",
     "style",
@@ -36,8 +45,9 @@ if TYPE_CHECKING:
 @click.option("--python", default="", metavar="PATH", help="The interpreter for live sources.")
 @strict_option
 def command(
-    old: str,
-    new: str,
+    sources: tuple[str, ...],
+    releases: tuple[str, ...],
+    model: Path | None,
     style: str,
     as_json: bool,
     fail_on: str | None,
@@ -55,12 +65,20 @@ def command(
     \b
     Example:
       opatlas diff snapshots/v1.opatlas cpp:csrc --fail-on breaking
+      opatlas diff history.opatlas --release 1.20 --release 1.24 --model model.onnx
     """
     from opatlas.catalog.diff import compare
     from opatlas.catalog.diff.reports import as_json_text, as_text
     from opatlas.cli.projects import as_published
 
-    before, after = (project_of((source,), python, strict).collect() for source in (old, new))
+    if len(releases) not in (0, 2) or len(sources) > 2 or (len(sources) < 2 and not releases):
+        raise click.UsageError("Give two sources, or one source and --release twice.")
+    if sources:
+        merged = [project_of((source,), python, strict).collect() for source in sources]
+    else:
+        merged = [project_of((), python, strict, config_file, catalog).collect()]
+    sides = zip((merged[0], merged[-1]), releases or ("", ""), strict=True)
+    whole = before, after = tuple(starmap(_at_release, sides))
     if not everything:
         count = len(before.operators) + len(after.operators)
         published = as_published(after, before, config_file, catalog)
@@ -68,6 +86,10 @@ def command(
         if len(before.operators) + len(after.operators) < count:
             say("note", "Operators that the site leaves out are not compared. --all compares them.")
     diff = compare(before, after)
+    if model:
+        from opatlas.catalog.diff.for_model import for_model
+
+        diff = for_model(diff, model, *whole)
     if as_json or style == "json":
         click.echo(as_json_text(diff))
     elif style == "markdown":
@@ -76,6 +98,14 @@ def command(
         page(as_text(diff))
     if fail_on and any(change.breaking or fail_on == "any" for change in diff.changes):
         sys.exit(1)
+
+
+def _at_release(merged: "Catalog", word: str) -> "Catalog":
+    from opatlas.catalog.builds import choose
+    from opatlas.catalog.history import History
+    from opatlas.catalog.support import Support
+
+    return choose(merged, word and History(Support(merged)).find(word))
 
 
 def _markdown(diff: "Diff") -> str:

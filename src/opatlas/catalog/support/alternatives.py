@@ -67,5 +67,8 @@ def _distance(asked: str, offered: str) -> int:
         for kind in (asked, offered)
     ]
     (asked_bits, *_), (offered_bits, *_) = version_key(f"{asked} 0"), version_key(f"{offered} 0")
-    narrowing = 64 * (offered_bits <= asked_bits) + (asked[:1] != offered[:1])
-    return 1000 * (families[0] != families[1]) + narrowing + abs(asked_bits - offered_bits)
+    # An integer of the same width and the other sign cannot hold every value either.
+    is_other_sign = families == ["int", "int"] and offered_bits == asked_bits
+    narrowing = 64 if offered_bits < asked_bits or is_other_sign else 0
+    apart = 1000 if families[0] != families[1] else 0
+    return apart + narrowing + (asked[:1] != offered[:1]) + abs(asked_bits - offered_bits)

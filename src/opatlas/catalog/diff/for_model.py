@@ -1,0 +1,60 @@
+"""The changes that touch one model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from opatlas.catalog.diff import Change, Diff, in_sections
+from opatlas.catalog.diff.change import Kind
+from opatlas.catalog.diff.transitions import transition
+from opatlas.catalog.support import Support, Use, schema_at
+from opatlas.catalog.support.check_model import WHOLE_MODEL
+from opatlas.catalog.support.model_reader import read_model
+from opatlas.model import Catalog
+
+
+def for_model(diff: Diff, path: Path, old: Catalog, new: Catalog) -> Diff:
+    sides = Support(old), Support(new)
+    model = read_model(path, sides[1])
+    uses: dict[tuple[str, str], set[Use]] = {}
+    for node in model.nodes:
+        uses.setdefault((node.use.call.domain, node.use.call.name), set()).add(node.use)
+
+    def touches(change: Change) -> bool:
+        own = uses.get((change.domain, change.name), ())
+        return any(_touches(change, use, sides) for use in own)
+
+    gaps = (
+        gap._replace(differences=[*filter(touches, gap.differences)]) for gap in diff.uncompared
+    )
+    changes = [*_format_changes(model.format, old, new), *filter(touches, diff.changes)]
+    return replace(
+        diff, changes=in_sections(changes), uncompared=[gap for gap in gaps if gap.differences]
+    )
+
+
+def _touches(change: Change, use: Use, sides: tuple[Support, Support]) -> bool:
+    if change.area == "operator":
+        return True
+    if change.overload != use.overload:
+        return False
+    operators = filter(None, (side.operators.get((change.domain, change.name)) for side in sides))
+    schemas = filter(None, (schema_at(op, use.version, use.overload) for op in operators))
+    versions = {use.version, *(schema.version for schema in schemas)}
+    if change.area in ("interface", "documentation"):
+        return not change.versions or not versions.isdisjoint(change.versions)
+    before, after = (side.judge(use, change.device) for side in sides)
+    step = transition(before, after, change.engine)
+    if not (step and step.breaking == change.breaking):
+        return False
+    return not change.versions or not versions.isdisjoint(change.versions) or bool(use.body)
+
+
+def _format_changes(model_format: int | None, old: Catalog, new: Catalog) -> list[Change]:
+    """A model's format version may load on one side only."""
+    was, now = (max([0, *(b.model_format or 0 for b in side.inspected)]) for side in (old, new))
+    if not (model_format and was and now) or (model_format <= was) == (model_format <= now):
+        return []
+    is_lost = model_format > now
+    wording = f"Its format version, {{}}, {'no longer loads' if is_lost else 'now loads'}."
+    kind: Kind = "removed" if is_lost else "added"
+    return [Change(kind, "operator", wording, (str(model_format),), is_lost, name=WHOLE_MODEL)]
