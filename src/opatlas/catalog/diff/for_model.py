@@ -5,7 +5,7 @@ from pathlib import Path
 
 from opatlas.catalog.diff import Change, Diff, in_sections
 from opatlas.catalog.diff.change import Kind
-from opatlas.catalog.diff.transitions import transition
+from opatlas.catalog.diff.transitions import transitions
 from opatlas.catalog.support import Support, Use, schema_at
 from opatlas.catalog.support.check_model import WHOLE_MODEL
 from opatlas.catalog.support.model_reader import read_model
@@ -43,8 +43,7 @@ def _touches(change: Change, use: Use, sides: tuple[Support, Support]) -> bool:
     if change.area in ("interface", "documentation"):
         return not change.versions or not versions.isdisjoint(change.versions)
     before, after = (side.judge(use, change.device) for side in sides)
-    step = transition(before, after, change.engine)
-    if not (step and step.breaking == change.breaking):
+    if all(step.breaking != change.breaking for step in transitions(before, after, change.engine)):
         return False
     return not change.versions or not versions.isdisjoint(change.versions) or bool(use.body)
 
