@@ -1,6 +1,6 @@
 """Which builds answer. A merged catalogue holds them all, and every answer starts from `choose`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 
 from opatlas.catalog.fill_gaps import join_kernels, join_schemas, kernel_order, schema_order
@@ -27,7 +27,7 @@ def choose(merged: Catalog, release: Release = "", report: Report | None = None)
     choice = Choice(merged, release, report=report)
     if not release:
         return choice.catalog
-    operators = tuple(choice.operator(op) for op in merged.operators if choice.has(op))
+    operators = tuple(choice.operator(op) for op in merged.operators if choice.has(builds_of(op)))
     return Catalog(operators, choice.inspected, merged.tiers)
 
 
@@ -66,9 +66,8 @@ class Choice:
         operators = tuple(map(self.operator, self._merged.operators))
         return Catalog(operators, self.inspected, self._merged.tiers)
 
-    def has(self, merged: Operator) -> bool:
-        """False if only other releases than the one asked for have an operator."""
-        lists = builds_of(merged)
+    def has(self, lists: Collection[Builds]) -> bool:
+        """False if only other releases than the one asked for reported facts with these builds."""
         return not (lists and all(map(self._is_of_others, lists)))
 
     def operator(self, merged: Operator) -> Operator:

@@ -3,11 +3,13 @@
 Most releases leave an operator as it was, so its verdicts are worked out once for each run of them.
 """
 
+from collections import defaultdict
 from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from opatlas.catalog.builds import builds_of
+from msgspec.msgpack import encode
+
 from opatlas.catalog.diff import Change, Sides, compare_sides
 from opatlas.catalog.history import History
 from opatlas.catalog.names import Key
@@ -15,7 +17,7 @@ from opatlas.catalog.support import Support
 from opatlas.catalog.support.shared_coverage import SharedCoverage
 from opatlas.catalog.support.summary import Stage, Summary, SupportSummaries
 from opatlas.catalog.support.target_facts import default_version
-from opatlas.model import Catalog, Release, Version, version_key
+from opatlas.model import Builds, Catalog, Release, Version, replace, version_key
 
 
 class Moment(NamedTuple):
@@ -44,6 +46,7 @@ class Timelines:
         self.of, self.changes = cache(self._moments), cache(self._changes)
         self._runs, self._ceilings = cache(self._runs_of), cache(self._ceilings_of)
         self._shared = SharedCoverage()
+        self._contents = cache(self._contents_of)
         self._summaries = cache(self._summaries_of)
 
     def _moments(self, key: Key) -> list[Moment]:
@@ -75,7 +78,7 @@ class Timelines:
         merged, support = self.history.merged, self.history.at(release)
         keys = key, *(called.key for called in merged.called_by(merged.operators[key]))
         choice = self.history.choice(release)
-        operators = (support.operators[k] for k in keys if choice.has(merged.operators[k]))
+        operators = (support.operators[k] for k in keys if choice.has(self._contents(k)))
         return Catalog(tuple(operators), choice.inspected, merged.catalog.tiers)
 
     def _runs_of(self, key: Key) -> list[list[Release]]:
@@ -83,14 +86,17 @@ class Timelines:
         merged, releases = self.history.merged, self.history.builds(key[0])
         operator = merged.operators[key]
         involved = operator, *merged.called_by(operator)
-        lists = set().union(*map(builds_of, involved))
+        contents = [self._contents(each.key) for each in involved]
 
         def state(release: Release) -> object:
             builds = releases[release]
             ids = {build.id for build in builds}
             opsets = [opset for build in builds for opset in build.opsets]
             return (
-                [ids.isdisjoint(each) for each in lists],
+                [
+                    {n for of, ns in own.items() if not ids.isdisjoint(of) for n in ns}
+                    for own in contents
+                ],
                 [
                     o.schemas.get(op.name)
                     for o in opsets
@@ -102,6 +108,18 @@ class Timelines:
             )
 
         return [list(run) for _, run in groupby(self.history.releases([key[0]]), state)]
+
+    def _contents_of(self, key: Key) -> dict[Builds, set[object]]:
+        """What an operator's facts say to a caller, by the builds that report them."""
+        operator = self.history.merged.operators[key]
+        found: dict[Builds, set[object]] = defaultdict(set)
+        for schema in operator.schemas:
+            found[schema.builds].add(encode(replace(schema.without_docs(), builds=())))
+        for kernel in operator.implementations:
+            found[kernel.builds].add((self._shared.fact(kernel), kernel.versions, kernel.symbol))
+        for call in operator.observations:
+            found[call.builds].add((self._shared.fact(call), call.version))
+        return found
 
     def _support(self, release: Release) -> Support:
         support = self.history.at(release)

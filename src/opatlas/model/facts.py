@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opatlas.model.tiers import TIERS
 
@@ -155,6 +156,14 @@ class Schema(Fact, frozen=True):
     @property
     def key(self) -> tuple[Version | None, str]:
         return self.version, self.overload
+
+    def without_docs(self) -> "Schema":
+        """Only what a caller depends on."""
+        lists = {
+            name: tuple(replace(item, description="") for item in getattr(self, name))
+            for name in ("inputs", "outputs", "attributes", "type_constraints")
+        }
+        return replace(self, doc="", doc_base="", location=None, **lists)
 
 
 class Implementation(Fact, frozen=True):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 
 from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter, parameters_by_name
 from opatlas.catalog.support.reasons import Details, Why, all_of
-from opatlas.catalog.support.specification import schema_at
 from opatlas.catalog.support.verdict import Caveat, Limit, Result, Status, Verdict, unknown
 from opatlas.model import (
     EVIDENCE,
@@ -38,7 +37,11 @@ def observations_at(
     versions = {call.version for call in calls} - {None}
     if not versions:
         return calls
-    alike = [v for v in versions if schema_at(operator, v, schema.overload) == schema]
+    # A schema holds from its own version until the next one of its overload.
+    later = (s.version for s in operator.schemas if s.overload == schema.overload)
+    first = version_key(schema.version)
+    end = min((key for key in map(version_key, later) if key > first), default=None)
+    alike = [v for v in versions if first <= version_key(v) and not (end and version_key(v) >= end)]
     alike.sort(key=version_key)
     earlier = [v for v in alike if version is None or version_key(v) <= version_key(version)]
     # Without a versioned schema, nothing says that an earlier release behaved like a later one.

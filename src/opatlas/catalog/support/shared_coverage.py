@@ -10,7 +10,7 @@ from opatlas.model import Implementation, Observation, Schema, replace
 
 # These fields may show in a reason, but they decide no status, evidence or caveat.
 _INCIDENTAL: dict[type, dict[str, Any]] = {
-    Schema: {"doc": "", "location": None, "attributes": (), "facts": {}, "pure": None},
+    Schema: {"attributes": (), "facts": {}, "pure": None},
     Implementation: {"versions": None, "symbol": "", "location": None, "body": None},
     Observation: {"version": None, "message": "", "sample": "", "calls": ()},
 }
@@ -41,15 +41,15 @@ class SharedCoverage:
             return self._targets[place]
         self._targets[place] = self._number(place)  # a function may call itself
         if target.refusal:
-            parts: object = target.refusal.gist, target.schema and self._fact(target.schema)
+            parts: object = target.refusal.gist, target.schema and self.fact(target.schema)
         else:
             kernels = *target.kernels.kernels, *target.generic.kernels, *target.candidates.raising
             called = {(c.domain, c.name) for body in target.expansions for c in body.calls}
             build = target.runtime.build if target.runtime else None
             parts = (
-                target.schema and self._fact(target.schema),
-                tuple(map(self._fact, (*kernels, *target.candidates.deviceless))),
-                frozenset(map(self._fact, target.calls)),
+                target.schema and self.fact(target.schema),
+                tuple(map(self.fact, (*kernels, *target.candidates.deviceless))),
+                frozenset(map(self.fact, target.calls)),
                 tuple([body.since for body in target.expansions]),
                 tuple([self._callee(target, key) for key in sorted(called)]),
                 (target.is_seen_in_full, target.evidence, bool(target.lag), target.has_any_kernel),
@@ -66,9 +66,11 @@ class SharedCoverage:
         operator = support.operators.get(key)
         return operator and self._key(Target(support, operator, device, version))
 
-    def _fact(self, fact: Schema | Implementation | Observation) -> int:
+    def fact(self, fact: Schema | Implementation | Observation) -> int:
+        """Facts with one number give the same verdicts."""
         if id(fact) not in self._facts:
-            content = encode(replace(fact, builds=(), **_INCIDENTAL[type(fact)]))
+            plain = fact.without_docs() if isinstance(fact, Schema) else fact
+            content = encode(replace(plain, builds=(), **_INCIDENTAL[type(fact)]))
             self._facts[id(fact)] = self._number(content), fact
         return self._facts[id(fact)][0]
 
