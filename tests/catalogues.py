@@ -104,7 +104,7 @@ def operators(draw, name):
     observation = st.builds(
         Observation,
         device=one_of(DEVICES),
-        outcome=one_of(["ran", "ran", "refused", "fallback", "crashed"]),
+        outcome=one_of(["ran", "ran", "refused", "fallback", "crashed", "failed"]),
         types=st.fixed_dictionaries(dict.fromkeys(parameters or "x", one_of(TYPES))),
         overload=one_of(overloads),
         version=one_of(versions),

@@ -9,6 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # A background job ignores Ctrl-C, and the programs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # tests also run ONNX Runtime themselves
 # Live sources try their claims once for each build, which takes seconds. All tests share that.
 os.environ.setdefault("OPATLAS_CLAIMS_CACHE", str(Path(__file__).parents[1] / ".cache" / "claims"))
 

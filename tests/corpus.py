@@ -79,6 +79,13 @@ def conda(folder, specification):
 
 
 @_kept
+def conda_environment(folder, *specifications):
+    """conda-forge packages with their dependencies. Paths in their text files are out of date."""
+    create = ["micromamba", "create", "-y", "-r", folder.parent / "root"]
+    _run(*create, "-p", folder, "-c", "conda-forge", *specifications)
+
+
+@_kept
 def hugging_face(folder, repository, file):
     """A folder that holds one file of a model, under its path in the repository."""
     from huggingface_hub import hf_hub_download

@@ -9,7 +9,8 @@ from typing import Any
 from opatlas.collect import Attempt, Measurement, Request, with_claims_tried
 from opatlas.model import INTERNAL, Catalog, Operator, Parameter, Schema
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN
-from opatlas_sources.onnx.rules import ACCEPTED, OnnxRuntimeRules
+from opatlas_sources.onnx.modes import choices
+from opatlas_sources.onnx.rules import OnnxRuntimeRules
 
 _SCRIPT = Path(__file__).with_name("calls") / "worker.py"
 _OLDEST_OPSET = 7  # the runtime does not support older opsets of ai.onnx
@@ -21,7 +22,7 @@ def try_claims(request: Request, catalog: Catalog, build: object) -> Catalog:
     """Call the CPU's kernels, since some refuse a registered type, as LSTM does float64."""
     schemas = ((operator, schema) for operator in catalog.operators for schema in operator.schemas)
     functions = sorted((op.key, _since(schema)) for op, schema in schemas if schema.expansions)
-    code = [Path(__file__), *_SCRIPT.parent.glob("*.py")]
+    code = [Path(__file__), Path(__file__).with_name("modes.py"), *_SCRIPT.parent.glob("*.py")]
     call = partial(call_operators, catalog, claims_only=True)
     return with_claims_tried(request, catalog, (build, functions), code, call)
 
@@ -91,12 +92,12 @@ def _task(operator: Operator, schema: Schema) -> dict[str, Any]:
     }
 
 
-def _choices(operator: Operator, schema: Schema) -> Iterator[tuple[str, str]]:
-    """The non-default values of each string attribute that selects a mode."""
-    accepted = ACCEPTED.get(operator.name, {})
-    for attribute in (a for a in schema.attributes if a.type == "string"):
-        values = accepted.get(attribute.name, ())
-        yield from ((attribute.name, v) for v in values if v not in (attribute.default, ""))
+def _choices(operator: Operator, schema: Schema) -> Iterator[tuple[str, str | int]]:
+    """The non-default values of each attribute that chooses a mode."""
+    for attribute in schema.attributes:
+        for value in choices(operator.name, attribute):
+            if value not in (attribute.default, ""):
+                yield attribute.name, int(value) if attribute.type == "int" else value
 
 
 def _kernels(operator: Operator, schema: Schema, device: str) -> list[dict[str, tuple[str, ...]]]:

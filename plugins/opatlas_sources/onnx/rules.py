@@ -5,30 +5,8 @@ from types import MappingProxyType
 
 from opatlas.catalog.support import RuntimeRules, Use
 from opatlas.model import Condition, Operator, Opset, Schema, Version, version_key
+from opatlas_sources.onnx.modes import ACCEPTED, choices, rare_values
 
-_PADDING = {"auto_pad": ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", "")}
-_RECURRENT = {"layout": ("0",), "direction": ("forward", "reverse", "bidirectional")}
-_TRANSFORMS = (
-    *("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"),
-    *("tf_half_pixel_for_nn", "tf_crop_and_resize"),
-)
-# The only values that its kernels take. They check this in code, so no registry shows it.
-ACCEPTED: Mapping[str, Mapping[str, Sequence[str]]] = {
-    **dict.fromkeys(("Conv", "ConvTranspose", "ConvInteger", "QLinearConv"), _PADDING),
-    **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), _PADDING),
-    **dict.fromkeys(("GRU", "LSTM", "RNN"), _RECURRENT),
-    "BitShift": {"direction": ("LEFT", "RIGHT")},
-    "DepthToSpace": {"mode": ("DCR", "CRD")},
-    "Gelu": {"approximate": ("none", "tanh")},
-    "GridSample": {"padding_mode": ("zeros", "border", "reflection")},
-    "LpNormalization": {"p": ("1", "2")},
-    "Normalizer": {"norm": ("MAX", "L1", "L2")},
-    "Pad": {"mode": ("constant", "reflect", "edge", "wrap")},
-    "Resize": {
-        "mode": ("nearest", "linear", "cubic"),
-        "coordinate_transformation_mode": _TRANSFORMS,
-    },
-}
 _FEW_NODES = 3  # OpenVINO's provider may treat a node in such a graph as a lone one
 
 
@@ -80,12 +58,15 @@ class OnnxRuntimeRules(RuntimeRules):
         call, values = use.call, dict(use.attributes)
         for name, accepted in ACCEPTED.get(call.name, {}).items():
             if values.get(name, accepted[0]) not in accepted:
-                choices = " or ".join(filter(None, accepted))
-                return f"{device}'s kernel takes {name} {choices}, not {values[name]}"
+                taken = " or ".join(filter(None, accepted))
+                return f"{device}'s kernel takes {name} {taken}, not {values[name]}"
         is_floored = call.name == "Mod" and values.get("fmod", "0") == "0"
         if is_floored and "float" in "".join(call.inputs) and version_key(use.version) < (28,):
             return f"before opset 28, {device}'s kernel needs fmod 1 for floating-point types"
         return ""
+
+    def rare_values(self, use: Use, schema: Schema) -> list[Condition]:
+        return rare_values(use.call.name, schema, dict(use.attributes))
 
     def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
         given = dict(use.attributes)
@@ -103,9 +84,10 @@ class OnnxRuntimeRules(RuntimeRules):
                 inputs = zip(schema.inputs, use.call.inputs, strict=False)
                 given |= {formal.name: kind for formal, kind in inputs if kind}
                 return any(name in given for name in names) == (condition.kind == "given")
-            case Condition(kind="equals", names=(name,)):
-                # Measuring tries each accepted value, so any other value is a sure no.
-                if given.get(name) in ACCEPTED.get(use.call.name, {}).get(name, ()):
+            case Condition(kind="equals", names=(name,)) if name in given:
+                # Measuring tries each value of a mode, so another value is a sure no.
+                modes = (a for a in schema.attributes if a.name == name)
+                if any(a.type == "int" or given[name] in choices(use.call.name, a) for a in modes):
                     return given[name] == condition.value
         return super().meets(use, schema, condition)
 

@@ -26,7 +26,9 @@ _SCRIPT = Path(__file__).with_name("calls") / "worker.py"
 _HANDLES = {"resource", "variant"}
 _NUMBERS = {type_name(number): number for name, number in NUMBERS.items() if name not in _HANDLES}
 _PLACE = re.compile(r"url|file|path|_dir|directory|address|region|shared_name")
+_DEPENDENT_VALUES = ("EXPLICIT", "HALF_TO_EVEN")  # these need another attribute to be set too
 _RANDOM = ("Random", "Multinomial", "TruncatedNormal", "ParameterizedTruncatedNormal")
+_COPIES = ("DeepCopy", "Empty", "GuaranteeConst")  # stateful only so that no optimizer merges them
 
 
 def try_claims(request: Request, catalog: Catalog, build: object) -> Catalog:
@@ -68,7 +70,9 @@ def why_not_called(operator: Operator) -> str:
     if TensorFlowRules().refusal(schema):
         return "it was removed"
     members = (*schema.inputs, *schema.outputs)
-    has_state = schema.stateful and not operator.name.startswith(_RANDOM)
+    has_state = schema.stateful and not (
+        operator.name.startswith(_RANDOM) or operator.name in _COPIES
+    )
     if (
         has_state
         or not schema.outputs
@@ -107,6 +111,12 @@ def _task(operator: Operator, schema: Schema) -> dict[str, Any]:
         "lengths": list(lengths),
         "attributes": [name for name, _ in settings],
         "required": [name for name, required in settings if required],
+        "choices": [
+            (in_graph.get(attribute.name, attribute.name), value)
+            for attribute in schema.attributes
+            for value in attribute.allowed
+            if attribute.type == "string" and value not in (attribute.default, *_DEPENDENT_VALUES)
+        ],
         "allowed": allowed,
         "cpu_kernels": [{}] if is_built_in else kernels,
         "numbers": _NUMBERS,

@@ -247,10 +247,11 @@ class Observation(Fact, frozen=True):
     """One call that was made, or several that went alike. It holds for the build that made it.
 
     A failure is `refused` only if the same call ran in another type or on another device.
+    If no call ran at all, the samples may be at fault, and one observation says `failed`.
     """
 
     device: str
-    outcome: Literal["ran", "fallback", "refused", "crashed"]  # fallback: on another device
+    outcome: Literal["ran", "fallback", "refused", "crashed", "failed"]  # fallback: ran elsewhere
     types: dict[str, str] = {}  # by type parameter, or else by argument, in the schema's order
     overload: str = ""
     version: Version | None = None

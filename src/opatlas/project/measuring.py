@@ -10,7 +10,7 @@ from opatlas.catalog.merge import merge
 from opatlas.catalog.names import Names
 from opatlas.collect.measuring.coverage_report import coverage
 from opatlas.collect.measuring.measurement import Measurement
-from opatlas.collect.measuring.observations import observations
+from opatlas.collect.measuring.observations import observations, with_failures
 from opatlas.collect.measuring.source import MeasurableSource
 from opatlas.collect.request import Request
 from opatlas.collect.spec import SourceEntry, parse_source
@@ -64,6 +64,7 @@ def measure(
         )
         attempts = source.measure(request, catalog, measurement)
         found = observations(attempts, measurement.device)
+        found = with_failures(found, attempts, measurement.device)
         sources[request] = measurement.observed(catalog, found)
         lines += coverage(name, measurement, sources[request])
         measurements.append(measurement)

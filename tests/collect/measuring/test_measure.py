@@ -37,7 +37,7 @@ def read(folder):
 
 def outcomes(folder, name):
     operator = next(op for op in read(folder).operators if op.name == name)
-    return [(seen.types["T"], seen.outcome) for seen in operator.observations]
+    return [(seen.types.get("T"), seen.outcome) for seen in operator.observations]
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_only_takes_a_name_as_programs_spell_it(tmp_path, spelling):
 
 
 def test_a_failure_is_a_refusal_only_if_the_same_call_ran_elsewhere(measured):
-    assert outcomes(measured[0], "BadSample") == []
+    assert outcomes(measured[0], "BadSample") == [(None, "failed")]
     assert outcomes(measured[0], "Control") == [("int8", "refused")]
 
 

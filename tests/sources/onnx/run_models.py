@@ -11,6 +11,7 @@ import numpy
 import onnxruntime
 
 CPU = "CPUExecutionProvider"
+WEBGPU = "WebGpuExecutionProvider"
 
 
 def run(path, providers):
@@ -20,6 +21,10 @@ def run(path, providers):
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if CPU not in providers:
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    if providers[0] == WEBGPU:
+        devices = [each for each in onnxruntime.get_ep_devices() if each.ep_name == WEBGPU]
+        options.add_provider_for_devices(devices[:1], {})
+        providers = None
     feeds = {}
     for key, array in numpy.load(f"{path}.npz").items():
         name, _, bfloat = key.partition(":")
@@ -39,6 +44,10 @@ def run(path, providers):
 if __name__ == "__main__":
     provider = f"{sys.argv[1]}ExecutionProvider"
     onnxruntime.set_default_logger_severity(4)
+    if provider == WEBGPU:
+        import onnxruntime_ep_webgpu as plug_in
+
+        onnxruntime.register_execution_provider_library(provider, plug_in.get_library_path())
     for line in sys.stdin.read().splitlines():
         error = run(line, [provider])
         has_fallen_back = error and provider != CPU and not run(line, [provider, CPU])

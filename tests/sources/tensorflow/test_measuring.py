@@ -111,3 +111,38 @@ def test_measure_tries_unregistered_types_too_and_refuses_a_missing_device(suppo
     assert len(relu.observations) > len(operator(support, "Relu").observations) > 8
     done = run("opatlas", "measure", *arguments, "--device", "NPU", cwd=tmp_path)
     assert (done.returncode, "no such device here. Choose from CPU" in done.stderr) == (2, True)
+
+
+def test_a_layout_that_a_kernel_refuses_is_named(support):
+    import tensorflow as tf
+
+    image, weights = tf.ones([1, 3, 4, 4], "float64"), tf.ones([2, 2, 3, 1], "float64")
+    with pytest.raises(tf.errors.OpError, match="only supports the NHWC"):
+        tf.nn.conv2d(image, weights, 1, "VALID", data_format="NCHW")
+    answer = ask(support, operator(support, "Conv2D"), "CPU", None, ["T=float64"])[0]
+    assert (answer.partial, "data_format=NCHW" in answer.reason) == (True, True)
+
+
+@pytest.mark.parametrize("name", ["DeepCopy", "ToBool", "GuaranteeConst", "Rank"])
+def test_claims_are_tried_in_rare_types(support, name):
+    import numpy
+    import tensorflow as tf
+
+    kind = tf.as_dtype("float8_e4m3fn")
+    x = tf.constant(numpy.ones((), kind.as_numpy_dtype), kind)
+    try:
+        getattr(tf.raw_ops, name)(**{"x" if name == "DeepCopy" else "input": x})
+        status = "native"
+    except tf.errors.OpError:
+        status = "no-kernel"
+    answer = ask(support, operator(support, name), "CPU", None, ["T=float8_e4m3fn"])[0]
+    assert (answer.status, answer.evidence) == (status, "measured")
+
+
+def test_calls_reach_a_device_whose_name_is_not_cpu_or_gpu(tmp_path, monkeypatch):
+    monkeypatch.setenv("TF_XLA_FLAGS", "--tf_xla_enable_xla_devices")
+    arguments = "-s", "tensorflow", "--device", "XLA_CPU", "--only", "Relu", "-o", "xla.opatlas"
+    assert run("opatlas", "measure", *arguments, cwd=tmp_path).returncode == 0
+    support = Support(read_snapshot(tmp_path / "xla.opatlas"))
+    answer = ask(support, operator(support, "Relu"), "XLA_CPU", None, ["float32"])[0]
+    assert (answer.status, answer.evidence) == ("native", "measured")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from opatlas.collect.measuring.script_library import data, table
 
 from .sample import IMAGE, MATRIX, SCALE, SEQUENCE, ZERO, Entry, OnnxSample, Types, given
@@ -30,8 +32,21 @@ def _group_query_attention(types: Types) -> OnnxSample | None:
 
 
 def _gather_block_quantized(types: Types) -> OnnxSample:
-    width = 16 if types["T1"] == "uint8" else 32  # each uint8 packs two 4-bit values
-    return OnnxSample(w(2, width), data([0, 1]), w(2, 2), block_size=16)
+    rest = data([0, 1]), w(2, 2)
+    if types["T1"] != "uint8":
+        return OnnxSample(w(2, 32), *rest, block_size=16)
+    variants = [{"bits": bits, "inputs": [w(2, 32 * bits // 8), *rest]} for bits in (2, 8)]
+    return OnnxSample(w(2, 32 * 4 // 8), *rest, block_size=16, variants=variants)
+
+
+def _matmul_n_bits() -> OnnxSample:
+    def inputs(bits: int, size: int) -> list[Any]:
+        blocks = 256 // size
+        return [(2, 256), w(4, blocks, size * bits // 8), w(4 * blocks)]
+
+    variants = [{"bits": bits, "inputs": inputs(bits, 32)} for bits in (2, 3, 5, 6, 7, 8)]
+    variants += [{"block_size": size, "inputs": inputs(4, size)} for size in (16, 64, 128, 256)]
+    return OnnxSample(*inputs(4, 32), K=256, N=4, bits=4, block_size=32, variants=variants)
 
 
 SAMPLES: dict[str, Entry] = table(
@@ -82,11 +97,11 @@ SAMPLES: dict[str, Entry] = table(
             *(w(1, 2, 2), w(1, 2, 2), w(1, 2), (1, 2, 2), data([2])),
             hidden_size=2,
         ),
-        "MoE": OnnxSample((2, 16), (2, 2), w(2, 16, 16), None, w(2, 16, 16), k=1),
+        "MoE": OnnxSample((2, 16), (2, 2), w(2, 16, 16), None, w(2, 16, 16), k=2),
         # Quantization
         "DynamicQuantizeMatMul": OnnxSample(MATRIX, w(4, 3), SCALE),
         "MatMulIntegerToFloat": OnnxSample(MATRIX, w(4, 3), SCALE, SCALE),
-        "MatMulNBits": OnnxSample((2, 32), w(4, 1, 16), w(4), K=32, N=4, bits=4, block_size=32),
+        "MatMulNBits": _matmul_n_bits(),
         "MatMulBnb4": OnnxSample((2, 32), w(64), w(4), K=32, N=4, quant_type=1, block_size=32),
         "GatherBlockQuantized": _gather_block_quantized,
         "DynamicQuantizeLSTM": OnnxSample(

@@ -43,6 +43,11 @@ def edge_cases(call: NodeCall) -> Iterator[EdgeCase]:
     yield EdgeCase(_SCALAR, _ending_in_scalar, True)
     if not call.has_neighbours:  # the neighbouring nodes would have to accept empty tensors too
         yield from (EdgeCase(_EMPTY, partial(_emptied, axis), True) for axis in (0, 1))
+    yield from other_modes(call)
+
+
+def other_modes(call: NodeCall) -> Iterator[EdgeCase]:
+    """The values of attributes that neither the sample nor its variants have."""
     for name, value in call.task["choices"]:
         stated = (call.sample.attributes, *call.sample.variants)
         if all(settings.get(name) != value for settings in stated):

@@ -18,10 +18,11 @@ from opatlas.collect.measuring.script_library import (
     Result,
     SampleTensor,
     invalid,
+    says_unsupported,
 )
 
 from . import wire_format
-from .edge_cases import ALONE, SURROUNDED, EdgeCase, edge_cases
+from .edge_cases import ALONE, SURROUNDED, EdgeCase, edge_cases, other_modes
 from .one_node_models import MOST_COMBINATIONS, NodeCall, calls
 from .providers import CPU, Provider, find_provider
 from .tensors import feed
@@ -111,9 +112,7 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
 
 def _measure_opset(found: list[NodeCall], attempt: MakeAttempt) -> list[str]:
     proven = set()
-    has_neighbours, declined = (
-        _declined_edge_cases(found, attempt) if _is_accelerator() else (False, [])
-    )
+    has_neighbours, declined = _declined_edge_cases(found, attempt)
 
     def try_call(
         call: NodeCall, *common: Condition, variant: tuple[Condition, ...] = (), **fields: Any
@@ -172,9 +171,11 @@ def _declined_edge_cases(
     Compiling is slow, so only one combination of types is tried.
     """
 
-    def outcome(call: NodeCall, provider: Provider = _provider) -> object:
-        return attempt(partial(_outcome, call, provider), operator="")["outcome"]
+    def outcome(call: NodeCall) -> object:
+        return attempt(partial(_outcome, call, _provider), operator="")["outcome"]
 
+    if not (_is_accelerator() or any(call.task["choices"] for call in found[:1])):
+        return False, []
     usual = {"float32", "int64"}, _USUAL_TYPES
     plain = (c for kinds in usual for c in found if c.inputs() and {*c.types.values()} <= kinds)
     if not (call := next(plain, None)):
@@ -185,14 +186,17 @@ def _declined_edge_cases(
         return False, []
     declined: list[EdgeCase] = []
     settled = set()
-    for edge_case in edge_cases(call):
+    for edge_case in edge_cases(call) if _is_accelerator() else other_modes(call):
         other = edge_case.change(call)
         if edge_case.conditions in settled or other.model() == call.model():
             continue
-        if outcome(other, CPU) != "ran":
-            continue
+        control = attempt(partial(_outcome, other, CPU), operator="")
+        is_mode = edge_case.conditions[0].kind == "equals"
+        if control["outcome"] != "ran" and not (is_mode and says_unsupported(control["message"])):
+            continue  # the change may have made the sample invalid
         settled.add(edge_case.conditions)
-        result = outcome(other)
+        is_control = _provider == CPU
+        result = control["outcome"] if is_control else outcome(other)
         may_be_lone = result == "fallback" and not call.has_neighbours
         if may_be_lone and outcome(other._replace(has_neighbours=True)) == "ran":
             declined += edge_case.by_place()

@@ -14,6 +14,7 @@ from opatlas.collect.measuring.script_library import (
     MakeAttempt,
     SampleTensor,
     adds_one_type,
+    equals,
     invalid,
 )
 
@@ -45,21 +46,25 @@ def load(*libraries: str) -> None:
 
 def start(device: str) -> dict[str, str]:
     global _device
-    asked = re.sub(r"^/?(DEVICE:)?|:0$", "", device.upper()).replace("CUDA", "GPU")
+    name = re.sub(r"^/?(DEVICE:)?", "", device.upper()).replace("CUDA", "GPU")
+    asked, _, index = name.partition(":")
     if asked == "CPU":
         os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-    found = {item.device_type: item for item in reversed(tf.config.list_physical_devices())}
-    if asked not in found:
+    present = tf.config.list_physical_devices()
+    found = [item for item in present if item.name.endswith(f":{asked}:{index or 0}")]
+    if not found:
+        names = ", ".join(sorted({item.device_type for item in present}))
         sys.exit(
-            f"TensorFlow finds no such device here. Choose from {', '.join(sorted(found))}, "
+            f"TensorFlow finds no such device here. Choose from {names}, "
             "or check the device's driver and that this build supports it."
         )
-    _device = asked
+    _device = asked if asked == "CPU" else f"/device:{asked}:{index or 0}"
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     tf.config.set_soft_device_placement(False)
-    name = tf.config.experimental.get_device_details(found[asked]).get("device_name")
-    return {"device": asked, "hardware": name or ""}
+    healthy()  # this raises if calls do not reach the device
+    hardware = tf.config.experimental.get_device_details(found[0]).get("device_name")
+    return {"device": asked, "hardware": hardware or ""}
 
 
 def healthy() -> bool:
@@ -83,8 +88,21 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
         trial = attempt(partial(call, usual, "CPU"), types=usual, sample=number, device="CPU")
         if trial["outcome"] == "ran":
             for types in combinations:
-                attempt(partial(call, types, _device), types=types, sample=number)
+                result = attempt(partial(call, types, _device), types=types, sample=number)
+                if result["outcome"] in ("ran", "fallback"):
+                    _try_choices(task, sample, types, attempt)
             return
+
+
+def _try_choices(
+    task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str], attempt: MakeAttempt
+) -> None:
+    """Call with each other value of the attributes that choose a mode, such as a layout."""
+    for name, value in task["choices"]:
+        if sample.attributes.get(name) != value:
+            other = sample._replace(attributes={**sample.attributes, name: value})
+            call = partial(_call, task, other, types, _device)
+            attempt(call, types=types, sample=f"{name} {value}", conditions=[equals(name, value)])
 
 
 def _usual(task: dict[str, Any]) -> dict[str, str] | None:
@@ -163,7 +181,7 @@ def _execute(task: dict[str, Any], inputs: list[Any], attributes: tuple[Any, ...
     else:
         results = sum(LIST_LENGTH if length else 1 for length in task["outputs"])
         execute.execute(task["name"].encode(), results, inputs, attributes, context.context())
-    if _device != "CPU":
+    if _device != "CPU" and hasattr(tf.test, "experimental"):  # it is new in 2.12
         tf.test.experimental.sync_devices()
 
 

@@ -8,6 +8,7 @@ from operator import and_
 from typing import NamedTuple
 
 from opatlas.catalog.diff.change import Kind
+from opatlas.catalog.diff.transitions import has_stopped_running
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import COMBINATION_LIMIT, Box, Coverage
 from opatlas.catalog.support.reasons import Why
@@ -59,7 +60,8 @@ class Overlay:
             masks = [reduce(and_, (masks[side] for masks, _ in cell), -1) for side in (0, 1)]
             was, now = _verdict(old, masks[0]), _verdict(new, masks[1])
             once: Kind | None = None
-            if (was.evidence == "measured") != (now.evidence == "measured") and not compares_calls:
+            is_one_sided = (was.evidence == "measured") != (now.evidence == "measured")
+            if is_one_sided and not (compares_calls or has_stopped_running(was, now)):
                 once = "removed" if was.evidence == "measured" else "added"
                 was, now = _verdict(old, masks[0], False), _verdict(new, masks[1], False)
             yield Cell(tuple(tuple(types) for _, types in cell), was, now, once)

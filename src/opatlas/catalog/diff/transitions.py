@@ -21,6 +21,7 @@ class State(Enum):
     UNKNOWN = "is no longer known to run", "was not known to run"
     ABSENT = "is now refused", "was refused"
     CRASHES = "now crashes", "crashed"
+    NONE_RAN = "now fails with every sample", "failed with every sample"
     AGREES = "now gives the right result", "gave the right result"
     EXTREME_INPUTS = "now differs for extreme inputs", "differed only for extreme inputs"
     DIFFERS = "now runs, but its result differs", "gave a result that differs"
@@ -62,6 +63,8 @@ def _of_result(before: Verdict, after: Verdict, engine: str) -> Transition | Non
 
 def _of_status(before: Verdict, after: Verdict, engine: str) -> Transition | None:
     was, now = state(before, engine), state(after, engine)
+    if has_stopped_running(before, after):
+        return Transition("removed", was, State.NONE_RAN, True)
     if was is now and was not in _RUNNING:
         return None
     if was is State.UNKNOWN or was in _FAILING:
@@ -79,6 +82,12 @@ def _of_status(before: Verdict, after: Verdict, engine: str) -> Transition | Non
     if was is now:
         return None
     return Transition("changed", was, now, was in _RUNNING and now is State.PARTIAL)
+
+
+def has_stopped_running(before: Verdict, after: Verdict) -> bool:
+    """Whether a call ran, and now no sample does. The earlier call shows that they are valid."""
+    has_run = before.evidence == "measured" and (before.runs or before.status == "fallback")
+    return has_run and after.has(Limit.NONE_RAN)
 
 
 def state(verdict: Verdict, engine: str) -> State:

@@ -5,7 +5,7 @@ from itertools import product
 
 from opatlas.catalog.diff.cells import Cell, Overlay, TooManyCells
 from opatlas.catalog.diff.change import Change, Combination, spelled
-from opatlas.catalog.diff.transitions import State, Transition, transitions
+from opatlas.catalog.diff.transitions import State, Transition, has_stopped_running, transitions
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import Box, Coverage, joined
@@ -121,6 +121,8 @@ def _is_own(step: Transition, old: Target, new: Target) -> bool:
 
 def _evidence(cell: Cell) -> Evidence:
     """A change is no better known than the weaker of its verdicts."""
+    if has_stopped_running(cell.before, cell.after):
+        return "measured"
     known = filter(None, (cell.before.evidence, cell.after.evidence))
     return max(known, key=EVIDENCE.index, default="")
 

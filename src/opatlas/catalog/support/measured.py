@@ -90,7 +90,9 @@ class Measured:
 
     def verdict(self, types: Types, claimed: Verdict, meets: Meets | None = None) -> Verdict:
         """Each hardware is judged apart, so that one's calls never answer for another."""
-        calls = self._matching(types)
+        if all(call.outcome == "failed" for call in self.calls):
+            return _none_ran(self.calls, claimed)
+        calls = [call for call in self._matching(types) if call.outcome != "failed"]
         by_setup = {
             setup: self._of_calls(own, types, claimed, meets)
             for setup, builds in self._setups.items()
@@ -148,6 +150,9 @@ class Measured:
                 ran = call.outcome in ("ran", "fallback")
                 tried[call.types[name]] = ran or tried.get(call.types[name], False)
         return kind not in self._runs_in[name] and not all(self._runs_in[name].values())
+
+    def has_tried(self, condition: Condition) -> bool:
+        return any(condition in case.conditions for call in self.calls for case in call.cases)
 
     def _matching(self, types: Types) -> list[Observation]:
         if not types:
@@ -251,6 +256,16 @@ def _may_meet(cases: tuple[Case, ...], meets: Meets | None) -> bool:
     if not (cases and meets):
         return True
     return any(False not in map(meets, case.conditions) for case in cases)
+
+
+def _none_ran(calls: list[Observation], claimed: Verdict) -> Verdict:
+    cause = Why.NONE_RAN(Details(calls[:1]))
+    if claimed.status == "unknown":
+        return unknown(cause, Limit.NONE_RAN)
+    if not claimed.runs:
+        return claimed
+    caveats = (*claimed.caveats, Caveat(Limit.NONE_RAN))
+    return replace(claimed, cause=Why.ALSO(claimed.cause, cause), caveats=caveats)
 
 
 def _not_run(calls: list[Observation], types: Types, claimed: Verdict) -> Verdict:

@@ -63,6 +63,8 @@ class Why(Enum):
     RAN_UNTYPED = "a call ran, but its types are unknown"
     NOT_TRIED = "it was not tried{}"
     ATTRIBUTES_NOT_TRIED = "it was not tried with these attributes, which kernels often refuse"
+    VALUE_NOT_TRIED = "it was not tried with {}={}, and kernels often refuse such a value"
+    NONE_RAN = "every sample failed, which may be the samples' fault{}"
     DESPITE_KERNEL = "{}, although a kernel is registered"
     WITH_DETAILS = "{}{}"
     EXCEPT_UNUSUAL = "{}, but not with {}"

@@ -75,6 +75,10 @@ class RuntimeRules:
         """Why a kernel that is registered for a use would refuse its attributes, if it would."""
         return ""
 
+    def rare_values(self, use: Use, schema: Schema) -> list[Condition]:
+        """A use's attribute values that get a yes only if a measured call had them too."""
+        return []
+
     def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
         """Whether a use meets a condition of a measured call; `None` if that cannot be told.
 

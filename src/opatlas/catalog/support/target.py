@@ -27,7 +27,12 @@ class Target(TargetFacts):
         claim = registered(self, types, use.body if use else None)
         if use and (settled := self._by_attributes(types, use, claim)):
             return settled
-        return self._by_measurements(types, use, claim)
+        verdict = self._by_measurements(types, use, claim)
+        if use and (verdict.runs or verdict.status == "fallback"):
+            for rare in self.rules.rare_values(use, self.schema or Schema()):
+                if not (self.measured and self.measured.has_tried(rare)):
+                    return unknown(Why.VALUE_NOT_TRIED(*rare.names, rare.value))
+        return verdict
 
     def unmeasured_verdict(self, types: Types) -> Verdict:
         """The first two steps alone."""

@@ -25,6 +25,7 @@ class Limit(StrEnum):
     TYPES_UNKNOWN = "types unknown"
     NOT_INSPECTED = "not inspected"
     NOT_TRIED = "not tried"  # the operator was measured, but not in these types
+    NONE_RAN = "no sample ran"
     COMPOSITE = "composite"
     NOT_YET = "from version {}"
     RAISES = "only raises"

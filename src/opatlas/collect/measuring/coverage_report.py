@@ -21,7 +21,7 @@ def coverage(source: str, measurement: Measurement, catalog: Catalog) -> list[st
     counts = Counter[str](s.outcome for op in wanted for s in op.observations if s.device == device)
     missed: dict[str, list[str]] = {}
     for operator in wanted:
-        if not any(seen.device == device for seen in operator.observations):
+        if not any(s.device == device and s.outcome != "failed" for s in operator.observations):
             reason = measurement.left_out.get(operator.qualified_name)
             heading = f"Not called, because {reason}" if reason else _NO_SAMPLE
             missed.setdefault(heading, []).append(operator.qualified_name)

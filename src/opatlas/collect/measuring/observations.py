@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from opatlas.collect.measuring.attempts import Attempt, public_words
 from opatlas.collect.measuring.differences import cases_by_outcome, unique_to_outcome
+from opatlas.collect.measuring.script_library import says_unsupported
 from opatlas.model import Observation, replace, type_order, version_key
 
 
@@ -11,20 +12,49 @@ def observations(attempts: list[Attempt], device: str) -> dict[str, tuple[Observ
     """Group the attempts into observations, by operator.
 
     A failure counts only if the same sample ran in another type or on another device. Otherwise
-    the sample itself may be invalid.
+    the sample itself may be invalid. It also counts if it only adds an attribute's value to a call
+    that ran, and the framework says that it does not support that.
     """
-    proven = {attempt.call for attempt in attempts if attempt.outcome in ("ran", "fallback")}
+    ran = [attempt for attempt in attempts if attempt.outcome in ("ran", "fallback")]
+    running = set(map(_place, ran))
+    proven = {attempt.call for attempt in ran}
     alike: dict[tuple[object, ...], list[Attempt]] = {}
     first_samples: dict[object, object] = {}
     for a in attempts:
-        if a.call in proven and a.outcome != "invalid" and a.device in ("", device):
+        counts = a.call in proven or (_refuses_a_value(a) and _place(a) in running)
+        if counts and a.outcome != "invalid" and a.device in ("", device):
             if first_samples.setdefault((a.operator, a.overload, a.version), a.sample) == a.sample:
                 a = replace(a, sample="")  # most calls use this sample, so its name is not stored
-            alike.setdefault((a.operator, a.overload, a.version, *a.types.items()), []).append(a)
+            alike.setdefault(_place(a), []).append(a)
     found: dict[str, list[Observation]] = {}
     for group in alike.values():
         found.setdefault(group[0].operator, []).extend(_by_outcome(group, device))
     return {operator: tuple(sorted(seen, key=_order)) for operator, seen in found.items()}
+
+
+def with_failures(
+    found: dict[str, tuple[Observation, ...]], attempts: list[Attempt], device: str
+) -> dict[str, tuple[Observation, ...]]:
+    """Add a record of each overload and version whose calls all failed, to replace an older yes."""
+    found = dict(found)
+    known = {(name, seen.overload, seen.version) for name, of in found.items() for seen in of}
+    for a in attempts:
+        if a.outcome in ("refused", "crashed") and (a.operator, a.overload, a.version) not in known:
+            known.add((a.operator, a.overload, a.version))
+            failed = Observation(
+                device, "failed", {}, a.overload, a.version, public_words(a.message)
+            )
+            found[a.operator] = (*found.get(a.operator, ()), failed)
+    return found
+
+
+def _place(attempt: Attempt) -> tuple[object, ...]:
+    return attempt.operator, attempt.overload, attempt.version, *attempt.types.items()
+
+
+def _refuses_a_value(attempt: Attempt) -> bool:
+    sets_a_value = any(condition.kind == "equals" for condition in attempt.conditions)
+    return sets_a_value and attempt.outcome == "refused" and says_unsupported(attempt.message)
 
 
 def _by_outcome(group: list[Attempt], device: str) -> Iterable[Observation]:

@@ -6,6 +6,7 @@ A script runs in the framework's interpreter, where `host.py` makes this module 
 from __future__ import annotations
 
 import math
+import re
 from typing import Any, Callable, Dict, Iterable, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -24,6 +25,11 @@ class Refusal(Exception):
 def invalid(message: object = "", **value: Any) -> Result:
     """The result of a call that proves nothing about its types. `value` reaches the source."""
     return {"outcome": "invalid", "message": str(message), "value": value or None}
+
+
+def says_unsupported(message: str) -> bool:
+    """Whether an error blames a limit of the kernel, and not the sample."""
+    return bool(re.search(r"(?i)(?<!_)support(?!_)|implemented|Could not find device", message))
 
 
 class Condition(NamedTuple):
