@@ -52,7 +52,9 @@ class Folder:
             return True
         if not is_constant or name in _NEVER_FOLDED or any("(" in k for k in use.call.outputs):
             return False
-        return self._support.judge(use, "CPU").status == "native"
+        has_backend = any(build.is_backend for build in self._support.catalog.inspected)
+        verdict = self._support.judge(use, "CPU")
+        return verdict.status == "native" or (has_backend and verdict.status == "unknown")
 
     def _with_values(self, step: onnx.NodeProto, use: Use, constant: list[bool]) -> Use:
         """With what a measured call may depend on, besides types and attributes."""

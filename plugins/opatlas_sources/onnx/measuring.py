@@ -6,13 +6,14 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from opatlas.collect import Attempt, Measurement, Request, with_claims_tried
-from opatlas.model import INTERNAL, Catalog, Operator, Parameter, Schema
+from opatlas.collect import Attempt, BackendMeasurement, Measurement, Request, with_claims_tried
+from opatlas.model import INTERNAL, Catalog, Operator, Parameter, Schema, replace
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN
 from opatlas_sources.onnx.modes import choices
 from opatlas_sources.onnx.rules import OnnxRuntimeRules
 
 _SCRIPT = Path(__file__).with_name("calls") / "worker.py"
+_BACKEND_SCRIPT = _SCRIPT.with_name("backend_worker.py")
 _OLDEST_OPSET = 7  # the runtime does not support older opsets of ai.onnx
 _USUAL_OPSET = 17
 _COMPILED_MODELS = ("EPContext", "Snpe")
@@ -52,21 +53,47 @@ def call_operators(
     return measurement.run(_SCRIPT, tasks, package="onnxruntime")
 
 
+def hand_to_backend(catalog: Catalog, measurement: BackendMeasurement) -> list[Attempt]:
+    """Measure each schema at its first opset, and again where the backend's opsets start or end."""
+    operators, specification = measurement.wanted(catalog), catalog.inspected[0]
+    newest = {opset.domain: opset.newest for opset in specification.opsets}
+    every = range(_OLDEST_OPSET, newest[DEFAULT_DOMAIN] + 1)
+    surveyed = measurement.survey(_BACKEND_SCRIPT, {"opsets": list(every)})
+    taken = {int(a.version) for a in surveyed if a.version and a.outcome == "ran"} or set(every)
+    newest[DEFAULT_DOMAIN] = max(taken)
+    measurement.opsets = tuple(replace(o, newest=newest[o.domain]) for o in specification.opsets)
+    tasks = []
+    for operator in operators:
+        for schema, (first, *later) in _ranges(operator, newest.get(operator.domain, 0)):
+            opsets = [first, *(n for n in later if (n in taken) != (n - 1 in taken))]
+            task = _task(operator, schema) | {"kernels": None, "claims_only": False}
+            task["usual_opset"] = min(taken, key=lambda opset: abs(opset - _USUAL_OPSET))
+            modes = (a for a in schema.attributes if a.type == "string" and a.default)
+            task["modes"] = {attribute.name: attribute.default for attribute in modes}
+            is_standard = operator.domain == DEFAULT_DOMAIN
+            tasks.append(task | {"opsets": opsets if is_standard else [first], "ir_version": 8})
+    return measurement.run_rounds(_BACKEND_SCRIPT, tasks)
+
+
+def _ranges(operator: Operator, newest: int) -> Iterator[tuple[Schema, range]]:
+    """Each schema that is in force in some opset up to `newest`, with those opsets."""
+    schemas = sorted(operator.schemas, key=_since)
+    for schema, following in zip_longest(schemas, schemas[1:]):
+        first = max(_since(schema), _OLDEST_OPSET if operator.domain == DEFAULT_DOMAIN else 1)
+        last = min(_since(following) - 1, newest) if following else newest
+        if first <= last:
+            yield schema, range(first, last + 1)
+
+
 def _versions(operator: Operator, newest: int) -> Iterator[tuple[Schema, list[int]]]:
     """Each schema, with the opsets at which to measure it."""
-    schemas = sorted(operator.schemas, key=_since)
-    is_standard = operator.domain == DEFAULT_DOMAIN
-    for schema, following in zip_longest(schemas, schemas[1:]):
-        first = max(_since(schema), _OLDEST_OPSET if is_standard else 1)
-        last = _since(following) - 1 if following else newest
-        if first > last:
-            continue
-        if is_standard and not schema.borrowed:
+    for schema, opsets in _ranges(operator, newest):
+        if operator.domain == DEFAULT_DOMAIN and not schema.borrowed:
             # The runtime's own additions to ai.onnx declare opset 1, but need a later one.
-            yield schema, [max(first, min(last, _USUAL_OPSET))]
+            yield schema, [max(opsets[0], min(opsets[-1], _USUAL_OPSET))]
         else:
             # A function's body may work at only some of a schema's opsets, so try each.
-            yield schema, list(range(first, last + 1)) if schema.expansions else [first]
+            yield schema, list(opsets if schema.expansions else opsets[:1])
 
 
 def _since(schema: Schema) -> int:

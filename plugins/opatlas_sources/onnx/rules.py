@@ -10,7 +10,37 @@ from opatlas_sources.onnx.modes import ACCEPTED, choices, rare_values
 _FEW_NODES = 3  # OpenVINO's provider may treat a node in such a graph as a lone one
 
 
-class OnnxRuntimeRules(RuntimeRules):
+class OnnxRules(RuntimeRules):
+    """What holds for every consumer of ONNX."""
+
+    def rare_values(self, use: Use, schema: Schema) -> list[Condition]:
+        return rare_values(use.call.name, schema, dict(use.attributes))
+
+    def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
+        given = dict(use.attributes)
+        match condition:
+            case Condition(kind="alone" | "surrounded"):
+                is_clear = use.graph_size == 1 or use.graph_size > _FEW_NODES
+                return (use.graph_size == 1) == (condition.kind == "alone") if is_clear else None
+            case Condition(kind="scalar" | "empty"):
+                return Condition(condition.kind) in use.traits
+            case Condition(kind="named", names=names):
+                return any(Condition("named", (name,)) in use.traits for name in names)
+            case Condition(kind="constant" | "computed", names=names):
+                return set(names).issubset(use.constants) == (condition.kind == "constant")
+            case Condition(kind="given" | "omitted", names=names):
+                inputs = zip(schema.inputs, use.call.inputs, strict=False)
+                given |= {formal.name: kind for formal, kind in inputs if kind}
+                return any(name in given for name in names) == (condition.kind == "given")
+            case Condition(kind="equals", names=(name,)) if name in given:
+                # Measuring tries each value of a mode, so another value is a sure no.
+                modes = (a for a in schema.attributes if a.name == name)
+                if any(a.type == "int" or given[name] in choices(use.call.name, a) for a in modes):
+                    return given[name] == condition.value
+        return super().meets(use, schema, condition)
+
+
+class OnnxRuntimeRules(OnnxRules):
     devices = (
         *("ACL", "ArmNN", "Azure", "CANN", "CoreML", "CUDA", "Dml", "Dnnl", "Js"),
         *("MIGraphX", "Nnapi", "NvTensorRTRTX", "OpenVINO", "QNN", "Rknpu", "ROCM", "SNPE"),
@@ -64,32 +94,6 @@ class OnnxRuntimeRules(RuntimeRules):
         if is_floored and "float" in "".join(call.inputs) and version_key(use.version) < (28,):
             return f"before opset 28, {device}'s kernel needs fmod 1 for floating-point types"
         return ""
-
-    def rare_values(self, use: Use, schema: Schema) -> list[Condition]:
-        return rare_values(use.call.name, schema, dict(use.attributes))
-
-    def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
-        given = dict(use.attributes)
-        match condition:
-            case Condition(kind="alone" | "surrounded"):
-                is_clear = use.graph_size == 1 or use.graph_size > _FEW_NODES
-                return (use.graph_size == 1) == (condition.kind == "alone") if is_clear else None
-            case Condition(kind="scalar" | "empty"):
-                return Condition(condition.kind) in use.traits
-            case Condition(kind="named", names=names):
-                return any(Condition("named", (name,)) in use.traits for name in names)
-            case Condition(kind="constant" | "computed", names=names):
-                return set(names).issubset(use.constants) == (condition.kind == "constant")
-            case Condition(kind="given" | "omitted", names=names):
-                inputs = zip(schema.inputs, use.call.inputs, strict=False)
-                given |= {formal.name: kind for formal, kind in inputs if kind}
-                return any(name in given for name in names) == (condition.kind == "given")
-            case Condition(kind="equals", names=(name,)) if name in given:
-                # Measuring tries each value of a mode, so another value is a sure no.
-                modes = (a for a in schema.attributes if a.name == name)
-                if any(a.type == "int" or given[name] in choices(use.call.name, a) for a in modes):
-                    return given[name] == condition.value
-        return super().meets(use, schema, condition)
 
     def built_in(self, domain: str, name: str) -> str:
         is_constant = (domain, name) == ("ai.onnx", "Constant")

@@ -2,17 +2,30 @@
 
 import re
 from pathlib import Path
+from typing import ClassVar
 
-from opatlas.collect import Request, Source
+from opatlas.collect import Attempt, BackendMeasurement, BackendSource, BuiltInBackend, Request
 from opatlas.model import INTERNAL, TIERS, Catalog, Example, Inspection, Operator, Schema, replace
 from opatlas_sources.onnx.convert import domain_name, domain_tier, newest_opsets, schema_of
 from opatlas_sources.onnx.functions import collect_functions
+from opatlas_sources.onnx.measuring import hand_to_backend
 
 REPOSITORY = "https://github.com/onnx/onnx"
 
 
-class OnnxSource(Source):
+class OnnxSource(BackendSource):
     package = "onnx"
+    takes_commands = True
+    backends: ClassVar = {
+        "opencv": BuiltInBackend("OpenCV", ("cv2",), "opencv"),
+        "openvino": BuiltInBackend("OpenVINO", ("openvino",)),
+        "tract": BuiltInBackend("tract", ("tract",)),
+    }
+
+    def measure_backend(
+        self, request: Request, catalog: Catalog, measurement: BackendMeasurement
+    ) -> list[Attempt]:
+        return hand_to_backend(catalog, measurement)
 
     def collect(self, request: Request) -> Catalog:
         dump = request.probe(Path(__file__).with_name("probe.py"), "onnx", package="onnx")

@@ -80,6 +80,8 @@ def _matching_files(given: str) -> list[str]:
 def _lines(outcome: "Outcome", support: "Support") -> list[str]:
     counts = ", ".join(f"{count} {status}" for status, count in outcome.nodes.items())
     verdict = f"{outcome.model} {_WORDS[outcome.supported]} {', '.join(outcome.devices)}"
+    if outcome.supported and outcome.only_converts:
+        verdict = f"{outcome.model} converts for {', '.join(outcome.devices)}; not run here"
     if outcome.supported and outcome.differing:
         verdict += ", but its result may differ"
     lines = [f"{verdict} (nodes: {counts or 'none'}){how_known(outcome.evidence)}"]

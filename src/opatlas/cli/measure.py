@@ -11,6 +11,7 @@ from opatlas.cli.options import for_each_release, with_project
 from opatlas.plumbing.errors import counted, printable
 
 if TYPE_CHECKING:
+    from opatlas.collect.measuring.backend import BackendChoice
     from opatlas.collect.spec import SourceEntry
     from opatlas.project import Project
 
@@ -26,7 +27,14 @@ def _pairs(context: click.Context, option: object, given: tuple[str, ...]) -> di
 
 
 @click.command("measure")
-@click.option("--device", required=True, metavar="DEVICE", help="Such as CPU, CUDA or OpenVINO.")
+@click.option("--device", default="", metavar="DEVICE", help="Such as CPU, or a backend's name.")
+@click.option("--backend", default="", help="FILE.py:FUNCTION, MODULE:FUNCTION or a built-in one.")
+@click.option("--command", "compiler", default="", help="A backend such as 'compile {model}'.")
+@click.option(
+    "--types",
+    type=click.Choice(["float32", "common", "all"]),
+    help="How far to go with a backend. Default: all.",
+)
 @click.option(
     "--samples",
     multiple=True,
@@ -53,6 +61,9 @@ def _pairs(context: click.Context, option: object, given: tuple[str, ...]) -> di
 def command(
     project: "Project",
     device: str,
+    backend: str,
+    compiler: str,
+    types: str | None,
     samples: tuple[Path, ...],
     only: tuple[str, ...],
     options: dict[str, str],
@@ -62,16 +73,19 @@ def command(
 ) -> None:
     """Call the operators on a device, in each element type, and write a snapshot of what ran.
 
-    It works for torch, onnxruntime and tensorflow. An interrupted run resumes when you repeat it.
+    It works for torch, onnxruntime and tensorflow, and with a backend for onnx, torch and
+    tensorflow. An interrupted run resumes when you repeat it.
     What the file holds of other devices and operators is kept.
 
     \b
     Example:
       opatlas measure -s torch --device CPU -o snapshots/torch-cpu.opatlas
+      opatlas measure -s torch --backend coreml -o snapshots/coreml.opatlas
     """
     from opatlas.project.measuring import measure
-    from opatlas.snapshot.saving import check_output, save_snapshot
+    from opatlas.snapshot.saving import check_output, save_partial, save_snapshot
 
+    choice = _backend_choice(device.strip(), backend, compiler, types)
     check_output(output)
     project = getattr(project, "replaced_by", None) or project
     entries = [entry for entry in project.settings.sources if _is_read(entry, output)]
@@ -80,14 +94,27 @@ def command(
 
             def draw(source: str, done: int, total: int) -> None:
                 bar = ("#" * (_BAR_WIDTH * done // total)).ljust(_BAR_WIDTH, "-")
-                show(f"Measuring {source} on {device} [{bar}] {done:,} of {total:,}")
+                show(f"Measuring {source} on {device or backend} [{bar}] {done:,} of {total:,}")
 
             measured = measure(
-                project, entries, device.strip(), samples, only, draw, options=options, jobs=jobs
+                project,
+                entries,
+                device.strip(),
+                samples,
+                only,
+                draw,
+                backend=choice,
+                options=options,
+                jobs=jobs,
             )
     except KeyboardInterrupt:
         say("note", "Interrupted. Repeat the command to resume.")
         raise
+    if any(measurement.is_interrupted for measurement in measured.measurements):
+        is_saved = save_partial(measured.catalog, output, project.report, entries)
+        written = f" {output} has what was measured so far." if is_saved else ""
+        say("note", f"Interrupted.{written} Repeat the command to resume.")
+        raise KeyboardInterrupt
     adds = bool(click.get_current_context().params["releases"])
     catalog = save_snapshot(
         measured.catalog, output, project.report, sources=entries, replace_all=replace, adds=adds
@@ -97,6 +124,20 @@ def command(
     count = len(catalog.operators)
     lines = [*measured.coverage, f"Wrote {counted(count, 'operator')} to {output}."]
     click.echo(printable("\n".join(lines)))
+
+
+def _backend_choice(
+    device: str, backend: str, compiler: str, types: str | None
+) -> "BackendChoice | None":
+    from opatlas.collect.measuring.backend import BackendChoice
+
+    if backend and compiler:
+        raise click.UsageError("Give --backend or --command, and not both.")
+    if not (device or backend):
+        raise click.UsageError("Missing option '--device'.")
+    if types and not (backend or compiler):
+        raise click.UsageError("--types needs --backend or --command.")
+    return BackendChoice(backend, compiler, types or "all") if backend or compiler else None
 
 
 def _is_read(entry: "SourceEntry", output: Path) -> bool:

@@ -2,6 +2,8 @@
 
 from opatlas.collect.links import Checkout, Repository
 from opatlas.collect.measuring.attempts import Attempt
+from opatlas.collect.measuring.backend import BuiltInBackend
+from opatlas.collect.measuring.backend_measurement import BackendMeasurement, BackendSource
 from opatlas.collect.measuring.measurement import Measurement
 from opatlas.collect.measuring.source import MeasurableSource
 from opatlas.collect.measuring.verify_cpu_kernels import with_claims_tried
@@ -14,6 +16,9 @@ from opatlas.plumbing.validation import convert
 __all__ = [
     "MEGABYTE",
     "Attempt",
+    "BackendMeasurement",
+    "BackendSource",
+    "BuiltInBackend",
     "Checkout",
     "MeasurableSource",
     "Measurement",

@@ -362,6 +362,8 @@ class Inspection(Fact, frozen=True):
     options: dict[str, str] = {}  # the settings of the device or backend for those calls
     library: str = ""  # whose release `version` is, if the framework only registers its operators
     id: str = ""  # facts point to their builds by this; it is filled in when a source has run
+    is_backend: bool = False  # `library` was handed the framework's models, and is `measured`
+    computes_in: dict[str, str] = {}  # the types that it silently replaces by narrower ones
 
     @property
     def lineage(self) -> tuple[str, str]:
@@ -380,6 +382,12 @@ class Inspection(Fact, frozen=True):
         """The hardware and the options of its calls, for a reader."""
         options = (f"{name}={value}" for name, value in sorted(self.options.items()))
         return ", ".join(filter(None, (self.hardware, *options)))
+
+    @property
+    def narrowing(self) -> str:
+        """`computes_in` as a predicate, for a reader."""
+        steps = (f"{kind} in {narrow}" for kind, narrow in sorted(self.computes_in.items()))
+        return f"computes {' and '.join(steps)}" if self.computes_in else ""
 
     def covers(self, domain: str) -> bool:
         return not self.domains or domain in self.domains

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
 from pathlib import Path
+from typing import Any
 
 from opatlas.catalog.merge import merge
 from opatlas.catalog.names import Names
+from opatlas.collect.measuring.backend import BackendChoice
+from opatlas.collect.measuring.backend_measurement import BackendMeasurement, BackendSource
 from opatlas.collect.measuring.coverage_report import coverage
 from opatlas.collect.measuring.measurement import Measurement
 from opatlas.collect.measuring.observations import observations, with_failures
@@ -34,25 +37,29 @@ def measure(
     only: tuple[str, ...],
     progress: Callable[[str, int, int], None],
     *,
+    backend: BackendChoice | None = None,
     options: dict[str, str] | None = None,
     jobs: int | None = None,
 ) -> MeasuredCatalog:
     """Measure every source that can be measured. The other sources are only collected."""
     specs = list(map(parse_source, project.settings.sources))
-    if not any(isinstance(Request(spec, project.base).source, MeasurableSource) for spec in specs):
+    kind = BackendSource if backend else MeasurableSource
+    if not any(isinstance(Request(spec, project.base).source, kind) for spec in specs):
         names = ", ".join(f"`{spec}`" for spec in specs)
+        problem = "handed to a backend" if backend else "called"
+        remedy = "onnx, torch or tensorflow" if backend else "an installed runtime"
         raise OpatlasError(
-            f"The operators of {names} cannot be called. "
-            "Name an installed runtime with -s; see `opatlas measure --help`."
+            f"The operators of {names} cannot be {problem}. "
+            f"Name {remedy} with -s; see `opatlas measure --help`."
         )
     sources = dict(map(project.run, entries))
-    live = {r: r.source for r in sources if isinstance(r.source, MeasurableSource)}
+    live: dict[Request, Any] = {r: r.source for r in sources if isinstance(r.source, kind)}
     sources |= {request: merge([sources[request]], project.report) for request in live}
     keys = _matching(only, [sources[request] for request in live]) if only else None
     lines, measurements = [], []
     for request, source in live.items():
         name, catalog = str(request.spec), sources[request]
-        measurement = Measurement(
+        measurement = (partial(BackendMeasurement, backend) if backend else Measurement)(
             request,
             device,
             samples=samples,
@@ -62,7 +69,8 @@ def measure(
             jobs=jobs,
             progress=partial(progress, name),
         )
-        attempts = source.measure(request, catalog, measurement)
+        call = source.measure_backend if backend else source.measure
+        attempts = call(request, catalog, measurement)
         found = observations(attempts, measurement.device)
         found = with_failures(found, attempts, measurement.device)
         sources[request] = measurement.observed(catalog, found)

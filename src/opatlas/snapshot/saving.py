@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from opatlas.collect.spec import SourceEntry, parse_source
@@ -70,6 +71,24 @@ def save_snapshot(
     recorded = sorted(kinds.elements()) if is_unclear else []
     write_snapshot(unpinned(catalog), Path(os.path.realpath(output)), recorded)
     return catalog
+
+
+def save_partial(
+    catalog: Catalog, output: Path, report: Report, sources: Iterable[SourceEntry]
+) -> bool:
+    """Save an interrupted measurement, unless the file has more of it. Return whether it did."""
+    devices = {
+        device for build in catalog.inspected if build.is_backend for device in build.measured
+    }
+
+    def calls(of: Catalog) -> int:
+        return sum(call.device in devices for op in of.operators for call in op.observations)
+
+    with suppress(OpatlasError):
+        if not output.exists() or calls(read_snapshot(output)) < calls(catalog):
+            save_snapshot(catalog, output, report, sources=sources)
+            return True
+    return False
 
 
 def _gone(held: Catalog, now: Catalog) -> list[str]:

@@ -83,9 +83,9 @@ class Inspected:
         return runtime.ceiling if runtime else None
 
     def rules(self, domain: str) -> RuntimeRules:
-        """The rules of the first framework in a domain that has its own."""
+        """The rules of a domain's framework. One that has kernels is preferred."""
         known = (run.rules for run in self.runtimes(domain) if run.rules is not PLAIN_RULES)
-        return next(known, PLAIN_RULES)
+        return max(known, key=lambda rules: bool(rules.devices), default=PLAIN_RULES)
 
     def evidence(self, domain: str) -> Evidence:
         """How a domain's schemas are known."""
@@ -113,7 +113,8 @@ class Inspected:
         found: dict[str, set[str]] = {}
         for build in (run.build for run in self.runtimes(domain)):
             if device in build.measured and build.setup:
-                found.setdefault(build.setup, set()).add(build.id)
+                setup = f"{build.library}, {build.setup}" if build.is_backend else build.setup
+                found.setdefault(setup, set()).add(build.id)
         return dict(sorted(found.items()))
 
     def lacking(self, operator: Operator, runtime: Runtime | None) -> Inspection | None:
@@ -180,11 +181,18 @@ class Inspected:
 
 
 def _owner(listing: list[Runtime], device: str) -> tuple[Runtime | None, bool]:
+    if backend := next((r for r in listing if _is_backend_for(r.build, device)), None):
+        return backend, False
+    listing = [run for run in listing if not run.build.is_backend]
     if full := next((run for run in listing if device in run.build.devices), None):
         return full, True
     measuring = {run.build.framework for run in listing if device in run.build.measured}
     owners = (r for r in listing if r.build.framework in measuring or device in r.rules.devices)
     return max(owners, key=lambda run: run.ceiling is not None, default=None), False
+
+
+def _is_backend_for(build: Inspection, device: str) -> bool:
+    return build.is_backend and device in build.measured
 
 
 def _named_by(operator: Operator) -> set[str]:

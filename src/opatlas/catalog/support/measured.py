@@ -225,18 +225,20 @@ def _ran(
     ran: list[Observation], failed: list[Observation], types: Types, claimed: Verdict
 ) -> Verdict:
     status: Status = "function" if claimed.has(Limit.COMPOSITE) else "native"
-    why = Why.CONVERTED if all(call.stage == "convert" for call in ran) else Why.RAN
-    cause = why(ran[0].device, types)
+    only_converts = all(call.stage == "convert" for call in ran)
+    cause = (Why.CONVERTED if only_converts else Why.RAN)(ran[0].device, types)
+    caveats = (Caveat(Limit.NOT_RUN),) if only_converts else ()
     if claimed.runs:
         status = claimed.status
         cause = cause if status == "native" else Why.ALSO(cause, claimed.cause)
     cases = [case for call in failed for case in call.cases or (Case(()),)]
     if any(case.usage != "unusual" for case in cases):
-        return Verdict(status, Why.OTHERS_FAILED(cause, Details(failed)), "measured", _PARTIAL)
+        cause = Why.OTHERS_FAILED(cause, Details(failed))
+        return Verdict(status, cause, "measured", _PARTIAL + caveats)
     if cases:
         unusual = dict.fromkeys(describe_cases([Case(case.conditions)]) for case in cases)
         cause = Why.EXCEPT_UNUSUAL(cause, " or ".join(unusual))
-    return Verdict(status, cause, "measured")
+    return Verdict(status, cause, "measured", caveats)
 
 
 def _with_result(verdict: Verdict, ran: list[Observation], meets: Meets | None) -> Verdict:

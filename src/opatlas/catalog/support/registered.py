@@ -88,6 +88,8 @@ def _without_device(target: TargetFacts) -> Verdict | None:
 def _not_inspected(target: TargetFacts, types: Types) -> Verdict | None:
     """A missing kernel proves nothing unless all of the device's kernels were seen."""
     device = target.device
+    if target.is_backend:
+        return unknown(Why.NOT_TRIED(f" on {device}"), Limit.NOT_TRIED)
     if target.is_seen_in_full and target.runtime:
         gap = target.support.inspected.unread(target.operator, device, target.runtime.build)
         if not gap:

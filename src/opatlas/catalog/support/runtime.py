@@ -103,6 +103,22 @@ class RuntimeRules:
 PLAIN_RULES = RuntimeRules()
 
 
+class BackendRules(RuntimeRules):
+    """A backend reads a framework's calls as the framework does, and has none of its kernels."""
+
+    def __init__(self, framework: RuntimeRules) -> None:
+        self._framework = framework
+
+    def ordinary_overload(self, operator: Operator) -> str | None:
+        return self._framework.ordinary_overload(operator)
+
+    def rare_values(self, use: Use, schema: Schema) -> list[Condition]:
+        return self._framework.rare_values(use, schema)
+
+    def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
+        return self._framework.meets(use, schema, condition)
+
+
 @cache
 def runtime_rules(framework: str) -> RuntimeRules:
     is_known = framework in installed("runtime")
@@ -114,7 +130,8 @@ class Runtime:
 
     def __init__(self, build: Inspection, domain: str) -> None:
         self.build, self.name = build, build.name
-        self.rules = runtime_rules(build.framework)
+        rules = runtime_rules(build.framework)
+        self.rules = BackendRules(rules) if build.is_backend else rules
         self.opset = next((of for of in build.opsets if of.domain == domain), Opset(domain))
         self.ceiling = self.opset.newest if build.opsets else None  # 0: it lacks the domain
 

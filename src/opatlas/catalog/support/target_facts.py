@@ -57,6 +57,7 @@ class TargetFacts:
         self.overload, self.engine, self.is_real_call = overload, engine, attributes is not None
         runtime, self.is_seen_in_full = support.inspected.runtime(operator, device)
         self.runtime, self.rules = runtime, runtime.rules if runtime else PLAIN_RULES
+        self.is_backend = bool(runtime and runtime.build.is_backend)
         self.evidence: Evidence = runtime.build.evidence if runtime else ""
         self.casts, self.built_in = self.rules.casts(device), self.rules.built_in(*operator.key)
         if version is None:
@@ -69,11 +70,13 @@ class TargetFacts:
             if self.schema is not self.specified:
                 self.lag = Why.LAGS(runtime.name, self.specified.version, operator.name)
         self._choose_kernels(attributes)
-        self.expansions = in_force(self.schema.expansions, version) if self.schema else []
+        bodies = self.schema.expansions if self.schema and not self.is_backend else ()
+        self.expansions = in_force(bodies, version)
 
     def _choose_kernels(self, attributes: Mapping[str, str] | None) -> None:
         operator, schema = self.operator, self.schema
-        nearby = [k for k in operator.implementations if k.device in ("", self.device)]
+        kernels = () if self.is_backend else operator.implementations
+        nearby = [kernel for kernel in kernels if kernel.device in ("", self.device)]
         self.has_any_kernel = any(kernel.device for kernel in nearby)  # of any version or overload
         served = (
             serving(nearby, operator.schemas, schema, self.version, self.rules) if schema else []

@@ -30,6 +30,7 @@ class Limit(StrEnum):
     NOT_YET = "from version {}"
     RAISES = "only raises"
     CRASHES = "crashes"
+    NOT_RUN = "converts; not run here"
 
 
 class Result(IntEnum):

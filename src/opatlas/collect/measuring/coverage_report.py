@@ -32,6 +32,8 @@ def coverage(source: str, measurement: Measurement, catalog: Catalog) -> list[st
     ]
     if outcomes := [f"{counts[o]:,} {words}" for o, words in _OUTCOMES.items() if o in counts]:
         lines.append(f"Combinations of types: {', '.join(outcomes)}.")
+    if narrowed := measurement.inspection(catalog).narrowing:
+        lines.append(f"{device} {narrowed}, without saying so.")
     for heading, names in sorted(missed.items()):
         most = _MOST_NAMES if heading == _NO_SAMPLE else _EXAMPLES
         more = f", and {len(names) - most:,} more" if len(names) > most else ""

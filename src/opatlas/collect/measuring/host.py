@@ -26,7 +26,6 @@ from typing import Any, Callable
 
 _START_SECONDS = 300
 _NO_MORE_TASKS = 64
-_LIBRARY = "opatlas.collect.measuring.script_library"
 
 
 class _Host:
@@ -80,11 +79,8 @@ class _Host:
         os._exit(_NO_MORE_TASKS)
 
     def load(self, path: str, arguments: tuple[str, ...]) -> None:
-        # This interpreter may lack opatlas, so the library is registered under its full name.
-        file = os.path.join(os.path.dirname(__file__), "script_library.py")
-        spec: Any = importlib.util.spec_from_file_location(_LIBRARY, file)
-        self.library = sys.modules[_LIBRARY] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(self.library)
+        self.library = _library("script_library")
+        _library("backend_library")
         # Import the script inside a package, so that its neighbours cannot shadow other modules.
         package = sys.modules["opatlas_worker"] = type(sys)("opatlas_worker")
         package.__path__ = [os.path.dirname(path)]
@@ -152,6 +148,15 @@ class _Host:
             return not hasattr(self.script, "healthy") or bool(self.script.healthy())
         except Exception:
             return False
+
+
+def _library(name: str) -> Any:
+    """This interpreter may lack opatlas, so a library is registered under its full name."""
+    file = os.path.join(os.path.dirname(__file__), f"{name}.py")
+    spec: Any = importlib.util.spec_from_file_location(f"opatlas.collect.measuring.{name}", file)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def _plain(fields: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from opatlas.collect.measuring.attempts import FULL_DISK, Attempt, public_words, without_machine
@@ -36,7 +36,9 @@ class Measurement:
         self.hardware = ""
         self.left_out: dict[str, str] = {}  # by operator: why it is not called
         self.problems: list[str] = []  # the errors of the tasks that ended early
+        self.is_interrupted = False  # the user stopped the run, and its results are partial
         self._request = request
+        self._finished: Callable[[], list[Attempt]] = list  # reads the running tasks' results
         self._asked = device
         self._only = only  # the keys of the operators to call, if not all
         self._jobs = jobs
@@ -101,6 +103,7 @@ class Measurement:
                 ascii(program), ready.code, ready.hardware, list(map(stamp, self.samples))
             )
             journal = Journal(self.folder / build[:32]) if resumes else None
+            self._finished = partial(journal.attempts, tasks) if journal else list
             results = pool.run(tasks, journal, self._progress)
         self.problems += [public_words(result.problem) for result in results if result.problem]
         attempts = [attempt for result in results for attempt in result.attempts]
@@ -136,8 +139,15 @@ class Measurement:
             kept = (seen for seen in operator.observations if seen.device != self.device)
             return replace(operator, observations=(*kept, *found[operator.qualified_name]))
 
+        inspection = self.inspection(catalog)
+        others = (seen for seen in catalog.inspected if seen.measured != inspection.measured)
+        operators = tuple(map(with_observations, catalog.operators))
+        return replace(catalog, operators=operators, inspected=(*others, inspection))
+
+    def inspection(self, catalog: Catalog) -> Inspection:
+        """The build that made the calls."""
         first = catalog.inspected[0] if catalog.inspected else Inspection(self._request.spec.kind)
-        inspection = Inspection(
+        return Inspection(
             first.framework,
             first.version,
             first.build,
@@ -147,9 +157,6 @@ class Measurement:
             hardware=self.hardware,
             options={key: without_machine(value) for key, value in sorted(self.options.items())},
         )
-        others = (seen for seen in catalog.inspected if seen.measured != inspection.measured)
-        operators = tuple(map(with_observations, catalog.operators))
-        return replace(catalog, operators=operators, inspected=(*others, inspection))
 
     def finish(self) -> None:
         """Delete the work files, so that the next run starts afresh. Save the results first."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from opatlas.collect.children import cores
+from opatlas.collect.measuring.attempts import Attempt
 from opatlas.collect.measuring.worker import Event, TaskResult, Worker, WorkerCommand
 from opatlas.plumbing.cache import digest
 from opatlas.plumbing.errors import OpatlasError
@@ -29,6 +30,11 @@ class Journal:
                 with contextlib.suppress(msgspec.DecodeError):  # the last line may be incomplete
                     done.update(msgspec.json.decode(line, type=dict[str, TaskResult]))
         return done
+
+    def attempts(self, tasks: Sequence[object]) -> list[Attempt]:
+        """The calls of those tasks that are finished."""
+        results = filter(None, map(self.read().get, map(digest, tasks)))
+        return [attempt for result in results for attempt in result.attempts]
 
     def add(self, key: str, result: TaskResult) -> None:
         with contextlib.suppress(OSError), self.file.open("ab") as stream:

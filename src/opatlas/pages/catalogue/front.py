@@ -96,6 +96,7 @@ def name_data(operator: Operator) -> dict[str, str]:
 def _source(seen: Inspection, reference: Reference) -> tuple[Inline, ...]:
     revision = f"revision {seen.revision[:12]}" if seen.revision and not seen.version else ""
     scope = ", for its own operators" if seen.only and seen.devices else ""
+    setup = f" on {seen.setup}" if seen.setup else ""
     unread = [gap.reason for gap in seen.unread if not gap.digests]
     evidence = reference.support.inspected.known_from(seen)
     measured = seen.measured if evidence == seen.evidence else ()
@@ -104,6 +105,6 @@ def _source(seen: Inspection, reference: Reference) -> tuple[Inline, ...]:
         evidence,
         ", ".join(filter(None, (seen.build, revision))),
         ", ".join(seen.devices) + scope,
-        ", ".join(measured) + (f" on {seen.setup}" if seen.setup else ""),
+        "; ".join(filter(None, (", ".join(measured) + setup, seen.narrowing))),
         "; ".join(unread[:_MOST_UNREAD]) + ("; and more" if len(unread) > _MOST_UNREAD else ""),
     )

@@ -1,0 +1,199 @@
+"""Hands one-node models to a backend. See `opatlas.collect.BackendMeasurement`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy
+import onnx
+
+from opatlas.collect.measuring.backend_library import (
+    COMMON_TYPES,
+    BackendFunction,
+    in_round,
+    outcome_of,
+)
+from opatlas.collect.measuring.script_library import (
+    Condition,
+    MakeAttempt,
+    Result,
+    SampleTensor,
+    adds_one_type,
+    data,
+    invalid,
+)
+
+from . import wire_format
+from .edge_cases import other_modes
+from .one_node_models import MOST_COMBINATIONS, NodeCall, calls
+from .tensors import NUMBERS, feed, raw_bytes
+
+_OLDEST_FORMAT = 7
+# The first input of these operators is a size or a limit, which most models hold as a constant.
+_FROM_SIZES = (
+    *("ConstantOfShape", "Range", "MelWeightMatrix"),
+    *("BlackmanWindow", "HammingWindow", "HannWindow"),
+)
+_backend: Any = None
+
+
+def load(described: str) -> None:
+    global _backend
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    _backend = BackendFunction(described, "load")
+
+
+def start(device: str, options: dict[str, str]) -> dict[str, str]:
+    _backend.start(options, _from_onnx_backend)
+    return {}
+
+
+def _from_onnx_backend(module: Any) -> Any:
+    """Make a backend function from a module or a class in the style of `onnx.backend`."""
+
+    def prepare(model: str, device: str = "CPU", **options: str) -> Any:
+        prepared = module.prepare(onnx.load(model), device, **options)
+        return prepared and (lambda inputs: prepared.run(list(inputs.values())))
+
+    return prepare
+
+
+def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
+    if "survey" in task:
+        _backend.survey(attempt, partial(_add, opset=13))
+        for opset in task["opsets"]:
+            attempt(partial(_takes_opset, opset), version=opset)
+        return
+    for opset in task["opsets"]:
+        found = _affordable(calls(task, opset))
+        for call in in_round(task["round"], found, lambda call: call.types.values()):
+            this = partial(attempt, operator=task["operator"], version=opset)
+            _measure_call(call, this, task["round"] < 2)
+
+
+def _affordable(found: list[NodeCall]) -> list[NodeCall]:
+    """Of very many combinations, keep the common ones, and those with one uncommon type."""
+    if len(found) <= MOST_COMBINATIONS or len(found[0].types) < 3:
+        return found
+    usual = in_round(0, found, lambda call: call.types.values())[0].types
+    return [
+        call
+        for call in found
+        if {*call.types.values()} <= COMMON_TYPES
+        or adds_one_type(call.types.values(), (usual.get(name, "") for name in call.types))
+    ]
+
+
+def _add(kind: str, numbers: list[float], opset: int) -> Any:
+    tensors = {"x": data(numbers), "y": data(1, len(numbers))}
+    x, y, z = (wire_format.value_info(name, kind, (len(numbers),)) for name in "xyz")
+    graph = wire_format.graph([wire_format.node("Add", "", ["x", "y"], ["z"], {})], [x, y], [z])
+    model = _completed(wire_format.model(graph, {"": opset}, _OLDEST_FORMAT))
+    return _outputs(model, {name: _array(tensor, kind) for name, tensor in tensors.items()})
+
+
+def _takes_opset(opset: int) -> None:
+    _add("float32", [1, 2], opset)
+
+
+def _measure_call(call: NodeCall, attempt: MakeAttempt, is_common: bool) -> None:
+    """Find a form of the sample that the backend takes. Then try its other settings."""
+    results: dict[bytes, Result] = {}
+
+    def result_of(call: NodeCall) -> Result:
+        if (written := call.model()) not in results:
+            results[written] = attempt(partial(_outcome, call, written), operator="")
+        return results[written]
+
+    def record(call: NodeCall, *conditions: Condition, is_variant: bool = True) -> None:
+        words = [word for kind, names, value in conditions for word in (kind, *names, value)]
+        sample = " ".join((str(call.task["since"]), *words)) if is_variant else call.task["since"]
+        this = partial(attempt, types=call.types, sample=sample)
+        usual = None if is_variant or not call.defaults() else conditions
+        outcome = this(result_of(call).copy, conditions=conditions, defaults=usual)["outcome"]
+        if outcome in ("refused", "crashed"):  # the model is valid, so its failure counts
+            this(dict, device="specification")
+
+    sample = call
+    lacked: list[Condition] = []
+    if is_common and result_of(call)["outcome"] == "refused":
+        easier = (form for form in _easier_forms(call) if result_of(form[0])["outcome"] == "ran")
+        call, lacked = next(easier, (call, []))
+    names, runs = sample.shape_names(), result_of(call)["outcome"] == "ran"
+    constant = [Condition("constant", names)] if names and runs else []
+    record(call, *constant, *sample.defaults(), is_variant=False)
+    for condition in lacked:
+        record(sample, condition)
+    if constant:
+        record(call._replace(computes_shapes=True), Condition("computed", names))
+    for variant, other in _variants(call).items() if runs or sample.defaults() else ():
+        record(other, *variant)
+
+
+def _easier_forms(call: NodeCall) -> Iterator[tuple[NodeCall, list[Condition]]]:
+    """The call as exporters write it, with constant weights and with its defaults spelled out.
+
+    Each form comes with what the sample has in its place.
+    """
+    task, inputs, weights = call.task, list(call.sample.inputs), []
+    for number, name in enumerate(task["input_names"][: len(inputs)]):
+        tensor, is_list = inputs[number], task["inputs"][number][2]
+        is_weight = number or task["name"] in _FROM_SIZES
+        if tensor and is_weight and not (tensor.is_constant or is_list):
+            inputs[number] = tensor._replace(is_constant=True)
+            weights.append(name)
+    unset = {k: v for k, v in task["modes"].items() if k not in call.sample.attributes}
+    computed, omitted = Condition("computed", tuple(weights)), Condition("omitted", tuple(unset))
+    kept = {"variants": call.sample.variants}
+    yield call.changed({**kept, "inputs": inputs}), [computed]
+    yield call.changed({**kept, **unset}), [omitted]
+    yield call.changed({**kept, **unset, "inputs": inputs}), [computed, omitted]
+
+
+def _variants(call: NodeCall) -> dict[tuple[Condition, ...], NodeCall]:
+    modes = {mode.conditions: mode.change(call) for mode in other_modes(call)}
+    return {**call.variants(), **modes}
+
+
+def _completed(written: bytes) -> Any:
+    """A model with typed outputs, in the oldest format that holds it. Raises if it is invalid."""
+    model = onnx.shape_inference.infer_shapes(written, check_type=True, strict_mode=True)
+    needed = onnx.helper.find_min_ir_version_for(model.opset_import, ignore_unknown=True)
+    model.ir_version = max(needed, _OLDEST_FORMAT)
+    # The checker demands a rank for each output, which inference cannot always find.
+    outputs = list(model.graph.output)
+    del model.graph.output[:]
+    onnx.checker.check_model(model)
+    model.graph.output.extend(outputs)
+    return model
+
+
+def _outcome(call: NodeCall, written: bytes) -> Result:
+    try:
+        model = _completed(written)
+        inputs = {name: _array(*typed) for name, typed in call.fed().items()}
+    except Exception as error:
+        return invalid(error)
+    return outcome_of(_outputs(model, inputs))
+
+
+def _outputs(model: Any, inputs: dict[str, Any]) -> Any:
+    """Each model gets a path of its own, because some backends cache by path."""
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, path := os.path.join(folder, "model.onnx"))
+        return _backend.outputs(path, inputs)
+
+
+def _array(tensor: SampleTensor, kind: str) -> Any:
+    """Types that NumPy lacks get the arrays that `onnx` uses for them."""
+    if kind not in NUMBERS or kind == "string" or hasattr(numpy, kind):
+        return feed(tensor, kind, None)
+    proto = onnx.TensorProto(dims=tensor.shape, data_type=NUMBERS[kind])
+    proto.raw_data = raw_bytes(tensor, kind)
+    return onnx.numpy_helper.to_array(proto)

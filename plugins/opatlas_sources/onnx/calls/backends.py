@@ -1,0 +1,67 @@
+"""The built-in consumers of ONNX. Each takes a model's path, and returns a function to run it."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from opatlas.collect.measuring.backend_library import failing_at
+
+_LAST_LINE = r".+\Z"
+
+
+def openvino(model: str, device: str = "CPU", **properties: str) -> Any:
+    import openvino
+
+    # By default it computes float32 in fewer bits on some processors.
+    properties = {"INFERENCE_PRECISION_HINT": "f32", **properties}
+    core = openvino.Core()
+    with failing_at("convert", "No conversion rule found.*", r".+(?=\nSummary:)", _LAST_LINE):
+        converted = core.read_model(model)
+    with failing_at("load", _LAST_LINE):
+        compiled = core.compile_model(converted, device, properties)
+
+    def run(inputs: dict[str, Any]) -> Any:
+        # It drops an input that the result does not depend on.
+        used = {name for port in compiled.inputs for name in port.get_names()}
+        by_name = {name: value for name, value in inputs.items() if name in used}
+        with failing_at("run", _LAST_LINE):
+            return compiled(by_name or [*inputs.values()][: len(compiled.inputs)]).to_tuple()
+
+    return run
+
+
+def opencv(model: str) -> Any:
+    import cv2
+
+    causes = "Unsupported operations", r"(?<=\n> )\w.*", "(?<=error: ).*"
+    with failing_at("load", *causes):
+        net = cv2.dnn.readNetFromONNX(model)
+
+    def run(inputs: dict[str, Any]) -> Any:
+        with failing_at("load", *causes):  # it reports an unknown operator only here
+            for name, value in inputs.items():
+                net.setInput(value, name)
+        with failing_at("run", *causes):
+            return net.forward(net.getUnconnectedOutLayersNames())
+
+    return run
+
+
+def tract(model: str) -> Any:
+    import tract
+
+    causes = r"Unimplemented\(\w+\)", r"[^\d\s:].*\Z"
+    with failing_at("load", *causes):
+        runnable = tract.onnx().load(model).into_model().into_runnable()
+
+    def array(result: Any) -> Any:
+        with contextlib.suppress(tract.TractError):
+            return result.to_numpy()
+        return result.convert_to(tract.DatumType.I64).to_numpy()  # a size has a type of its own
+
+    def run(inputs: dict[str, Any]) -> Any:
+        with failing_at("run", *causes):
+            return list(map(array, runnable.run(list(inputs.values()))))
+
+    return run
