@@ -4,7 +4,7 @@ import onnx
 import pytest
 
 from opatlas.catalog.support.check_model import check_model
-from opatlas_sources.onnx.rules import ACCEPTED
+from opatlas_sources.onnx.modes import ACCEPTED
 from tests.real_models import make_onnx
 from tests.real_models.outcomes import recorded
 from tests.real_models.random_graphs import random_models
@@ -100,6 +100,7 @@ CALLS = {
     "GridSample": (f"{IMAGE}, float[1,1,1,2] grid", "x, grid", ""),
     "Pad": ("float[3] x, int64[2] pads", "x, pads", ""),
     "Resize": ("float[2,2] x, float[2] scales", 'x, "", scales', ""),
+    "TensorScatter": ("float[1,2,2] x", "x, x", ""),
 }
 
 
@@ -110,7 +111,9 @@ def test_an_attribute_value_that_no_kernel_takes(judged, name):
     for attribute, (usual, *_) in ACCEPTED[name].items():
         values = (usual, int(usual) * 2 + 1) if usual.isdecimal() else (f'"{usual}"', '"odd"')
         node = f"y = {operator}<{attribute} = %s{others}>({arguments})"
-        outcomes = [judged(f"({inputs}) => (y) {{ {node % value} }}") for value in values]
+        header = HEADER.replace("22", "24") if name == "TensorScatter" else HEADER
+        texts = (f"{header}({inputs}) => (y) {{ {node % value} }}" for value in values)
+        outcomes = [judged(onnx.parser.parse_model(text)) for text in texts]
         assert [outcome.supported for outcome in outcomes] == [True, False]
 
 
