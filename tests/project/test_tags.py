@@ -76,7 +76,7 @@ def test_each_tag_has_its_own_operators_docs_and_links(library):
     assert (old.schemas[0].doc, new.schemas[0].doc) == ("Old.", "New.")
     assert old.implementations[-1].location.url == f"{URL}/blob/v0.10/csrc/relu.cpp#L3"
     assert not report.warnings
-    assert [note for note in report.notes if "v0.1 " in note and "csrc" in note]
+    assert [note for note in report.notes if "v0.1:" in note and "csrc" in note]
 
 
 def test_a_file_is_scanned_once_and_a_warm_build_reads_no_tag(library, tmp_path):
@@ -119,6 +119,16 @@ def test_a_history_is_added_to_and_never_loses_a_release(library, source):
     catalog = read_snapshot(library / "h.opatlas")
     assert releases(catalog) == ["unreleased", "0.11", "0.9"]
     assert (kernels(catalog)["gelu"], kernels(catalog, "0.11")["gelu"]) == ("CUDA", "CPU")
+    collect("--published --release 'v0.1?'")
+    assert "0.11" in releases(read_snapshot(library / "h.opatlas"))
+
+
+def test_a_history_is_stale_when_it_lacks_a_tag(library):
+    write(library, {"mkdocs.yml": f"plugins: [opatlas: {{sources: [{json.dumps(CPP)}]}}]"})
+    assert opatlas("collect -o h.opatlas", library).status == 0
+    git(library, "tag", "v0.12")
+    result = opatlas("check --against h.opatlas", library)
+    assert (result.status, "kernels 0.12 is missing" in result.out) == (1, True)
 
 
 def test_a_shallow_clone_is_told_how_to_get_its_tags(library, tmp_path):

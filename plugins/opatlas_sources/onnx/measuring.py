@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from opatlas.collect import Attempt, BackendMeasurement, Measurement, Request, with_claims_tried
-from opatlas.model import INTERNAL, Catalog, Operator, Parameter, Schema, replace
+from opatlas.model import INTERNAL, Catalog, Operator, Parameter, Schema, replace, version_key
 from opatlas_sources.onnx.convert import DEFAULT_DOMAIN
 from opatlas_sources.onnx.modes import choices
 from opatlas_sources.onnx.rules import OnnxRuntimeRules
 
 _SCRIPT = Path(__file__).with_name("calls") / "worker.py"
 _BACKEND_SCRIPT = _SCRIPT.with_name("backend_worker.py")
+FIRST_LISTING = "1.16.0"  # the first release that lists its schemas and kernels
 _OLDEST_OPSET = 7  # the runtime does not support older opsets of ai.onnx
 _USUAL_OPSET = 17
 _COMPILED_MODELS = ("EPContext", "Snpe")
@@ -35,7 +36,9 @@ def call_operators(
     registry = catalog.inspected[0]
     is_listed = measurement.device.casefold() in map(str.casefold, registry.devices)
     newest = {opset.domain: opset.newest for opset in registry.opsets}
-    tasks = []
+    # Such a release has a later one's list of kernels, and lacks some of those for its last opset.
+    is_guessed = version_key(registry.version) < version_key(FIRST_LISTING)
+    claims_only, tasks = claims_only and not is_guessed, []
     for operator in measurement.wanted(catalog):
         if operator.name in _COMPILED_MODELS:
             measurement.leave_out(operator, "it loads a compiled model from a file")
@@ -44,9 +47,12 @@ def call_operators(
         else:
             for schema, opsets in _versions(operator, newest.get(operator.domain, 0)):
                 kernels = _kernels(operator, schema, measurement.device) if is_listed else None
+                if is_guessed and schema.version == operator.current[0].version:
+                    opsets = sorted({*opsets, newest[operator.domain]})
                 task = _task(operator, schema) | {"opsets": opsets, "kernels": kernels}
                 # A function's body may run types that no kernel has.
                 task["claims_only"] = claims_only and is_listed and not schema.expansions
+                task["is_guessed"] = is_guessed
                 task["ir_version"] = registry.model_format or 8
                 if kernels or not task["claims_only"]:
                     tasks.append(task)

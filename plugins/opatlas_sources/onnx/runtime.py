@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from importlib.util import find_spec
-from itertools import compress
+from itertools import compress, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +35,11 @@ from opatlas_sources.onnx.convert import (
     type_names,
 )
 from opatlas_sources.onnx.functions import Functions, collect_functions
-from opatlas_sources.onnx.measuring import call_operators, try_claims
+from opatlas_sources.onnx.measuring import FIRST_LISTING, call_operators, try_claims
 
 Key = tuple[str, str]
 _OPEN_END = 2147483647
 _PROBE = Path(__file__).with_name("probe.py")
-_FIRST_LISTING = "1.16.0"
 # The runtime's source gives these a function body, which its Python API does not show.
 _OWN_FUNCTIONS = ("FastGelu", "Gelu", "LayerNormalization", "QuickGelu")
 _OWN_FILE = re.compile(r"(?:.*/)?((?:onnxruntime/(?:core|contrib_ops)|orttraining/orttraining)/.+)")
@@ -51,16 +50,18 @@ class OnnxRuntimeSource(MeasurableSource):
 
     def collect(self, request: Request) -> Catalog:
         dump = request.probe(_PROBE, "onnxruntime", package="onnxruntime")
-        if dump["schemas"] is None:
-            dump = _with_later_schemas(request, dump)
-        return try_claims(request, self._registered(request, dump), dump["identity"])
+        if dump["schemas"] is not None:
+            return try_claims(request, self._registered(request, dump), dump["identity"])
+        dump = _with_later_registry(request, dump)
+        tried = try_claims(request, self._registered(request, dump), dump["identity"])
+        return replace(tried, operators=tuple(map(_without_refuted_kernels, tried.operators)))
 
     def installs(self, release: str) -> list[list[str]]:
         beside = [] if find_spec("onnx") else ["onnx"]  # for the bodies of functions
         if version_key(release) < (1, 19):
             beside.append("numpy<2")
-        later = [f"onnxruntime=={_FIRST_LISTING}", "--no-deps", "--target={environment}/later"]
-        return [beside, later] if version_key(release) < (1, 16) else [beside]
+        later = [f"onnxruntime=={FIRST_LISTING}", "--no-deps", "--target={environment}/later"]
+        return [beside, later] if version_key(release) < version_key(FIRST_LISTING) else [beside]
 
     def _registered(self, request: Request, dump: dict[str, Any]) -> Catalog:
         commit = re.search(r"git-commit-id=([0-9a-f]+)", dump["build"])
@@ -102,8 +103,8 @@ class OnnxRuntimeSource(MeasurableSource):
         return call_operators(catalog, measurement)
 
 
-def _with_later_schemas(request: Request, dump: dict[str, Any]) -> dict[str, Any]:
-    """A release before 1.16 lists nothing. It gets those schemas of a later one that it knows."""
+def _with_later_registry(request: Request, dump: dict[str, Any]) -> dict[str, Any]:
+    """A release before 1.16 lists nothing. It gets a later one's entries for what it knows."""
     later = request.probe(_PROBE, "onnxruntime", "later", package="onnxruntime")
     if later["schemas"] is None and find_spec("onnxruntime"):
         later = _beside_us(request).probe(_PROBE, "onnxruntime", package="onnxruntime")
@@ -115,7 +116,28 @@ def _with_later_schemas(request: Request, dump: dict[str, Any]) -> dict[str, Any
     names = " ".join(f"{raw['domain']}:{raw['name']}:{raw['version']}" for raw in later["schemas"])
     known = request.probe(_PROBE, "known", names, package="onnxruntime")
     schemas = [raw | {"line": None} for raw in compress(later["schemas"], known)]
-    return dump | {"schemas": schemas, "identity": [dump["identity"], later["identity"]]}
+    versions = {(raw["domain"], raw["name"], raw["version"]) for raw in schemas}
+    kernels = [
+        raw
+        for raw in later["kernels"] or ()
+        if raw["provider"] == "CPUExecutionProvider"
+        and any((raw["domain"], raw["name"], n + 1) in versions for n in range(raw["versions"][0]))
+    ]
+    identity = [dump["identity"], later["identity"]]
+    return dump | {"schemas": schemas, "kernels": kernels, "identity": identity}
+
+
+def _without_refuted_kernels(operator: Operator) -> Operator:
+    """Drop a later release's kernel if it was called, and never ran."""
+
+    def is_refuted(kernel: Implementation) -> bool:
+        first = kernel.versions[0] if kernel.versions else None
+        outcomes = {call.outcome for call in operator.observations if call.version == first}
+        return outcomes == {"refused"}
+
+    return replace(
+        operator, implementations=tuple(filterfalse(is_refuted, operator.implementations))
+    )
 
 
 def _beside_us(request: Request) -> Request:

@@ -119,7 +119,7 @@ def _snapshot(path: Path, project: "Project") -> "Catalog":
 def _check_snapshot(snapshot: "Catalog", path: Path, catalog: "Catalog") -> bool:
     from opatlas.catalog.diff import compare
     from opatlas.catalog.diff.reports import described
-    from opatlas.snapshot.history import refreshed
+    from opatlas.snapshot.history import missing_releases, refreshed
 
     refresh = refreshed(snapshot, catalog)
     for part in refresh.kept:
@@ -132,6 +132,7 @@ def _check_snapshot(snapshot: "Catalog", path: Path, catalog: "Catalog") -> bool
         else:
             _tell("notice", gap.sentence)
     findings = {f"{change.operator}: {described(change)}": change.location for change in changes}
+    findings |= {f"{n} is missing.": None for n in missing_releases(snapshot, refresh.catalog)}
     for message, location in findings.items():
         _tell("error", message, location)
     if findings:

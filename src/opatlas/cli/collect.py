@@ -51,7 +51,8 @@ def command(
     else:
         catalog = project.collect()
     if published:
-        catalog = as_published(catalog, None, given["config_file"], given["catalog"]).catalog
+        reference = as_published(catalog, None, given["config_file"], given["catalog"])
+        catalog = reference.published(catalog).catalog  # with every release
     catalog = save_snapshot(
         catalog,
         output,

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from opatlas.collect.links import run_git
 from opatlas.model import Release, release_key
-from opatlas.plumbing.errors import OpatlasError
 
 UNSHALLOW = "Run `git fetch --unshallow --tags`; in GitHub Actions, set `fetch-depth: 0`."
 # A checkout must not run the user's hooks, or download files with Git LFS.
@@ -50,16 +49,16 @@ def is_shallow(root: Path) -> bool:
     return run_git(root, "rev-parse", "--is-shallow-repository").stdout.strip() == b"true"
 
 
-def check_out(root: Path, tag: Tag, clone: Path) -> None:
-    """Git leaves unchanged files as they are, so a scanner's cache still knows them."""
+def check_out(root: Path, tag: Tag, clone: Path) -> str:
+    """Return what went wrong. Git leaves unchanged files alone, so scanners' caches know them."""
     steps = [["-C", str(clone), "checkout", "-q", "--force", "--detach", tag.commit]]
     if not clone.exists():
         steps.insert(0, ["clone", "-q", "--shared", "--no-checkout", "--", str(root), str(clone)])
     for step in steps:
         done = run_git(clone.parent, *_NO_PROGRAMS, *step)
-        # A checkout that lacks a file's content, as in a partial clone, may still end with 0.
-        if done.returncode or b"error: " in done.stderr:
-            said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-            raise OpatlasError(
-                f"git cannot check it out ({said}). Use a full clone, made without --filter."
-            )
+        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        if "unable to read" in said:  # git may still end with status 0
+            return "Git lacks some of its files, as after `git clone --filter`. Use a full clone."
+        if done.returncode or said.startswith("error: "):
+            return f"Git cannot check it out: {said}"
+    return ""

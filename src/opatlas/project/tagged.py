@@ -15,6 +15,8 @@ from opatlas.model import Catalog, Unread, replace
 from opatlas.model.builds import as_release
 from opatlas.plumbing.errors import OpatlasError, Report, some
 
+_LEFT_OUT = "Left out of the history."
+
 
 class _Read(Struct):
     """What one tag gave."""
@@ -52,50 +54,53 @@ def tagged_history(checkout: Checkout, requests: Sequence[Request], report: Repo
     key = checkout.url, library
     known = cache.get(slot, (key, tags), tuple[Packed, dict[str, list[str]]])
     if not known:
-        catalogs, problems = [], dict[str, list[str]]()
+        reads, is_lasting = [], True
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             clone = Path(scratch).resolve() / "clone" / checkout.root.name
             clone.parent.mkdir()
             for tag in tags:
                 if not (read := cache.get((slot, tag.name), (key, tag), _Read)):
-                    read = _read(tag, checkout, requests, clone)
-                    if read.catalog:
+                    if failure := check_out(checkout.root, tag, clone):
+                        read, is_lasting = _Read(problem=f"{_LEFT_OUT} {failure}"), False
+                    else:
+                        read = _read(tag, checkout, requests, clone)
                         cache.put((slot, tag.name), (key, tag), read)
-                if read.catalog:
-                    catalogs.append(unpack(read.catalog))
-                if read.problem:
-                    problems.setdefault(read.problem, []).append(tag.name)
-        known = pack(merge(catalogs[::-1])), problems
-        cache.put(slot, (key, tags), known)
+                reads.append(read)
+        problems: dict[str, list[str]] = {}
+        for tag, read in zip(tags, reads, strict=True):
+            if read.problem:
+                problems.setdefault(read.problem, []).append(tag.name)
+        known = pack(merge([unpack(r.catalog) for r in reversed(reads) if r.catalog])), problems
+        if is_lasting:
+            cache.put(slot, (key, tags), known)
     for problem, names in known[1].items():
-        report.note(f"At {some(names, 10)} of {library}, {problem}")
+        report.note(f"{library} at {some(names, 10)}: {problem}")
     return unpack(known[0])
 
 
 def _read(tag: Tag, checkout: Checkout, sources: Sequence[Request], clone: Path) -> _Read:
     """A tag's warnings are dropped, since nobody can correct a tag. Its gaps are still recorded."""
     requests, lacking = [], []
-    try:
-        check_out(checkout.root, tag, clone)
-        for source in sources:
-            path = source.path.resolve().relative_to(checkout.root)
-            if not (clone / path).exists():
-                lacking.append(path.as_posix())
-                continue
-            spec = replace(source.spec, target=str(clone / path), revision=tag.name)
-            spec = replace(spec, repository=spec.repository or checkout.url)
+    for source in sources:
+        path = source.path.resolve().relative_to(checkout.root)
+        spec = replace(source.spec, target=str(clone / path), revision=tag.name)
+        spec = replace(spec, repository=spec.repository or checkout.url)
+        if (clone / path).exists():
             requests.append(Request(spec, source.base, cache_folder=clone.parents[1] / "cache"))
-        absence = f"there is no {some(lacking)}"
-        if not requests:
-            return _Read(problem=f"{absence}, so the history leaves that out.")
+        else:
+            lacking.append(path.as_posix())
+    absence = f"There is no {some(lacking)}." if lacking else ""
+    if not requests:
+        return _Read(problem=f"{_LEFT_OUT} {absence}")
+    try:
         library = library_name(checkout)
         found = [as_release(run_source(request), library, tag.release) for request in requests]
         catalog = completed(merge(found), requests)
     except OpatlasError as error:
         cause = str(error).replace(f"{clone}/", "").replace(str(clone), ".")
-        return _Read(problem=f"the sources cannot be read, so the history leaves that out: {cause}")
-    if not lacking:
-        return _Read(pack(catalog))
-    gap = Unread(f"this release has no {some(lacking)}")  # the code may have been elsewhere
-    inspected = tuple(replace(build, unread=(*build.unread, gap)) for build in catalog.inspected)
-    return _Read(pack(replace(catalog, inspected=inspected)), f"{absence}. The rest was read.")
+        return _Read(problem=f"{_LEFT_OUT} {absence or cause}")
+    if lacking:  # the code may have been elsewhere, so a missing kernel is unknown
+        gap = Unread(f"this release has no {some(lacking)}")
+        inspected = (replace(build, unread=(*build.unread, gap)) for build in catalog.inspected)
+        catalog = replace(catalog, inspected=tuple(inspected))
+    return _Read(pack(catalog), absence and f"Read in part. {absence}")

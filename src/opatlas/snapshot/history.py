@@ -18,22 +18,33 @@ def refreshed(held: Catalog, fresh: Catalog, adds: bool = False) -> Refresh:
 
     def by_release(catalog: Catalog) -> dict[object, list[Inspection]]:
         """The builds that are part of no history are under `None`."""
-        found: dict[object, list[Inspection]] = {None: []}
+        found: dict[object, list[Inspection]] = {}
         for build in catalog.inspected:
             key = (build.lineage, build.version) if build.lineage in histories else None
             found.setdefault(key, []).append(build)
         return found
 
     old, new = by_release(held), by_release(fresh)
-    both = [key for key in new if key in old and (new[key] or not adds)]
-    results = [refreshed_release(part_of(held, old[key]), part_of(fresh, new[key])) for key in both]
-    added = part_of(fresh, [build for key in new if key not in both for build in new[key]])
-    past = part_of(held, [build for key in old if key not in both for build in old[key]])
+    results = []
+    for key in old | new:  # the file's order says which source wins
+        was, now = part_of(held, old.get(key, [])), part_of(fresh, new.get(key, []))
+        if key in old and (key in new or not (key or adds)):
+            results.append(refreshed_release(was, now))
+        else:
+            results.append(Refresh(was if key in old else now, [], []))
     kept = list(dict.fromkeys(text for result in results for text in result.kept))
     losses = list(dict.fromkeys(text for result in results for text in result.losses))
-    if not (kept or past.inspected):
+    if not kept and old.keys() <= new.keys():
         return Refresh(fresh, kept, losses)
-    return Refresh(merge([*(result.catalog for result in results), added, past]), kept, losses)
+    return Refresh(merge([result.catalog for result in results]), kept, losses)
+
+
+def missing_releases(held: Catalog, result: Catalog) -> list[str]:
+    """The releases that refreshing adds to a history."""
+    had = {(build.lineage, build.version) for build in held.inspected}
+    still = {b.lineage for b in result.inspected if b.version and (b.lineage, b.version) in had}
+    new = (b for b in result.inspected if b.lineage in still and (b.lineage, b.version) not in had)
+    return list(dict.fromkeys(build.name for build in new))
 
 
 def _with_working_tree(catalog: Catalog, other: Catalog) -> Catalog:

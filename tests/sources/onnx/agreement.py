@@ -23,13 +23,17 @@ from opatlas.snapshot.codec import read_snapshot, write_snapshot
 from tests.helpers import project
 
 OPEN_SESSIONS = """
-import sys, onnxruntime
+import sys, numpy, onnxruntime
 onnxruntime.set_default_logger_severity(4)
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
 for path in sys.stdin.read().splitlines():
     try:
-        onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        if "--run" in sys.argv:
+            types = {"tensor(float)": "float32", "tensor(int64)": "int64"}
+            inputs = session.get_inputs()
+            session.run(None, {x.name: numpy.ones(x.shape, types[x.type]) for x in inputs})
         print("error:", flush=True)
     except Exception as error:
         print("error:", ascii(str(error)), flush=True)
@@ -140,13 +144,13 @@ def backend_models():
         yield path.stem, onnx.load(path)
 
 
-def session_errors(paths, python):
-    """For each model, why no session opens; empty if one does."""
+def session_errors(paths, python, *flags):
+    """For each model, why no session opens; empty if one does. `--run` also runs it."""
     errors = []
     while len(errors) < len(paths):
         rest = "\n".join(map(str, paths[len(errors) :]))
         done = subprocess.run(
-            [python, "-c", OPEN_SESSIONS], input=rest, capture_output=True, encoding="utf-8"
+            [python, "-c", OPEN_SESSIONS, *flags], input=rest, capture_output=True, encoding="utf-8"
         )
         assert done.returncode <= 0, done.stderr
         lines = done.stdout.splitlines()

@@ -44,7 +44,9 @@ def _matmul_n_bits() -> OnnxSample:
         blocks = 256 // size
         return [(2, 256), w(4, blocks, size * bits // 8), w(4 * blocks)]
 
-    variants = [{"bits": bits, "inputs": inputs(bits, 32)} for bits in (2, 3, 5, 6, 7, 8)]
+    variants = [{"bits": bits, "inputs": inputs(bits, 32)} for bits in (2, 3, 5, 6, 7)]
+    # Release 1.22 takes 8 bits at only one accuracy level.
+    variants += [{"bits": 8, "accuracy_level": n, "inputs": inputs(8, 32)} for n in range(5)]
     variants += [{"block_size": size, "inputs": inputs(4, size)} for size in (16, 64, 128, 256)]
     return OnnxSample(*inputs(4, 32), K=256, N=4, bits=4, block_size=32, variants=variants)
 

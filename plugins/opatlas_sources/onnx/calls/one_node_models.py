@@ -57,6 +57,10 @@ class NodeCall(NamedTuple):
         found = {}
         for changes in self.sample.variants:
             names = [name for name in changes if name not in ("inputs", "outputs")]
+            # A version that lacks an attribute behaves as if it were 0.
+            names = [
+                name for name in names if name in self.task["attributes"] or changes[name] != 0
+            ]
             conditions = [
                 Condition("given", (name,))
                 if isinstance(changes[name], list)

@@ -218,6 +218,13 @@ def _outcome(call: NodeCall, provider: Provider) -> Result:
         )
         if (has_subgraph or call.has_neighbours) and "Identity" in str(error):
             return invalid(error)
+        if call.task["is_guessed"] and f"implementation for {call.task['name']}(" in str(error):
+            return {
+                "outcome": "refused",
+                "message": _words(error),
+                "stage": "load",
+                "is_valid": True,
+            }
         raise Refusal(
             _words(error), error.stage if isinstance(error, Refusal) else "load"
         ) from None

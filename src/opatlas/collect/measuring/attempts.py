@@ -45,6 +45,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True, gc=False):
     defaults: tuple[Condition, ...] = ()  # the conditions that hold if a caller sets nothing
     unusual: bool = False  # the call is an edge case
     fully_described: bool = False  # `conditions` lists every argument, relevant or not
+    is_valid: bool = False  # the call is known to be well formed, so its failure always counts
     stage: Stage = ""
     comparison: Comparison | None = None
 

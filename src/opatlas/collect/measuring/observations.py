@@ -21,7 +21,7 @@ def observations(attempts: list[Attempt], device: str) -> dict[str, tuple[Observ
     alike: dict[tuple[object, ...], list[Attempt]] = {}
     first_samples: dict[object, object] = {}
     for a in attempts:
-        counts = a.call in proven or (_refuses_a_value(a) and _place(a) in running)
+        counts = a.is_valid or a.call in proven or (_refuses_a_value(a) and _place(a) in running)
         if counts and a.outcome != "invalid" and a.device in ("", device):
             if first_samples.setdefault((a.operator, a.overload, a.version), a.sample) == a.sample:
                 a = replace(a, sample="")  # most calls use this sample, so its name is not stored
