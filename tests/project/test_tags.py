@@ -38,7 +38,7 @@ def wrapper(doc):
 def library(tmp_path):
     root = tmp_path / "checkout"
     steps = {
-        "v0.1": {"README": "", ".gitignore": "*.opatlas\n"},
+        "v0.1": {"r.csv": "operator,device,result\nrelu,XPU,pass\n", ".gitignore": "*.opatlas\n"},
         "v0.9": operator("relu", "CPU", "CUDA") | manifest(relu="CPU NPU") | wrapper("Old."),
         "v0.10": operator("gelu", "CPU")
         | {"ops.json": "{", "csrc/bad.cpp": "TORCH_LIBRARY(x, m) {"},
@@ -100,7 +100,7 @@ def test_a_bare_manifest_has_a_build_for_each_tag_that_can_be_read(library):
     assert not report.warnings
 
 
-@pytest.mark.parametrize("source", ["cpp:csrc", "manifest:ops.json"])
+@pytest.mark.parametrize("source", ["cpp:csrc", "manifest:ops.json", "cpp:csrc -s results:r.csv"])
 def test_a_history_is_added_to_and_never_loses_a_release(library, source):
     def collect(flags, name="h.opatlas"):
         result = opatlas(f"collect --strict -s {source} {flags} -o {name}", library)
@@ -121,6 +121,15 @@ def test_a_history_is_added_to_and_never_loses_a_release(library, source):
     assert (kernels(catalog)["gelu"], kernels(catalog, "0.11")["gelu"]) == ("CUDA", "CPU")
     collect("--published --release 'v0.1?'")
     assert "0.11" in releases(read_snapshot(library / "h.opatlas"))
+
+
+def test_a_manifest_outside_the_history_is_refreshed_as_usual(library, tmp_path):
+    for name, flag in (("old", "--release 0.9"), ("newer", "--release 0.11"), ("newest", "")):
+        write(tmp_path, manifest(**{name: "NPU"}))
+        line = f"collect -s cpp:csrc -s manifest:../ops.json {flag} -o h.opatlas"
+        assert opatlas(line, library).status == 0
+        found = kernels(read_snapshot(library / "h.opatlas"), "0.9")
+        assert found == {"relu": "CPU CUDA", name: "NPU"}
 
 
 def test_a_history_is_stale_when_it_lacks_a_tag(library):

@@ -110,12 +110,12 @@ def command(
     except KeyboardInterrupt:
         say("note", "Interrupted. Repeat the command to resume.")
         raise
+    adds = bool(click.get_current_context().params["releases"])
     if any(measurement.is_interrupted for measurement in measured.measurements):
-        is_saved = save_partial(measured.catalog, output, project.report, entries)
+        is_saved = save_partial(measured.catalog, output, project.report, entries, adds)
         written = f" {output} has what was measured so far." if is_saved else ""
         say("note", f"Interrupted.{written} Repeat the command to resume.")
         raise KeyboardInterrupt
-    adds = bool(click.get_current_context().params["releases"])
     catalog = save_snapshot(
         measured.catalog, output, project.report, sources=entries, replace_all=replace, adds=adds
     )

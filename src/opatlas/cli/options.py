@@ -52,7 +52,9 @@ def for_each_release(command: Callable[..., None]) -> Callable[..., None]:
             return command(project, replace=replace, **arguments)
         from opatlas.cli.console import progress
         from opatlas.project.releases import release_projects
+        from opatlas.snapshot.saving import check_output
 
+        check_output(arguments["output"])
         with progress("Reading the releases") as show:
             named = getattr(project, "replaced_by", None) or project
             projects = list(release_projects(named, releases, show))

@@ -37,49 +37,51 @@ def with_builds(catalog: Catalog) -> Catalog:
     return Catalog(operators, inspected, catalog.tiers)
 
 
+def bare_domains(catalog: Catalog) -> tuple[str, ...]:
+    """Those with facts that name no build, as from a manifest without `inspected`."""
+    lists = ((op.domain, getattr(op, field)) for op in catalog.operators for field in FACT_FIELDS)
+    return tuple(sorted({domain for domain, facts in lists if not all(f.builds for f in facts)}))
+
+
+def with_declared_build(catalog: Catalog, name: str) -> Catalog:
+    """Give a build to the facts that name none."""
+    build = Inspection(name, domains=bare_domains(catalog), evidence="declared")
+    inspected = (*catalog.inspected, build) if build.domains else catalog.inspected
+    return with_builds(replace(catalog, inspected=inspected))
+
+
 def as_release(
-    catalog: Catalog,
-    library: str,
-    version: Release,
-    is_own: Callable[[Inspection], bool] = lambda build: True,
+    catalog: Catalog, library: str, version: Release, only: Sequence[Inspection] | None = None
 ) -> Catalog:
-    """Make builds a library's release. Facts without a build, as in a bare manifest, get one."""
-    bare = {
-        operator.domain
-        for operator in catalog.operators
-        for field in FACT_FIELDS
-        if not all(fact.builds for fact in getattr(operator, field))
-    }
-    if bare:
-        build = Inspection(library, domains=tuple(sorted(bare)), evidence="declared")
-        catalog = with_builds(replace(catalog, inspected=(*catalog.inspected, build)))
+    """Make all of a catalogue, or `only` some of its builds, a release of a library."""
+    if only is None:
+        catalog = with_declared_build(catalog, library)
     inspected, ids = [], {}
-    for old in catalog.inspected:
-        new = replace(old, library=library, version=version) if is_own(old) else old
-        ids[old.id] = old.id if new == old else _id(new)
-        inspected.append(replace(new, id=ids[old.id]))
-    operators = (_with_ids(operator, ids) for operator in catalog.operators)
+    for build in catalog.inspected:
+        is_own = only is None or build in only
+        new = replace(build, library=library, version=version) if is_own else build
+        ids[build.id] = _id(new) if is_own else build.id
+        inspected.append(replace(new, id=ids[build.id]))
+    operators = (_with_ids(operator, ids, with_bare=True) for operator in catalog.operators)
     return Catalog(tuple(operators), tuple(inspected), catalog.tiers)
 
 
-def part_of(catalog: Catalog, builds: Sequence[Inspection]) -> Catalog:
-    """What some of a catalogue's builds report, and the facts that name no build."""
-    if len(builds) == len(catalog.inspected):
-        return catalog
+def part_of(catalog: Catalog, builds: Sequence[Inspection], with_bare: bool) -> Catalog:
+    """What some of a catalogue's builds report, with or without the facts that name no build."""
     ids = {build.id: build.id for build in builds}
-    operators = (_with_ids(operator, ids) for operator in catalog.operators)
+    operators = (_with_ids(operator, ids, with_bare) for operator in catalog.operators)
     reported = (op for op in operators if any(getattr(op, field) for field in FACT_FIELDS))
     return Catalog(tuple(reported), tuple(builds), catalog.tiers)
 
 
-def _with_ids(operator: Operator, ids: dict[str, str]) -> Operator:
+def _with_ids(operator: Operator, ids: dict[str, str], with_bare: bool) -> Operator:
     """Rename the builds of each fact. A fact is dropped if `ids` has none of its builds."""
     renamed = cache(lambda builds: tuple(ids[name] for name in builds if name in ids))
     facts = {
         field: tuple(
             replace(fact, builds=renamed(fact.builds))
             for fact in getattr(operator, field)
-            if renamed(fact.builds) or not fact.builds
+            if renamed(fact.builds) or (with_bare and not fact.builds)
         )
         for field in FACT_FIELDS
     }

@@ -27,10 +27,10 @@ class _Read(Struct):
 
 def repository_of(request: Request) -> Checkout | None:
     """The git checkout that holds a source's target, if it is a path that can have a history."""
-    if not request.spec.target or request.spec.kind in ("snapshot", "results"):
+    if not request.spec.target or request.spec.kind == "snapshot":
         return None
     try:
-        path = request.path
+        path = request.path.resolve()
     except OpatlasError:
         return None
     checkout = request.checkout(path if path.is_dir() else path.parent)
@@ -80,7 +80,7 @@ def tagged_history(checkout: Checkout, requests: Sequence[Request], report: Repo
 
 def _read(tag: Tag, checkout: Checkout, sources: Sequence[Request], clone: Path) -> _Read:
     """A tag's warnings are dropped, since nobody can correct a tag. Its gaps are still recorded."""
-    requests, lacking = [], []
+    requests, lacking = [], {}
     for source in sources:
         path = source.path.resolve().relative_to(checkout.root)
         spec = replace(source.spec, target=str(clone / path), revision=tag.name)
@@ -88,8 +88,8 @@ def _read(tag: Tag, checkout: Checkout, sources: Sequence[Request], clone: Path)
         if (clone / path).exists():
             requests.append(Request(spec, source.base, cache_folder=clone.parents[1] / "cache"))
         else:
-            lacking.append(path.as_posix())
-    absence = f"There is no {some(lacking)}." if lacking else ""
+            lacking[path.as_posix()] = source
+    absence = f"There is no {some(list(lacking))}." if lacking else ""
     if not requests:
         return _Read(problem=f"{_LEFT_OUT} {absence}")
     try:
@@ -99,8 +99,9 @@ def _read(tag: Tag, checkout: Checkout, sources: Sequence[Request], clone: Path)
     except OpatlasError as error:
         cause = str(error).replace(f"{clone}/", "").replace(str(clone), ".")
         return _Read(problem=f"{_LEFT_OUT} {absence or cause}")
-    if lacking:  # the code may have been elsewhere, so a missing kernel is unknown
-        gap = Unread(f"this release has no {some(lacking)}")
+    # Code may have been elsewhere, so a kernel that is not found is unknown.
+    if any(source.source.evidence == "source" for source in lacking.values()):
+        gap = Unread(f"this release has no {some(list(lacking))}")
         inspected = (replace(build, unread=(*build.unread, gap)) for build in catalog.inspected)
         catalog = replace(catalog, inspected=tuple(inspected))
     return _Read(pack(catalog), absence and f"Read in part. {absence}")

@@ -2,7 +2,7 @@
 
 from opatlas.catalog.merge import merge
 from opatlas.model import UNRELEASED, Catalog, Inspection
-from opatlas.model.builds import as_release, part_of
+from opatlas.model.builds import as_release, bare_domains, part_of, with_declared_build
 from opatlas.snapshot.refreshing import Refresh, refreshed_release
 
 
@@ -22,12 +22,13 @@ def refreshed(held: Catalog, fresh: Catalog, adds: bool = False) -> Refresh:
         for build in catalog.inspected:
             key = (build.lineage, build.version) if build.lineage in histories else None
             found.setdefault(key, []).append(build)
-        return found
+        return found | {None: found.get(None, [])} if bare_domains(catalog) else found
 
     old, new = by_release(held), by_release(fresh)
     results = []
     for key in old | new:  # the file's order says which source wins
-        was, now = part_of(held, old.get(key, [])), part_of(fresh, new.get(key, []))
+        was = part_of(held, old.get(key, []), with_bare=not key)
+        now = part_of(fresh, new.get(key, []), with_bare=not key)
         if key in old and (key in new or not (key or adds)):
             results.append(refreshed_release(was, now))
         else:
@@ -50,13 +51,16 @@ def missing_releases(held: Catalog, result: Catalog) -> list[str]:
 def _with_working_tree(catalog: Catalog, other: Catalog) -> Catalog:
     """Sources that were read without their tags are the working tree of the other's library."""
     named = {build.library for build in catalog.inspected}
-    trees = {b.repository: b.library for b in other.inspected if b.version == UNRELEASED}
-    for repository, library in trees.items():
-
-        def is_own(build: Inspection, repository: str = repository) -> bool:
-            is_read = build.evidence in ("source", "declared") and not build.library
-            return is_read and build.repository == repository
-
-        if library not in named:
-            catalog = as_release(catalog, library, UNRELEASED, is_own)
+    trees = [b for b in other.inspected if b.version == UNRELEASED and b.library not in named]
+    for library in sorted({build.library for build in trees}):
+        origins = {_origin(build) for build in trees if build.library == library}
+        if ("declared", "", library) in origins:
+            catalog = with_declared_build(catalog, library)
+        own = [b for b in catalog.inspected if not b.library and _origin(b) in origins]
+        catalog = as_release(catalog, library, UNRELEASED, own)
     return catalog
+
+
+def _origin(build: Inspection) -> tuple[str, str, str]:
+    """A tree is the same one even if it now registers operators with another framework."""
+    return build.evidence, build.repository, "" if build.evidence == "source" else build.framework

@@ -74,7 +74,7 @@ def save_snapshot(
 
 
 def save_partial(
-    catalog: Catalog, output: Path, report: Report, sources: Iterable[SourceEntry]
+    catalog: Catalog, output: Path, report: Report, sources: Iterable[SourceEntry], adds: bool
 ) -> bool:
     """Save an interrupted measurement, unless the file has more of it. Return whether it did."""
     devices = {
@@ -86,7 +86,7 @@ def save_partial(
 
     with suppress(OpatlasError):
         if not output.exists() or calls(read_snapshot(output)) < calls(catalog):
-            save_snapshot(catalog, output, report, sources=sources)
+            save_snapshot(catalog, output, report, sources=sources, adds=adds)
             return True
     return False
 
