@@ -140,6 +140,61 @@ def test_diff_compares_two_releases_of_one_history_for_a_model(folder):
     assert run("diff all.opatlas --release 1.10", folder).status == 2
 
 
+def test_a_history_does_not_differ_from_its_newest_release(folder):
+    run(f"collect {ALL} -o all.opatlas", folder)
+    for sides in (f"all.opatlas {SOURCES[-1]}", f"{SOURCES[-1]} all.opatlas"):
+        assert run(f"diff {sides} --fail-on any", folder).status == 0
+    assert "The operator was removed" in run(f"diff {SOURCES[0]} all.opatlas", folder).out
+
+
+def test_a_call_that_ran_is_no_change_when_a_later_release_shows_its_cast(tmp_path):
+    call = {"device": "CPU", "outcome": "ran", "types": {"T": "float16"}, "version": 13}
+    allowed = [{"name": "T", "types": ["float16", "float32"]}]
+    new = operator("Neg", "float32", type_constraints=allowed, observations=[call])
+    build = {"framework": "onnxruntime", "measured": ["CPU"], "hardware": "x86"}
+    sides = {
+        "old": (build, new | {"implementations": []}),
+        "new": (build | {"devices": ["CPU"]}, new),
+    }
+    for name, (seen, own) in sides.items():
+        write(tmp_path, {f"{name}.json": json.dumps({"inspected": [seen], "operators": [own]})})
+    assert ": cast" in run("support -s manifest:new.json Neg --type float16", tmp_path).out
+    assert "cast" not in run("diff manifest:old.json manifest:new.json", tmp_path).out
+
+
+def beside(folder, build, *operators):
+    write(folder, {"more.json": json.dumps({"inspected": [build], "operators": operators})})
+    return f"{ALL} -s manifest:more.json"
+
+
+@pytest.fixture
+def with_old_cuda(folder):
+    kernel = {"device": "CUDA", "versions": "13+", "types": {"T": ["float32"]}}
+    build = {"framework": "onnxruntime", "version": "1.10.0", "devices": ["CPU", "CUDA"]}
+    return beside(folder, build, operator("Fused", implementations=[kernel]))
+
+
+def test_a_model_does_not_fall_back_from_one_release_to_another(folder, with_old_cuda):
+    save_model(folder, "Neg", "INT16")
+    done = run(f"check-model {with_old_cuda} --device CUDA,CPU m.onnx", folder)
+    assert done.status == 1 and "this answer is for release 1.10.0" in done.out
+
+
+def test_a_release_that_was_read_without_a_device_denies_nothing_there(folder, with_old_cuda):
+    question = f"support {with_old_cuda} Fused --device CUDA"
+    assert "this answer is for release 1.10.0" in run(question, folder).out
+    assert json.loads(run(f"{question} --release 1.14 --json", folder).out)["status"] == "unknown"
+
+
+def test_a_release_is_the_runtimes_and_not_the_specifications(folder):
+    specified = operator("Neg", implementations=[])
+    sources = beside(folder, {"framework": "onnx", "version": "1.10.2"}, specified)
+    question = f"support {sources} Neg --device CPU --type int16 --json --release"
+    said = json.loads(run(f"{question} 1.10", folder).out)
+    assert (said["status"], said["release"]) == ("no-kernel", "1.10.0")
+    assert run(f"{question} 1.10.2", folder).status == 2
+
+
 def test_show_gives_a_releases_own_interface(folder):
     assert "axis=0" in run(f"show {ALL} Neg --release 1.10.0", folder).out
     assert "axis=1" in run(f"show {ALL} Neg", folder).out

@@ -22,12 +22,11 @@ from opatlas.plumbing.errors import Report
 def choose(merged: Catalog, release: Release = "", report: Report | None = None) -> Catalog:
     """The facts of the builds that answer, with one schema for each version and overload.
 
-    With `release`, the operators that only other releases have are left out.
+    The operators that only other releases have are left out.
     """
     choice = Choice(merged, release, report=report)
-    if not release:
-        return choice.catalog
-    operators = tuple(choice.operator(op) for op in merged.operators if choice.has(builds_of(op)))
+    choice.note_lost_measurements()
+    operators = tuple(choice.operator(op) for op in merged.operators if choice.keeps(op))
     return Catalog(operators, choice.inspected, merged.tiers)
 
 
@@ -62,13 +61,26 @@ class Choice:
 
     @cached_property
     def catalog(self) -> Catalog:
-        self._note_lost_measurements(self.inspected)
+        """Unlike the result of `choose`, it keeps removed operators, which still get a page."""
+        self.note_lost_measurements()
         operators = tuple(map(self.operator, self._merged.operators))
         return Catalog(operators, self.inspected, self._merged.tiers)
 
     def has(self, lists: Collection[Builds]) -> bool:
         """False if only other releases than the one asked for reported facts with these builds."""
         return not (lists and all(map(self._is_of_others, lists)))
+
+    def keeps(self, merged: Operator) -> bool:
+        """False if an operator is only in releases that do not answer, as a removed one is."""
+        lists = builds_of(merged)
+        if self._pinned or not (lists and all(lists) and self._builds):
+            return self.has(lists)
+        # In a catalogue that was chosen before, facts may name builds that it no longer has.
+        known = (name for builds in lists for name in builds if name in self._builds)
+        if any(self._answers(name, merged.domain, "") for name in known):
+            return True
+        chosen = self._chosen_facts(merged)
+        return bool(chosen.implementations or chosen.observations)
 
     def operator(self, merged: Operator) -> Operator:
         operator = self._chosen_facts(merged) if self.has_history or self._narrowed else merged
@@ -175,8 +187,8 @@ class Choice:
             return replace(build, devices=devices, measured=measured)
         return None
 
-    def _note_lost_measurements(self, chosen: Sequence[Inspection]) -> None:
-        still = {device for build in chosen for device in build.measured}
+    def note_lost_measurements(self) -> None:
+        still = {device for build in self.inspected for device in build.measured}
         lost = {device for build in self._merged.inspected for device in build.measured} - still
         if lost and not self._pinned:
             self._report.note(

@@ -55,8 +55,16 @@ class History:
         self.builds = cache(self._builds_of)
 
     def find(self, word: str) -> Release:
-        """The release that a user means. `1.20` means the newest of 1.20.0, 1.20.1 and so on."""
-        known = self.all_releases
+        """The release that a user means. `1.20` means the newest of 1.20.0, 1.20.1 and so on.
+
+        A specification's releases count only if no runtime has several for the same domain.
+        """
+        builds = [build for build in self.merged.catalog.inspected if build.version]
+        domains = {domain for build in builds for domain in build.domains or [""]}
+        with_history = {name for domain in domains for name in self.releases([domain])}
+        runtimes = {b.version for b in builds if b.devices or b.measured or b.library}
+        meant = with_history | runtimes if with_history else self.all_releases
+        known = sorted(meant, key=release_key)
         bare = word.strip().lower().removeprefix("v")
         exact = [name for name in known if name == word or name.lower().removeprefix("v") == bare]
         if found := exact or [name for name in known if name.startswith(f"{bare}.")]:

@@ -8,7 +8,7 @@ from opatlas.catalog.support import Model, Support
 from opatlas.catalog.support.check_model import Outcome, ReleaseOutcome, judge_model
 from opatlas.catalog.support.model_reader import read_model
 from opatlas.catalog.support.spelling import find_devices, find_setup
-from opatlas.model import replace
+from opatlas.model import release_key, replace
 
 
 def check_releases(name: str, history: History, device: str, release: str = "") -> Outcome:
@@ -28,6 +28,11 @@ def check_releases(name: str, history: History, device: str, release: str = "") 
             models.append((schemas, read_model(Path(name), other)))
         return next(found for known, found in models if known == schemas)
 
+    # One process runs one release, so an old CUDA build cannot fall back to a new CPU build.
+    if len({answering_release(support, domains, each) for each in devices}) > 1 and not release:
+        known = ({name for d in domains for name in history.builds(d, each)} for each in devices)
+        if shared := set.intersection(*known):
+            support = history.at(max(shared, key=release_key), setup)
     releases = []
     for each in history.releases(domains, devices[0]):
         other = history.at(each, setup)
@@ -36,7 +41,7 @@ def check_releases(name: str, history: History, device: str, release: str = "") 
         releases.append(ReleaseOutcome(each, said.supported, blocker))
     start = since([(each.version, bool(each.supported)) for each in releases])
     return replace(
-        judge_model(name, model, support, devices),
+        judge_model(name, model_for(support), support, devices),
         release=answering_release(support, domains, devices[0]),
         since=start and start.release,
         releases=tuple(releases),

@@ -65,7 +65,11 @@ def command(
     if outcomes and as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(outcomes)))
     elif outcomes:
-        page(printable("\n".join(line for each in outcomes for line in _lines(each, support))))
+        lines = []
+        for outcome in outcomes:
+            lines += _lines(outcome, support)
+            lines += _release_lines(outcome) if history.choice("").has_history else ()
+        page(printable("\n".join(lines)))
     for message in errors:
         say("error", message)
     if errors or not all(outcome.supported for outcome in outcomes):
@@ -98,7 +102,7 @@ def _lines(outcome: "Outcome", support: "Support") -> list[str]:
             lines.append(f"    and {more} more; --json names them all")
     if outcome.supported is None and (remedy := _remedy(outcome, support)):
         lines.append(f"  {remedy}")
-    return lines + _release_lines(outcome) if outcome.releases else lines
+    return lines
 
 
 def _release_lines(outcome: "Outcome") -> list[str]:

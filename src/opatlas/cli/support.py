@@ -48,10 +48,10 @@ def command(
     import msgspec
 
     from opatlas.catalog.queries import support
+    from opatlas.catalog.release_answers import answering_release
 
-    found = support(
-        project.reference(), name, device, version=version, types=types, release=release
-    )
+    reference = project.reference()
+    found = support(reference, name, device, version=version, types=types, release=release)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:
@@ -62,6 +62,9 @@ def command(
             lines += [*answer_lines(subject, first), *_other_overloads(first, others)]
             if place == found.device and found.releases:
                 lines += release_lines(found)
+            elif reference.has_history and not release:
+                own = answering_release(reference.support, [found.domain], place)
+                lines += [f"  this answer is for release {own}"] if own else ()
         page(printable("\n".join(lines)))
 
 

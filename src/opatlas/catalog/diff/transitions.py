@@ -28,7 +28,7 @@ class State(Enum):
     NOT_COMPARED = "is no longer compared with a reference", "was not compared with a reference"
 
 
-_RUNNING = {State.NATIVE, State.CAST, State.FUNCTION}
+RUNNING = {State.NATIVE, State.CAST, State.FUNCTION}
 _FAILING = {State.ABSENT, State.CRASHES}
 _RESULTS = {
     Result.NOT_COMPARED: State.NOT_COMPARED,
@@ -65,7 +65,7 @@ def _of_status(before: Verdict, after: Verdict, engine: str) -> Transition | Non
     was, now = state(before, engine), state(after, engine)
     if has_stopped_running(before, after):
         return Transition("removed", was, State.NONE_RAN, True)
-    if was is now and was not in _RUNNING:
+    if was is now and was not in RUNNING:
         return None
     if was is State.UNKNOWN or was in _FAILING:
         if now is State.UNKNOWN or (was is State.UNKNOWN and now in _FAILING):
@@ -74,14 +74,14 @@ def _of_status(before: Verdict, after: Verdict, engine: str) -> Transition | Non
     if now in _FAILING or now is State.UNKNOWN:
         is_untested = now is State.UNKNOWN and before.evidence == "measured"
         return Transition("removed", was, now, not is_untested)
-    if State.UNTYPED in (was, now) and {was, now} & _RUNNING:
+    if State.UNTYPED in (was, now) and {was, now} & RUNNING:
         return None  # only what is known of the kernel has changed
-    if was in _RUNNING and now in _RUNNING and (old := _needs(before)) != (new := _needs(after)):
+    if was in RUNNING and now in RUNNING and (old := _needs(before)) != (new := _needs(after)):
         is_narrower = not all(any(_is_met(need, by) for need in new) for by in old)
         return Transition("changed", was, now, is_narrower, str(Needs(new)) or "nothing more")
     if was is now:
         return None
-    return Transition("changed", was, now, was in _RUNNING and now is State.PARTIAL)
+    return Transition("changed", was, now, was in RUNNING and now is State.PARTIAL)
 
 
 def has_stopped_running(before: Verdict, after: Verdict) -> bool:

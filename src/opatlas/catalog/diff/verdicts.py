@@ -5,7 +5,13 @@ from itertools import product
 
 from opatlas.catalog.diff.cells import Cell, Overlay, TooManyCells
 from opatlas.catalog.diff.change import Change, Combination, spelled
-from opatlas.catalog.diff.transitions import State, Transition, has_stopped_running, transitions
+from opatlas.catalog.diff.transitions import (
+    RUNNING,
+    State,
+    Transition,
+    has_stopped_running,
+    transitions,
+)
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import Box, Coverage, joined
@@ -72,7 +78,7 @@ def _at_version(old: Target, new: Target, before: Coverage, after: Coverage) -> 
     groups: dict[tuple[Transition, Evidence], list[Box]] = {}
     for cell in cells:
         for step in transitions(cell.before, cell.after, old.engine):
-            if _is_own(step, old, new):
+            if _is_own(step, old, new) and not _is_only_better_known(step, cell, old, new):
                 groups.setdefault((step, _evidence(cell)), []).append(cell.box)
     had = _has_kernel(old) and not is_new
     stated = old.kernels.listed.keys() | new.kernels.listed.keys()
@@ -117,6 +123,13 @@ def _is_own(step: Transition, old: Target, new: Target) -> bool:
     is_shared = State.COMPOSITE in (step.before, step.after) and step.kind != "changed"
     has_changed = old.candidates.is_composite != new.candidates.is_composite
     return not (old.device and is_shared and has_changed)
+
+
+def _is_only_better_known(step: Transition, cell: Cell, old: Target, new: Target) -> bool:
+    """A call shows that an operator runs, but only a list of kernels shows a cast or a function."""
+    unlisted = [v for v, of in ((cell.before, old), (cell.after, new)) if not of.is_seen_in_full]
+    is_call_alone = any(v.evidence == "measured" and v.status == "native" for v in unlisted)
+    return is_call_alone and not step.needs and {step.before, step.after} <= RUNNING
 
 
 def _evidence(cell: Cell) -> Evidence:

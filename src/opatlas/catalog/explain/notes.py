@@ -58,7 +58,7 @@ def outlook(
     elif failing := next(_still_failing(complaint, subject), ""):
         yield f"An ordinary call runs, but {release} gave this error too, for {failing}."
     else:
-        unlike = ", or a call unlike those that were measured" * (top.evidence == "measured")
+        unlike = ", or a call unlike those that were measured" if top.evidence == "measured" else ""
         yield f"It runs in {release}: suspect an older release or another build{unlike}."
 
 

@@ -117,7 +117,9 @@ class Inspected:
                 found.setdefault(setup, set()).add(build.id)
         return dict(sorted(found.items()))
 
-    def lacking(self, operator: Operator, runtime: Runtime | None) -> Inspection | None:
+    def lacking(
+        self, operator: Operator, runtime: Runtime | None, device: str
+    ) -> Inspection | None:
         """The build that answers, if only other releases of it have the operator."""
         # A library's release lacks the operator on every device, also on those that it never lists.
         runtime = runtime or next(
@@ -131,7 +133,12 @@ class Inspected:
         )
         is_gone = all(fact.builds and current.isdisjoint(fact.builds) for fact in facts)
         is_unread = is_gone and any(gap.may_concern(operator, "") for gap in runtime.build.unread)
-        return runtime.build if is_gone and not is_unread else None
+        if not is_gone or is_unread:
+            return None
+        # A build without the device also lacks the operators that exist only for that device.
+        build = runtime.build
+        is_unseen = build.devices and device not in (*build.devices, *build.measured)
+        return None if is_unseen and not build.library and device in self.devices else build
 
     def _current_builds(self, runtime: Runtime) -> set[str]:
         """The ids of all builds but the earlier releases of a runtime."""

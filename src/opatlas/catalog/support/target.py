@@ -64,7 +64,7 @@ class Target(TargetFacts):
             return self.invalid(
                 Why.NOT_YET(operator.name, since), Caveat(Limit.NOT_YET, str(since))
             )
-        if lacking := self.support.inspected.lacking(operator, runtime):
+        if lacking := self.support.inspected.lacking(operator, runtime, self.device):
             return Verdict("no-kernel", Why.REMOVED(lacking.name, operator.name), lacking.evidence)
         if runtime and (cause := runtime.refusal(version)):
             return self.no_kernel(cause)
