@@ -132,7 +132,7 @@ def main(sources):
         with chromium() as browser, serving(folder / "site") as address:
             keys = _each_key(browser, f"{address}operators/", KEYS)
             grid = _each_key(
-                browser, f"{address}operators/support/", KEYS + CHOICES * (not sources)
+                browser, f"{address}operators/support/", KEYS if sources else KEYS + CHOICES
             )
             search = _medians([search_ready(browser, address) for _ in range(RUNS)])
             front_page = _medians(

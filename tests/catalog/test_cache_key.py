@@ -55,7 +55,7 @@ OTHER_KERNELS = {
 
 
 class Rules(RuntimeRules):
-    """Each method goes by something that a likeness does not hold."""
+    """Each method goes by something that a cache key does not hold."""
 
     def serves(self, versions, schemas, schema, version):
         return schema.doc != "unserved"
@@ -156,7 +156,7 @@ def test_a_shared_summary_is_that_of_each_operator(kinds, monkeypatch):
         Inspection("acme", "1", "", ("CPU",), ("with opsets",), opsets=(Opset("with opsets", 2),)),
     )
     *shared, count = outputs(Catalog(tuple(operators), seen))
-    monkeypatch.setattr(summary, "likeness", lambda *arguments: None)
+    monkeypatch.setattr(summary, "cache_key", lambda *arguments: None)
     *alone, _ = outputs(Catalog(tuple(operators), seen))
     assert shared == alone
     assert count < len(operators)

@@ -112,9 +112,8 @@ def test_where_a_node_goes(model, node, devices, supported, status):
     outcome = opatlas.check_model(Reference(catalog()), model(f"y = acme.{node}(x)"), devices)
     assert (outcome.supported, outcome.nodes) == (supported, {status: 1})
     assert len(outcome.blockers) == (not supported)
-    assert [node.device for node in outcome.fallbacks] == ["CPU"] * bool(
-        supported and status != "native"
-    )
+    falls_back = supported and status != "native"
+    assert [node.device for node in outcome.fallbacks] == (["CPU"] if falls_back else [])
 
 
 @pytest.mark.parametrize(

@@ -239,7 +239,7 @@ def test_a_file_that_the_repository_lacks_is_named_to_the_owner_alone(tmp_path, 
 
     schemas = "".join(f'm.def("{name}(Tensor x) -> Tensor");' for name in ("scale", "shift"))
     files = {"csrc/ops.cpp": f"TORCH_LIBRARY(acme, m) {{ {schemas} }}\n{kernels('scale')}"}
-    files[".gitignore"] = f"{MARK}*" * (how == "ignored")
+    files[".gitignore"] = f"{MARK}*" if how == "ignored" else ""
     folder = make_site(tmp_path / "project", options={"sources": ["cpp:csrc"]}, files=files)
     git(folder, "init")
     private = folder / "csrc" / MARK

@@ -39,7 +39,7 @@ class Article(HTMLParser):
             start = dict(attributes).get("start")
             self.numbers.append(map(str, count(int(start))) if start else repeat(""))
         self.text += next(self.numbers[-1]) if tag == "li" else ""
-        self.text += FORMULA * (tag == "math")
+        self.text += FORMULA if tag == "math" else ""
         if is_control or tag in ("script", "math") or tag in self.hidden[-1:]:
             self.hidden.append(tag)
 

@@ -90,10 +90,12 @@ def _class(kind):
     shown = [text for name, text in found if name == "__init__" or not name.startswith("_")]
     bases = [base.id for base in node.bases if getattr(base, "id", "") in ("Answer", "Exception")]
     head = f"class {node.name}({', '.join(bases)}):".replace("()", "")
-    doc = lines[node.body[0].lineno - 1 : node.body[0].end_lineno] * bool(ast.get_docstring(node))
+    doc = (
+        lines[node.body[0].lineno - 1 : node.body[0].end_lineno] if ast.get_docstring(node) else []
+    )
     fields = [line for text in shown if text[0] for line in text]
     methods = [line for text in shown if not text[0] for line in text]
-    body = [*doc, *[""] * bool(doc and fields), *fields, *methods]
+    body = [*doc, *([""] if doc and fields else []), *fields, *methods]
     return [head, *(body or ["    ..."])]
 
 

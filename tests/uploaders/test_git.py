@@ -237,7 +237,7 @@ def test_jekyll_is_switched_off_unless_the_branch_needs_it(work, earlier, target
     report = Report()
     upload(work, {"index.html": b"1", "__and__/index.html": b"1"}, target, report=report)
     assert (".nojekyll" in tree(work)) == added
-    assert ["__and__" in warning for warning in report.warnings] == [True] * (not added)
+    assert ["__and__" in warning for warning in report.warnings] == ([] if added else [True])
 
 
 @pytest.mark.parametrize("message", [[], ["-m", "Docs"]])

@@ -21,7 +21,7 @@ SIZE_LIMIT = 16 * MEGABYTE
 _BINARY = re.compile(rb"\n[^\x00-\x08\x0b\x0e-\x1f]*+.")
 
 
-class Record(NamedTuple):
+class DefRecord(NamedTuple):
     kind: str  # "OpDef", "ApiDef" or "KernelDef"
     message: Any
     path: Path
@@ -32,12 +32,12 @@ class Record(NamedTuple):
         return _place(self.path, self.line)
 
 
-def read_records(path: Path) -> list[Record]:
+def read_records(path: Path) -> list[DefRecord]:
     data = read_bytes(path, SIZE_LIMIT)
     parsed, lines = (_binary(data, path), []) if _BINARY.match(data) else _text(path)
     messages = [message for _, items in parsed.ListFields() for message in items]
     return [
-        Record(message.DESCRIPTOR.name, message, path, lines[index] if lines else None)
+        DefRecord(message.DESCRIPTOR.name, message, path, lines[index] if lines else None)
         for index, message in enumerate(messages)
     ]
 

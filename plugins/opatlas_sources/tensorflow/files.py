@@ -8,7 +8,7 @@ from opatlas import OpatlasError
 from opatlas.collect import Request, Source, shown, stamp
 from opatlas.model import Catalog, Inspection, Operator
 from opatlas_sources.tensorflow.convert import ALL_TIERS, api_operator, op_operator
-from opatlas_sources.tensorflow.def_files import Record, read_records
+from opatlas_sources.tensorflow.def_files import DefRecord, read_records
 from opatlas_sources.tensorflow.kernels import kernel_operators
 from opatlas_sources.tensorflow.validate import validate
 
@@ -63,8 +63,8 @@ def _files(target: Path) -> list[Path]:
     return sorted(found)
 
 
-def _operators(records: list[Record]) -> _Result:
-    ops: dict[str, Record] = {}
+def _operators(records: list[DefRecord]) -> _Result:
+    ops: dict[str, DefRecord] = {}
     apis: dict[str, Any] = {}
     kernels, warnings = [], []
     for record in records:
@@ -92,7 +92,7 @@ def _operators(records: list[Record]) -> _Result:
     return _Result(operators, warnings)
 
 
-def _check(record: Record) -> None:
+def _check(record: DefRecord) -> None:
     message = record.message
     try:
         if record.kind == "OpDef":

@@ -46,7 +46,7 @@ class Choice:
         dated = [build for build in merged.inspected if build.version]
         # A specification may have a release of the same name as the runtime that was meant.
         named = [build for build in dated if build.version == release]
-        self._pinned = {b.lineage for b in [b for b in named if b.devices or b.measured] or named}
+        self._pinned = {b.lineage for b in [b for b in named if b.known_devices] or named}
         pinned = (build for build in dated if build.lineage in self._pinned)
         self._other_releases = {build.id for build in pinned if build.version != release}
         self._narrowed = {d for b in merged.inspected if b.setup == setup != "" for d in b.measured}
@@ -153,11 +153,11 @@ class Choice:
 
     def _replaces(self, new: Inspection, old: Inspection, device: str) -> bool:
         """Whether a newer build knows a device at least as well as an older one does."""
-        if device in new.devices or device in new.measured:
+        if device in new.known_devices:
             return True
         if new.library or new.build == old.build == SOURCE_TREE:  # it shows all of its devices
             return True
-        if new.evidence == "measured" or device in old.devices or device in old.measured:
+        if new.evidence == "measured" or device in old.known_devices:
             return False
         return not device or (new.id, device) in self._partly_seen
 

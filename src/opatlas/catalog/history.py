@@ -62,7 +62,7 @@ class History:
         builds = [build for build in self.merged.catalog.inspected if build.version]
         domains = {domain for build in builds for domain in build.domains or [""]}
         with_history = {name for domain in domains for name in self.releases([domain])}
-        runtimes = {b.version for b in builds if b.devices or b.measured or b.library}
+        runtimes = {b.version for b in builds if b.known_devices or b.library}
         meant = with_history | runtimes if with_history else self.all_releases
         known = sorted(meant, key=release_key)
         bare = word.strip().lower().removeprefix("v")
@@ -93,7 +93,7 @@ class History:
                 for name, builds in releases.items()
                 if (own := [build for build in builds if _knows(build, domain, device)])
             }
-            has_devices = any(b.devices or b.measured for of in fitting.values() for b in of)
+            has_devices = any(b.known_devices for of in fitting.values() for b in of)
             found.append((len(fitting) > 1, has_devices, fitting))
         return max(found, key=lambda each: each[:2])[2] if found else {}
 
@@ -140,6 +140,6 @@ class History:
 
 def _knows(build: Inspection, domain: str, device: str) -> bool:
     """A tree, or a build that names no device, shows every device that it has."""
-    is_whole = build.build == SOURCE_TREE or build.library or not (build.devices or build.measured)
-    has_device = not device or is_whole or device in build.devices or device in build.measured
+    is_whole = build.build == SOURCE_TREE or build.library or not build.known_devices
+    has_device = not device or is_whole or device in build.known_devices
     return bool(has_device and (build.covers(domain) or build.library))

@@ -70,7 +70,7 @@ class _Known:
         self._ranks: dict[tuple[str, str], tuple[bool, int]] = {}
         devices: set[str] = set()
         for catalog in catalogs:
-            devices.update(*((*seen.devices, *seen.measured) for seen in catalog.inspected))
+            devices.update(*(seen.known_devices for seen in catalog.inspected))
             ranks = {label: rank for rank, label in enumerate(catalog.tiers)}
             for operator in catalog.operators:
                 self._parts.setdefault(operator.key, []).append(operator)

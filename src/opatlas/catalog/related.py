@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from opatlas.catalog.entries import Entries, Entry
+from opatlas.catalog.names import Key
 from opatlas.catalog.similar_operators import SimilarOperators
 from opatlas.model import Operator
-
-Key = tuple[str, str]
 
 _MOST_NAMESAKES = 8
 _GRADIENT = re.compile(

@@ -39,7 +39,7 @@ def runs_since(answers: Iterable[ReleaseAnswer]) -> Release | None:
 def answering_release(support: Support, domains: Iterable[str], device: str) -> Release | None:
     """The release of the build that answers for a device."""
     builds = [run.build for domain in domains for run in support.inspected.runtimes(domain)]
-    own = [build for build in builds if device in build.devices or device in build.measured]
+    own = [build for build in builds if device in build.known_devices]
     partial = [
         build for build in builds if build.library or not (own or build.devices or build.opsets)
     ]

@@ -389,6 +389,11 @@ class Inspection(Fact, frozen=True):
         steps = (f"{kind} in {narrow}" for kind, narrow in sorted(self.computes_in.items()))
         return f"computes {' and '.join(steps)}" if self.computes_in else ""
 
+    @property
+    def known_devices(self) -> tuple[str, ...]:
+        """The devices that it saw in full or measured."""
+        return self.devices + self.measured
+
     def covers(self, domain: str) -> bool:
         return not self.domains or domain in self.domains
 

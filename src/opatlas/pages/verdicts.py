@@ -81,7 +81,7 @@ def _mark(
 
 def main_devices(reference: Reference) -> set[str]:
     """Those that were inspected in full or measured. Every operator's table has them."""
-    return {d for seen in reference.catalog.inspected for d in (*seen.devices, *seen.measured)}
+    return {d for seen in reference.catalog.inspected for d in seen.known_devices}
 
 
 def in_order(devices: Iterable[str]) -> list[str]:

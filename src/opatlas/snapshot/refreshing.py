@@ -74,7 +74,7 @@ class _HeldCalls:
         for old, new in product(held.inspected, fresh.inspected):
             for device in old.measured if _same_library(old, new) else ():
                 is_repeat = device in new.measured and new.setup == old.setup
-                is_known = device in new.devices or device in new.measured
+                is_known = device in new.known_devices
                 is_outdated = is_known and old.version and old.version != new.version
                 if is_outdated or (is_repeat and not new.hardware):
                     self._replaced[old.id, device] = new
@@ -132,7 +132,7 @@ def _rest(build: Inspection, devices: Pairs, measured: Pairs) -> Inspection | No
     listed = (d for d in build.devices if not devices.isdisjoint(product(build.domains, [d])))
     called = (device for device in build.measured if (build.id, device) in measured)
     rest = replace(build, devices=tuple(listed), measured=tuple(called))
-    return rest if rest.devices or rest.measured else None
+    return rest if rest.known_devices else None
 
 
 def _losses(held: Catalog, fresh: Catalog, result: Catalog) -> Iterator[str]:

@@ -103,7 +103,9 @@ REGISTER_NPU_IMPL(f_impl, f_npu);
 PYBIND11_MODULE(_C, m) {{ m.def("f", &f); m.def("g", &g); }}""",
         "lib/f.cu": 'void f_cuda(Tensor u) { AT_DISPATCH_FLOATING_TYPES(u.type(), "f", [&] {}); }',
     }
-    declared = [{"name": macro, "device_argument": 1, "function_argument": 2}] * (macro == "SERVES")
+    declared = (
+        [{"name": macro, "device_argument": 1, "function_argument": 2}] if macro == "SERVES" else []
+    )
     source = {"kind": "cpp", "target": "lib", "macros": declared}
     catalog = project(source, base=write(tmp_path, files)).collect()
     spare = "PrivateUse1" if declared else "NPU"

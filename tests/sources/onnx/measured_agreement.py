@@ -156,7 +156,8 @@ def warns(reason, path):
     shapes = [tensor.shape.dim for tensor in tensors if tensor.HasField("shape")]
     sizes = [size.dim_value for shape in shapes for size in shape if size.HasField("dim_value")]
     features = [f"an input named {name}" for name in graph.node[0].input if name]
-    features += ["a scalar"] * (not all(shapes)) + ["an empty tensor"] * (0 in sizes)
+    features += [] if all(shapes) else ["a scalar"]
+    features += ["an empty tensor"] if 0 in sizes else []
     return any(feature in reason for feature in features)
 
 

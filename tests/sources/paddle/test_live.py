@@ -117,7 +117,7 @@ def test_answers_agree_with_calling_the_functions(reference, catalog, tmp_path):
             answer = ask(reference.support, operator, "CPU", types=[kind])[0]
             says = answer.status == "native" and "only" not in answer.caveat
             asked += 1
-            wrong += [(path, kind)] * (says != runs)
+            wrong += [(path, kind)] if says != runs else []
     print(f"{len(calls)} functions, {asked} questions, {len(wrong)} wrong: {wrong}")
     assert len(calls) > 200
     # A few choose another operator by their arguments, or by the device.

@@ -30,8 +30,8 @@ def collect(tmp_path_factory):
         report = Report()
         catalog = project(*sources, base=base, cache=base / "cache", report=report).collect()
         assert report.warnings == []
-        assert ["`opatlas measure -s torch" in note for note in report.notes] == [True] * (
-            "torch" in sources
+        assert ["`opatlas measure -s torch" in note for note in report.notes] == (
+            [True] if "torch" in sources else []
         )
         return {f"{op.domain}::{op.name}": op for op in catalog.operators}
 

@@ -121,8 +121,10 @@ ARGUMENTS = st.lists(
 def test_what_is_written_is_read_back(arguments, star, comma):
     texts, expected = [], {}
     for n, (kind, alias, default) in enumerate(arguments):
-        texts += ["*"] * (n == star) + [f"{kind}{alias} x{n}{f'={default}' if default else ''}"]
-        traits = ("keyword-only",) * (n >= star) + ("mutated",) * ("!" in alias)
+        texts += ["*"] if n == star else []
+        texts += [f"{kind}{alias} x{n}{f'={default}' if default else ''}"]
+        traits = ("keyword-only",) if n >= star else ()
+        traits += ("mutated",) if "!" in alias else ()
         expected[f"x{n}"] = (kind, default, traits)
     found = schema(f"f({comma.join(texts)}) -> ()")
     read = {a.name: (a.type, a.default, a.traits) for a in (*found.inputs, *found.attributes)}

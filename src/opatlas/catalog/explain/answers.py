@@ -78,7 +78,7 @@ def in_earlier_version(complaint: Complaint, support: Support, operator: Operato
 def known_devices(support: Support, operator: Operator) -> list[str]:
     """Those that were inspected in full or measured."""
     inspected = (run.build for run in support.inspected.runtimes(operator.domain))
-    return sorted({device for seen in inspected for device in (*seen.devices, *seen.measured)})
+    return sorted({device for seen in inspected for device in seen.known_devices})
 
 
 def with_alternatives(

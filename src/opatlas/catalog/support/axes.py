@@ -8,7 +8,8 @@ from opatlas.model import Observation, Operator, Schema, type_order
 OTHER_TYPES = "other types"
 """For a parameter that allows any type: all the types that no kernel and no observation names."""
 
-Axes = dict[str, tuple[str, ...]]
+Axes = dict[str, tuple[str, ...]]  # the possible types of each type parameter
+Types = Mapping[str, str]  # one call's type for each type parameter
 
 
 def type_axes(operator: Operator, schema: Schema | None) -> Axes:

@@ -8,7 +8,7 @@ from opatlas.catalog.support.support import Support
 from opatlas.model import Operator, Schema, replace
 
 
-def likeness(support: Support, operator: Operator) -> bytes | None:
+def cache_key(support: Support, operator: Operator) -> bytes | None:
     """All that a `Target` reads of an operator. `None` if versions or function bodies have a say.
 
     What is left out must not show in a verdict: the names of the operator and its arguments, docs,

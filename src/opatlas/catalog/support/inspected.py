@@ -33,8 +33,7 @@ class Inspected:
 
     @cached_property
     def devices(self) -> list[str]:
-        named = {device for seen in self.catalog.inspected for device in seen.measured}
-        named.update(*(seen.devices for seen in self.catalog.inspected))
+        named = {device for seen in self.catalog.inspected for device in seen.known_devices}
         for operator in self.catalog.operators:
             named.update(_named_by(operator))
         return sorted(named - {""})
@@ -105,7 +104,7 @@ class Inspected:
         """The build that an answer with this evidence comes from."""
         kind = "source" if evidence == "hinted" else evidence
         builds = [run.build for run in self.runtimes(operator.domain) if run.build.evidence == kind]
-        own = (build for build in builds if device in build.devices or device in build.measured)
+        own = (build for build in builds if device in build.known_devices)
         return next(own, builds[0] if builds else None)
 
     def _setups(self, domain: str, device: str) -> dict[str, set[str]]:
@@ -137,7 +136,7 @@ class Inspected:
             return None
         # A build without the device also lacks the operators that exist only for that device.
         build = runtime.build
-        is_unseen = build.devices and device not in (*build.devices, *build.measured)
+        is_unseen = build.devices and device not in build.known_devices
         return None if is_unseen and not build.library and device in self.devices else build
 
     def _current_builds(self, runtime: Runtime) -> set[str]:

@@ -2,7 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
-from opatlas.catalog.support.axes import OTHER_TYPES, Axes, data_parameter, parameters_by_name
+from opatlas.catalog.support.axes import (
+    OTHER_TYPES,
+    Axes,
+    Types,
+    data_parameter,
+    parameters_by_name,
+)
 from opatlas.catalog.support.reasons import Details, Why, all_of
 from opatlas.catalog.support.verdict import Caveat, Limit, Result, Status, Verdict, unknown
 from opatlas.model import (
@@ -18,7 +24,6 @@ from opatlas.model import (
 )
 from opatlas.model.cases import describe_cases
 
-Types = Mapping[str, str]
 _PARTIAL = (Caveat(Limit.PARTIAL),)
 _STATED = {"yes": "runs", "partly": "partly runs", "no": "does not run", "unknown": "may run"}
 _STATED["differs"] = "runs, but its result differs"

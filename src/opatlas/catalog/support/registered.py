@@ -1,15 +1,12 @@
 """What the registrations claim for a call that is allowed."""
 
-from collections.abc import Mapping
-
+from opatlas.catalog.support.axes import Types
 from opatlas.catalog.support.function_bodies import stored_body
 from opatlas.catalog.support.reasons import Needs, Reason, Why
 from opatlas.catalog.support.target_facts import TargetFacts
 from opatlas.catalog.support.use import Body
 from opatlas.catalog.support.verdict import Caveat, Limit, Status, Verdict, unknown
 from opatlas.model import EVIDENCE, ON_HOST, Implementation, replace
-
-Types = Mapping[str, str]
 
 
 def registered(target: TargetFacts, types: Types, body: Body | None) -> Verdict:

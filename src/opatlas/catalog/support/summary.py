@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from opatlas.catalog.support.axes import OTHER_TYPES
-from opatlas.catalog.support.cache_key import likeness
+from opatlas.catalog.support.cache_key import cache_key
 from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.reasons import Reason, all_of
 from opatlas.catalog.support.specification import overloads
@@ -38,7 +38,7 @@ class Stage(Struct):
 
 
 class Summary:
-    """Operators with one `likeness` share it. `sample` is the first of them."""
+    """Operators with one `cache_key` share it. `sample` is the first of them."""
 
     def __init__(self, support: Support, operator: Operator) -> None:
         self._support, self.sample = support, operator
@@ -171,7 +171,7 @@ class SupportSummaries(dict[tuple[str, str], Summary]):
             self._alike.clear()
         operator = self.support.operators[key]
         has_changed = self._merged and _count(self._merged[key]) != _count(operator)
-        kind = key if has_changed else likeness(self.support, operator) or key
+        kind = key if has_changed else cache_key(self.support, operator) or key
         if kind not in self._alike:
             self._alike[kind] = Summary(self.support, operator)
         self[key] = self._alike[kind]

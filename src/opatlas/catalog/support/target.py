@@ -4,9 +4,9 @@ It has three steps. The call must be allowed. Then the registrations make a clai
 that were measured overrule that claim.
 """
 
-from collections.abc import Mapping
 from functools import cached_property, partial
 
+from opatlas.catalog.support.axes import Types
 from opatlas.catalog.support.measured import Measured, observations_at
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.registered import registered
@@ -15,8 +15,6 @@ from opatlas.catalog.support.target_facts import TargetFacts
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Caveat, Limit, Verdict, unknown
 from opatlas.model import UNKNOWN_TYPE, Observation, Operator, Schema
-
-Types = Mapping[str, str]
 
 
 class Target(TargetFacts):

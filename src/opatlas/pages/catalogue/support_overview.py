@@ -133,7 +133,7 @@ def _by_device(reference: Reference, columns: dict[str, _Column]) -> list[Block]
         seen_by = dict.fromkeys(
             f"{reference.support.inspected.known_from(seen)} ({seen.name})".strip()
             for seen in reference.catalog.inspected
-            if device in (*seen.devices, *seen.measured)
+            if device in seen.known_devices
         )
         numbers = (str(counts[brief] or "") for brief in _BRIEFS)
         rows.append(
