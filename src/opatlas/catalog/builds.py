@@ -1,4 +1,4 @@
-"""Which builds answer. A merged catalogue holds them all, and every answer starts from `choose`."""
+"""Choosing which of a merged catalogue's builds an answer is taken from."""
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
@@ -31,10 +31,10 @@ def choose(merged: Catalog, release: Release = "", report: Report | None = None)
 
 
 class Choice:
-    """By default, each device is answered by the newest release that knows it.
+    """Selects facts by build. By default, each device gets the newest release that knows it.
 
-    With `release`, the software that has this release is answered by it alone. With `setup`, the
-    devices that were measured on that `Inspection.setup` are answered by those calls alone.
+    With `release`, the software that has this release gets only that release's facts. With `setup`,
+    a device that was measured on that `Inspection.setup` gets only the calls made there.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class Choice:
         return Catalog(operators, self.inspected, self._merged.tiers)
 
     def has(self, lists: Collection[Builds]) -> bool:
-        """False if only other releases than the one asked for reported facts with these builds."""
+        """False if all these builds belong to other releases than the requested one."""
         return not (lists and all(map(self._is_of_others, lists)))
 
     def keeps(self, merged: Operator) -> bool:
@@ -113,7 +113,7 @@ class Choice:
         )
 
     def _of_newest(self, facts: Sequence[Reported]) -> tuple[Reported, ...]:
-        """An operator is described by the release asked for, or else by the newest that has it."""
+        """Keep the facts of the requested release, or else of the newest that has any."""
         chosen = self._newest(frozenset(fact.builds for fact in facts))
         return tuple([fact for fact in facts if fact.builds in chosen])
 
@@ -155,7 +155,7 @@ class Choice:
         """Whether a newer build knows a device at least as well as an older one does."""
         if device in new.known_devices:
             return True
-        if new.library or new.build == old.build == SOURCE_TREE:  # it shows all of its devices
+        if new.library or new.build == old.build == SOURCE_TREE:  # a tree has all devices
             return True
         if new.evidence == "measured" or device in old.known_devices:
             return False
@@ -163,13 +163,13 @@ class Choice:
 
     @cached_property
     def _partly_seen(self) -> set[tuple[str, str]]:
-        """Each build and device that some kernel has."""
+        """The pairs of a build's id and a device for which there is at least one kernel."""
         kernels = (k for operator in self._merged.operators for k in operator.implementations)
         places = {(kernel.builds, kernel.device) for kernel in kernels}
         return {(name, device) for builds, device in places for name in builds}
 
     def _inspection(self, build: Inspection) -> Inspection | None:
-        """Without the devices that another build answers for; None if nothing is left."""
+        """The build without the devices that a preferred build knows; None if nothing is left."""
         if not (self.has_history or self._narrowed):
             return build
         if build.id in self._other_releases:
@@ -197,7 +197,7 @@ class Choice:
             )
 
     def _joined_kernels(self, kernels: Sequence[Implementation]) -> tuple[Implementation, ...]:
-        """Merging has pooled the builds of one source, so only sources are left to join."""
+        """Count a kernel once if several sources report it."""
         parts: dict[object, list[Implementation]] = {}
         for kernel in kernels:
             build = self._builds.get(kernel.builds[0]) if kernel.builds else None

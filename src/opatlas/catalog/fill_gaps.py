@@ -65,7 +65,7 @@ def join_schemas(
 
 
 def _with_prose(own: Schema, copy: Schema) -> Schema:
-    """A borrowed schema says nothing about the interface, but may describe or deprecate it."""
+    """Take missing docs and deprecation from a runtime's copy of a schema, and nothing else."""
     changes: dict[str, Any] = {"builds": tuple(dict.fromkeys(own.builds + copy.builds))}
     for field in _LISTS:
         if texts := {i.name: i.description for i in getattr(copy, field) if i.description}:

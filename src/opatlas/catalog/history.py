@@ -44,7 +44,7 @@ def since(answers: Sequence[tuple[Release, bool]]) -> Onset | None:
 
 class History:
     def __init__(self, merged: Support) -> None:
-        """`merged` is for a catalogue with every build's facts. It is not asked itself."""
+        """`merged` wraps the catalogue with all builds. `at` gives the answers of one release."""
         self.merged = merged
         self._builds: dict[object, dict[Release, list[Inspection]]] = {}  # by lineage
         dated = (build for build in merged.catalog.inspected if build.version)
@@ -139,7 +139,7 @@ class History:
 
 
 def _knows(build: Inspection, domain: str, device: str) -> bool:
-    """A tree, or a build that names no device, shows every device that it has."""
+    """Whether a build has facts for a domain and a device. A source tree has all its devices."""
     is_whole = build.build == SOURCE_TREE or build.library or not build.known_devices
     has_device = not device or is_whole or device in build.known_devices
     return bool(has_device and (build.covers(domain) or build.library))

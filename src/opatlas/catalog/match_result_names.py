@@ -1,4 +1,4 @@
-"""Giving test results and lone kernels the names that the other sources use, so that they merge."""
+"""Renaming test results and schema-less kernels as other sources name them, so that they merge."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -46,7 +46,7 @@ def named_as(table: Catalog, other: Catalog) -> Catalog:
 
 
 def _by_newer_names(tree: Catalog, names: dict[tuple[str, str], str]) -> Catalog:
-    """Move a tree's kernels that have no schema to the operator whose alias they are named by."""
+    """Rename a tree's schema-less kernels that are registered under another operator's alias."""
     moved = names.keys() - {operator.key for operator in tree.operators if operator.schemas}
     renamed = (replace(op, name=names[op.key]) if op.key in moved else op for op in tree.operators)
     return replace(tree, operators=tuple(renamed))
@@ -196,7 +196,7 @@ def _by_type_parameter(
     axes = {constraint.name: constraint.types for constraint in schema.type_constraints}
     formals = (*schema.inputs, *schema.outputs)
     names = {formal.name: formal.name for formal in formals} | parameters_by_name(schema, axes)
-    del names[""]  # a type without a name stays so
+    del names[""]  # a type that names no argument is not renamed
     folded = {name.casefold(): parameter for name, parameter in names.items()}
     for word, side in (("input", schema.inputs), ("output", schema.outputs)):
         if side and side[0].name:

@@ -30,7 +30,7 @@ from opatlas.model import (
 from opatlas.model.builds import Reported, with_builds
 from opatlas.plumbing.errors import Report
 
-_Order = dict[Builds, tuple[int, int]]  # sort keys: the source, then the build
+_Order = dict[Builds, tuple[int, int]]  # each list of builds sorts by its source, then by age
 # These fields differ between releases although the fact is the same.
 _PLACES: dict[type, dict[str, object]] = {
     Schema: {"location": None, "doc_base": ""},
@@ -52,7 +52,7 @@ def merge(catalogs: Sequence[Catalog], report: Report | None = None) -> Catalog:
 
 
 def _apart_from_trees(catalogs: list[Catalog]) -> list[Catalog]:
-    """A framework's build knows nothing of the operators that a source tree adds to its domain."""
+    """Limit each installed build to its own operators, where a source tree adds to its domain."""
     trees = (c for c in catalogs if any(build.build == SOURCE_TREE for build in c.inspected))
     in_trees = {operator.key for tree in trees for operator in tree.operators}
 
@@ -69,7 +69,7 @@ def _apart_from_trees(catalogs: list[Catalog]) -> list[Catalog]:
 
 
 def _source(build: Inspection) -> tuple[str, ...]:
-    """Builds that agree on this are releases of one source. Other sources keep their order."""
+    """A key that all releases of one source share. A build with no release is its own source."""
     name = "" if build.version or build.measured else build.id
     return build.framework, build.library, build.evidence, name
 
@@ -98,7 +98,7 @@ class _Pool:
         first = parts[0]
         if len(parts) == 1:
             if len({fact.builds for fact in first.schemas + first.implementations}) > 1:
-                return first  # it was merged before, and its order says which source wins
+                return first  # it was merged before, so keep its order of sources
             schemas = tuple(sorted(first.schemas, key=schema_order))
             kernels = tuple(sorted(first.implementations, key=kernel_order))
             return replace(first, schemas=schemas, implementations=kernels)
@@ -140,7 +140,7 @@ class _Pool:
     def _schemas(
         self, parts: list[Operator], order: _Order, conflicts: list[str]
     ) -> tuple[Schema, ...]:
-        """Those of the same builds are joined now. `conflicts` gains their disagreements."""
+        """Join the schemas that have the same builds, and add disagreements to `conflicts`."""
         groups: dict[Builds, list[Schema]] = {}
         for schema in (schema for part in parts for schema in part.schemas):
             groups.setdefault(schema.builds, []).append(schema)
@@ -160,7 +160,7 @@ class _Pool:
         return self._shared(sorted(found, key=lambda f: (order[f[1].builds], kernel_order(f[1]))))
 
     def _shared(self, facts: list[tuple[int, Reported]]) -> tuple[Reported, ...]:
-        """Equal facts of one source become one. Each comes with the number of its part."""
+        """Make equal facts of one source one fact. Each number says which catalogue gave it."""
         repeats: Counter[object] = Counter()  # one part may register two equal kernels
         shared: dict[object, tuple[Reported, set[str]]] = {}
         for part, fact in facts:
@@ -185,7 +185,7 @@ def _observation_order(call: Observation) -> tuple[object, ...]:
 
 
 def _join_tiers(lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
-    """One order that keeps each list's own: a new label goes before the next known one."""
+    """Join lists of tier labels, keeping each list's order."""
     joined: list[str] = []
     for labels in lists:
         for position, label in enumerate(labels):

@@ -124,13 +124,13 @@ class Notes:
 
     def _read(self, path: Path) -> str:
         text = read_text(path, SIZE_LIMIT)
-        if fault := front_matter_fault(text):  # it is unclear which lines are to be hidden
+        if fault := front_matter_fault(text):  # broken front matter must not be shown as text
             raise OpatlasError(
                 f"{shown(path)}:{fault}. Write `key: value` lines between two lines of `---`, "
                 "or remove the first `---` to show the text."
             )
         body = without_front_matter(text)
-        if body != text and text[0].isupper():  # it may have been meant as a sentence
+        if body != text and text[0].isupper():  # the removed `Key: value` line may be a sentence
             self._report.note(
                 f"{shown(path)} starts with `{text.partition(':')[0]}:`, which is front matter to "
                 "MkDocs and is not shown. To show it, put a blank line above it."

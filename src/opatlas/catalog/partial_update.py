@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def changed_operators(old: Catalog, new: Catalog) -> list[Operator] | None:
-    """Those of `new` that differ. None unless all names, tiers, devices and pages stay the same."""
+    """The operators of `new` that differ. None if any name, tier, device or page differs too."""
     if old is new:
         return []
     is_alike = replace(old, operators=()) == replace(new, operators=())
@@ -35,7 +35,7 @@ def _shape(operator: Operator) -> object:
 
 
 def with_operators(catalog: Catalog, operators: Iterable[Operator]) -> Catalog:
-    """For a merged catalogue, which is in the order of its keys."""
+    """Replace operators in a catalogue that is sorted by key, as a merged one is."""
     return replace(catalog, operators=swapped(catalog.operators, operators, attrgetter("key")))
 
 

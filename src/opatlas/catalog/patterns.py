@@ -21,7 +21,7 @@ class Patterns:
         return self._joined({text: self._named(text) for text in patterns}, option, True)
 
     def _named(self, text: str) -> set[Key]:
-        """A text that is one operator's name and another's alias matches both.
+        """Find the operators whose name or alias matches a text or a shell pattern.
 
         A shell pattern may have a prefix before the domain, as `torch.ops.aten.conv*` does.
         """

@@ -58,7 +58,7 @@ class Publication:
     """
 
     def __init__(self, whole: Catalog, hidden: list[Operator], like: Self | None = None) -> None:
-        """With `like`, a hidden operator has the same stand-in in both, so that they compare."""
+        """With `like`, hidden operators get the same placeholder names as in that publication."""
         self._hidden = {operator.key for operator in hidden}
         self._stand_ins: dict[Key, Key] = dict(like._stand_ins) if like else {}
         self.catalog = self.judged = whole  # `judged` has the hidden ones too: verdicts need them
@@ -101,7 +101,7 @@ class Publication:
         return {self._stand_ins[op.key]: op for op in called}
 
     def _discreet(self, text: str, instead: str) -> str:
-        """A message of ours or of a framework, unless it names a hidden operator."""
+        """Return `text`, or `instead` if the text names a hidden operator."""
         return instead if text and self._masked(text) != text else text
 
     @cached_property
@@ -174,7 +174,7 @@ class Publication:
         return published(call, domain=key[0], name=key[1])
 
     def _without_reasons(self, build: Inspection) -> Inspection:
-        """For verdicts, which need all that it says of hidden operators, but quote its reasons."""
+        """Remove hidden names from a build's reasons only, since verdicts need its other lists."""
         unread = (self._unread(gap, gap.names) for gap in build.unread)
         return replace(build, unread=tuple(unread))
 
@@ -206,5 +206,5 @@ class Publication:
         hidden = {name for domain, name in self._hidden if domain == opset.domain}
         had = {name: of for name, of in opset.schemas.items() if name not in hidden}
         if opset.schemas and not had:
-            had = {UNPUBLISHED: (0,)}  # with none listed, it would have every version
+            had = {UNPUBLISHED: (0,)}  # an empty list would mean that it has every version
         return published(opset, schemas=had)

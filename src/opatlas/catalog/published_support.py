@@ -1,4 +1,4 @@
-"""Verdicts for a catalogue with hidden operators: right by all of them, and naming none."""
+"""Verdicts that take hidden operators into account, but never name them."""
 
 from opatlas.catalog.publication import Publication
 from opatlas.catalog.support import Support, Use, Verdict

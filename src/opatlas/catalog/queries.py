@@ -27,7 +27,7 @@ class Answers(Answer, frozen=True, kw_only=True):
     operator: str
     domain: str
     answers: list[Answer]
-    release: Release | None = None  # the one that the overall answer is for
+    release: Release | None = None  # the release that the overall answer is for
     since: Release | None = None  # it runs in this release and in every later known one
     releases: tuple[ReleaseAnswer, ...] = ()  # oldest first; none unless several are known
 

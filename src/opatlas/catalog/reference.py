@@ -31,7 +31,7 @@ _BY_SHAPE = {
     "names",
     "notes",
     "relations",
-}  # the indexes that read only an operator's shape
+}  # indexes that stay valid while no operator's name, tier or page changes
 
 
 class Reference(Entries):
@@ -52,7 +52,7 @@ class Reference(Entries):
         self.base = base  # relative paths in the settings start here
         self.report = report or Report()
         self.site = site or Site()
-        # Every build's facts, and the hidden operators too: never for an output.
+        # These hold all builds and the hidden operators, so no output may show them as they are.
         self.collected = catalog, baseline
         self._choice = Choice(catalog, release, report=self.report)
         catalog, baseline = self._choice.catalog, baseline and choose(baseline)
@@ -92,7 +92,7 @@ class Reference(Entries):
         return new
 
     def forget_notes(self) -> None:
-        """Have them read again."""
+        """Drop the cached notes, so that their files are read again."""
         vars(self).pop("notes", None)
 
     def leaves_out(self, path: str) -> bool:
@@ -104,7 +104,7 @@ class Reference(Entries):
         return _support(self._publication)
 
     def published(self, catalog: Catalog) -> Publication:
-        """Other facts of the same sources, in which the same operators are hidden."""
+        """Apply this reference's hiding of operators to another catalogue, such as the baseline."""
         return Publication(catalog, self._hidden, self._publication)
 
     @cached_property

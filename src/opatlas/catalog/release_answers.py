@@ -21,7 +21,7 @@ class ReleaseAnswer(Struct, frozen=True):
 def by_release(
     history: History, domain: str, device: str, answer: Callable[[Support], Answer]
 ) -> tuple[ReleaseAnswer, ...]:
-    """Oldest first; none unless several releases know the device."""
+    """Call `answer` for each release that knows the device, oldest first, if there are several."""
     found = []
     for release in history.releases([domain], device):
         said, build = answer(history.at(release)), history.builds(domain, device)[release][0]

@@ -18,7 +18,7 @@ _QUALIFIERS = frozenset(
     miopen mkl mkldnn mps native nchwc nhwc packed q quantized quick ragged ref resource simplified
     skip slow sparse special stateful stateless thnn xla""".split()  # noqa: SIM905
 )
-# On each line are operations that one would weigh against each other, as `_stem` spells them.
+# Each line lists operations that are alternatives to each other, as `_stem` spells them.
 _FAMILY_LINES = """
 add sub subtract mul multiply div divide realdiv truedivide
 mod fmod remainder floormod truncatemod floordiv floordivide truncatediv
@@ -83,7 +83,7 @@ class SimilarOperators:
                 self._family[member] += [name for _, name in nearest[1:]]
 
     def of(self, position: int, listed: Sequence[int] = ()) -> list[int]:
-        """Some of its variants, then one operator for each relative. None of them is `listed`."""
+        """Some variants of an operator, then members of its family. Skip those in `listed`."""
         stem, known = self._stems[position], {position, *listed}
         variants = (at for at in self._variants.get(stem, ()) if at not in known)
         groups = filter(None, map(self._variants.get, self._family.get(stem, ())))

@@ -24,11 +24,11 @@ class Moment(NamedTuple):
     """An operator in one release."""
 
     release: Release
-    summary: Summary  # of the newest release with the same facts, which may load newer opsets
+    summary: Summary  # shared by all releases that have the same facts of the operator
     ceilings: dict[str, int]  # by device: the newest opset that this release loads
 
     def stage(self, device: str, version: Version | None) -> Stage | None:
-        """None if this release does not load the version. No version means its newest."""
+        """The answers at a version (by default the newest); None if the release cannot load it."""
         ceiling = self.ceilings.get(device)
         if version is None and not ceiling:
             return self.summary.stage_of(device)
@@ -50,7 +50,7 @@ class Timelines:
         self._summaries = cache(self._summaries_of)
 
     def _moments(self, key: Key) -> list[Moment]:
-        """Oldest first; none unless several releases know the operator's domain."""
+        """The operator in each release, oldest first. Empty unless there are several."""
         for stage in self._newest[key].stages:
             for coverage in stage.covered.values():
                 self._shared.offer(coverage)

@@ -89,7 +89,7 @@ def _with_ids(operator: Operator, ids: dict[str, str], with_bare: bool) -> Opera
 
 
 def without_builds(operator: Operator) -> Operator:
-    """For comparing what two builds report."""
+    """Clear each fact's builds, so that what two builds report can be compared."""
     facts = {
         field: tuple(replace(fact, builds=()) for fact in getattr(operator, field))
         for field in FACT_FIELDS
@@ -98,7 +98,7 @@ def without_builds(operator: Operator) -> Operator:
 
 
 def _id(build: Inspection) -> str:
-    """The same on every machine, and after a commit, so that snapshots stay repeatable."""
+    """A hash that ignores the commit and the paths, so that snapshots stay repeatable."""
     software = (build.framework, build.library), build.version, build.build, build.evidence
     place = build.devices, build.measured, build.setup
     return hashlib.sha256(encode((software, place))).hexdigest()[:10]

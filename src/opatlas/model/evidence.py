@@ -8,7 +8,7 @@ from opatlas.model.facts import Catalog, Evidence, Inspection, Operator
 
 
 def with_evidence(catalog: Catalog, default: Callable[[Inspection], Evidence]) -> Catalog:
-    """An inspection gets `default` of it; a kernel gets that of its domain's first inspection."""
+    """Fill in missing evidence: `default(inspection)`, and for kernels that of their domain."""
     inspected = tuple(replace(s, evidence=s.evidence or default(s)) for s in catalog.inspected)
     listing = [seen for seen in reversed(inspected) if seen.evidence != "measured"]
     by_domain = {domain: seen.evidence for seen in listing for domain in seen.domains}

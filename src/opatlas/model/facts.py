@@ -119,11 +119,11 @@ class Call(Fact, frozen=True):
 
 
 class Expansion(Fact, frozen=True):
-    """What an operator is defined as, for a runtime that has no kernel for it."""
+    """A function body: the operators that a runtime calls if it has no kernel for this one."""
 
     since: int | None = None  # the first opset that has this body; a later body replaces it
-    types: dict[str, tuple[str, ...]] = {}  # those it is for; a parameter not named is free
-    calls: tuple[Call, ...] = ()  # with default attributes; none: there may be a body, not known
+    types: dict[str, tuple[str, ...]] = {}  # the types it is for; a parameter not named may be any
+    calls: tuple[Call, ...] = ()  # for default attributes; empty if the body is not known
     until: int | None = None  # the last opset in which the operators that it calls are the same
 
 
@@ -188,7 +188,7 @@ class Implementation(Fact, frozen=True):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Two reports are of one kernel if they agree on this."""
+        """A key that is equal when two sources report the same kernel."""
         lists = (self.types | self.constraints).items()
         limits = frozenset((name, frozenset(values)) for name, values in lists)
         place = self.device, self.engine, self.overload, self.composite
@@ -329,7 +329,7 @@ class Unread(Fact, frozen=True):
     devices: tuple[str, ...] = ()  # the only devices that it may concern, if that is known
     file: str = ""  # the path that was not read, if the repository's readers can see it
     private: bool = False  # the file is one that they cannot see, so no fact may name it
-    digests: tuple[str, ...] = ()  # if given, it only declares operators, which these identify
+    digests: tuple[str, ...] = ()  # hashes of the operators that it declares, if it holds no kernel
 
     def may_concern(self, operator: Operator, device: str) -> bool:
         """Whether it may hold a kernel of the operator for the device."""
@@ -349,7 +349,7 @@ class Inspection(Fact, frozen=True):
     version: Release = ""
     build: str = ""
     devices: tuple[str, ...] = ()  # those whose kernels were seen in full
-    domains: tuple[str, ...] = ()  # where that holds; by default, all of the source's domains
+    domains: tuple[str, ...] = ()  # the domains that it covers; by default, all of the source's
     repository: str = ""
     revision: str = ""
     opsets: tuple[Opset, ...] = ()
@@ -360,7 +360,7 @@ class Inspection(Fact, frozen=True):
     measured: tuple[str, ...] = ()  # the devices on which calls were made
     hardware: str = ""  # the processor or accelerator that made those calls
     options: dict[str, str] = {}  # the settings of the device or backend for those calls
-    library: str = ""  # whose release `version` is, if the framework only registers its operators
+    library: str = ""  # set if `version` is a release of this library, not of the framework
     id: str = ""  # facts point to their builds by this; it is filled in when a source has run
     is_backend: bool = False  # `library` was handed the framework's models, and is `measured`
     computes_in: dict[str, str] = {}  # the types that it silently replaces by narrower ones

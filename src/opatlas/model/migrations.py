@@ -24,7 +24,7 @@ from opatlas.model.private import private_gap, without_private_names
 
 FORMAT = 3  # of snapshots, manifests and `catalog.json`
 
-# Format 2 did not ask git about files in the last three places, so those may be private too.
+# Format 2 did not check files in the last three places against git, so they may be private.
 _PRIVATE_FILE = re.compile(
     r"(?s).+ (is (?:ignored by git|behind a link that leaves the repository|in a build folder"
     r"|in a hidden folder|included from outside the scan)) (?:and|may) "

@@ -14,12 +14,12 @@ def private_gap(why: str, names: tuple[str, ...] = (), devices: tuple[str, ...] 
 
 
 def declaration_digest(path: str, operator: Operator) -> str:
-    """Identifies an operator in a file, only for someone who already knows both names."""
+    """Hash a path and an operator's name, so that they can be recognized but not read."""
     return sha256(ascii((path, operator.key)).encode()).hexdigest()[:12]
 
 
 def declares(gap: Unread, operator: Operator) -> bool:
-    """Whether a file that once published an operator is now this private file."""
+    """Whether the unread private file is the one in which this operator was declared."""
     # A digest's path starts at the scanned folder, which may be below the repository's root.
     paths = (place.path.split("/") for place in places(operator))
     endings = ("/".join(parts[start:]) for parts in paths for start in range(len(parts)))

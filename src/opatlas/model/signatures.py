@@ -34,7 +34,7 @@ def call_signature(name: str, schema: Schema) -> str:
 
 
 def marks_in(signature: str) -> list[tuple[str, str]]:
-    """The marks of ours that a signature has, and what each means."""
+    """The symbols that `call_signature` put in a signature, and what each means."""
     return [
         (mark, meaning)
         for mark, meaning, pattern in _MARKS

@@ -67,7 +67,7 @@ def write_snapshot(catalog: Catalog, path: Path, sources: Sequence[str] = ()) ->
 
 
 def _records(operator: Operator) -> list[bytes]:
-    """One, unless its observations are too many for one. Those that follow hold only more."""
+    """Serialize an operator. Observations that exceed the size limit go into further records."""
     stream = io.BytesIO()
     proto.serialize_length_prefixed(message_class("Operator")(**to_fields(operator)), stream)
     if stream.tell() <= RECORD_LIMIT:
@@ -102,7 +102,7 @@ def read_snapshot(path: Path) -> Catalog:
 
 
 def read_sources(path: Path) -> list[str]:
-    """Of a snapshot that `read_snapshot` has accepted."""
+    """The kinds of source in a snapshot's header. Call it only after `read_snapshot` succeeded."""
     return list(_next_message(_Records(_unpack(path)[0]), message_class("Header")).sources)
 
 
@@ -112,7 +112,7 @@ class _RecordTooLarge(Exception):
 
 class _Records(io.BytesIO):
     def read(self, size: int | None = -1) -> bytes:
-        """Protobuf parses a record whole, into up to a hundred times its size."""
+        """Refuse a huge record, since parsing it can take a hundred times its size in memory."""
         if size and size > RECORD_LIMIT:
             raise _RecordTooLarge
         return super().read(size)

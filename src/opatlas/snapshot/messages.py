@@ -13,7 +13,7 @@ from opatlas.model.facts import as_version
 from opatlas.model.migrations import versions_by_name
 from opatlas.plumbing.descriptors import message_classes
 
-_WORDS_PER_PART = 4  # in memory
+_WORDS_PER_PART = 4  # one part takes about as much memory as this many texts
 _RECURRING = {"device", "domain", "evidence", "tier", "type"}  # fields with few different texts
 _RECURRING_PARTS = {
     "Attribute",
@@ -60,7 +60,7 @@ class TooManyParts(Exception):
 
 
 class Reader:
-    """Turns messages into model values, up to a number of parts: two bytes can ask for one."""
+    """Turns messages into model values. Their number is limited, as a tiny file can hold many."""
 
     def __init__(self, most_parts: int) -> None:
         self._room = most_parts * _WORDS_PER_PART
@@ -98,7 +98,7 @@ class Reader:
             raise TooManyParts
 
     def _words(self, repeated: Any) -> tuple[str, ...]:
-        """Lists of types recur, and would take a third of a catalogue's memory."""
+        """Read a list of texts. Equal lists are shared, which saves a third of the memory."""
         words = tuple(self.items(repeated, 1))
         if words not in self._lists:
             self._lists[words] = tuple(map(sys.intern, words))
@@ -125,7 +125,7 @@ class Reader:
         return read if field.has_presence else lambda parts: tuple(map(read, items(parts)))
 
     def _shared(self, read: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """Equal messages give one value. Each counts in full, since later steps go through each."""
+        """Make `read` reuse the value of an equal message. Each use counts toward the limit."""
         known: dict[bytes, tuple[Any, int]] = {}
 
         def read_once(message: Any) -> Any:

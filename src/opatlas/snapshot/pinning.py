@@ -13,7 +13,7 @@ from opatlas.model.places import places, with_places
 
 
 def unpinned(catalog: Catalog) -> Catalog:
-    """Without the commit that the links of the unchanged files name for the time being."""
+    """Remove the commit from the code links of each repository that has no recorded revision."""
     for url, domains in _open(catalog).items():
 
         def unpin(place: Location, url: str = url) -> Location:

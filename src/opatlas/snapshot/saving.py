@@ -47,7 +47,7 @@ def save_snapshot(
     """
     kinds = Counter(parse_source(entry).kind for entry in sources)
     del kinds["results"]  # measurements are always kept
-    copies = kinds.pop("snapshot", 0)  # these may stand for any source
+    copies = kinds.pop("snapshot", 0)  # a snapshot may hold what any kind of source gave
     if not replace_all and output.is_file() and output.stat().st_size:
         try:
             held = read_snapshot(output)
@@ -66,7 +66,7 @@ def save_snapshot(
             report.note(f"{part} is kept as {output} had it: this run did not look at it.")
         if gone:
             report.note(f"No longer in the sources, and removed from {output}: {some(gone)}.")
-    # Sources of one kind say the same of what they inspected, and a manifest need say nothing.
+    # Record the kinds of source only if the inspections cannot tell how many there were.
     is_unclear = kinds.total() > (1 if kinds["manifest"] else len(kinds))
     recorded = sorted(kinds.elements()) if is_unclear else []
     write_snapshot(unpinned(catalog), Path(os.path.realpath(output)), recorded)
@@ -92,7 +92,7 @@ def save_partial(
 
 
 def _gone(held: Catalog, now: Catalog) -> list[str]:
-    """What a person would miss, the weightiest first."""
+    """Name what `held` has and `now` lacks, the most important first."""
     names = [name for _, name in sorted(_contents(held) - _contents(now))]
     named = {"", *names}
     before = {operator.key: operator for operator in held.operators}

@@ -30,7 +30,7 @@ SECTIONS = ("Breaking changes", "Added", "Changed", "Documentation")
 
 
 class Uncompared(NamedTuple):
-    """What only one side looked at, so that its differences may not be changes."""
+    """Differences that may not be real changes, because only one side was inspected for them."""
 
     device: str
     inspected_in: Side
@@ -89,7 +89,7 @@ class Diff:
 
 
 def compare(old: Catalog, new: Catalog) -> Diff:
-    """Each side is judged by its newest builds."""
+    """Compare two catalogues, each as its newest builds report it."""
     old, new = choose(old), choose(new)
     if is_support_table(old) != is_support_table(new):
         return _with_table(old, new)
@@ -97,7 +97,7 @@ def compare(old: Catalog, new: Catalog) -> Diff:
 
 
 def compare_sides(sides: Sides, only: Key | None = None) -> Diff:
-    """With `only`, the other operators are there just for the function bodies that call them."""
+    """Compare all operators, or just `only`. Its function bodies may still call the others."""
     old, new = sides.catalogs
     first_tiers = (*old.tiers, "")[0], (*new.tiers, "")[0]
     doubts = {"removed": Doubts(old, new, "old"), "added": Doubts(new, old, "new")}

@@ -1,4 +1,4 @@
-"""Laying two sides' verdicts over each other, without listing every combination of types."""
+"""Pairing the old and the new verdicts by groups of types, since combinations are too many."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -45,7 +45,7 @@ class Overlay:
         }
 
     def cells(self, compares_calls: bool) -> Iterator[Cell]:
-        """Without `compares_calls`, a call that only one side made is judged by registrations."""
+        """Unless `compares_calls` is set, ignore a measurement that only one side has."""
         old, new = self._sides
         classes = []
         for name, types in self.axes.items():

@@ -11,7 +11,7 @@ _BREAK = re.compile(
     r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\.\.)\s|<br ?/?>|```\w*"
     r"|(?<=:)\n|(?<=\))\n(?=[A-Z])|\n(?=[ \t]{0,40}(?:[-*+] |[|#\n]))"
 )
-# A line of code or a formula ends at the line break, where a sentence would go on.
+# Code blocks and formulas are split into lines, where prose is split into sentences.
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
 _FORMULA = re.compile(r"^[ \t]*[^\s=]+(?:, ?[^\s=]+)* ?[-+*]?= .*|^ {4}.* = .*", re.MULTILINE)
 _NOT_WORDING = re.compile(r"""[\s`"'\\,]+|\.$""")
@@ -22,7 +22,7 @@ _SENTENCE_LIMIT = 300  # matching is quadratic or worse
 
 
 def changed_values(old: Schema, new: Schema) -> Iterator[Change]:
-    """Some schemas list the values of a string attribute nowhere but in its description."""
+    """Find the values of a string attribute that its description gained or lost."""
     before = {attribute.name: attribute for attribute in old.attributes}
     names = {item.name for schema in (old, new) for item in (*schema.inputs, *schema.outputs)}
     names.update(before, (attribute.name for attribute in new.attributes))

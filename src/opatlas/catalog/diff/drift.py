@@ -40,7 +40,7 @@ def drift(table: Catalog, code: Catalog, is_table_old: bool) -> Iterator[tuple[C
 def _differences(
     claims: Claims, summary: Summary | None, device: str
 ) -> Iterator[tuple[Change, bool]]:
-    """From the table to the code: "added" means that only the code says that it runs."""
+    """Compare a table's claims with the code's verdicts. "added" means only the code runs it."""
     if not summary:
         if set(claims.values()) - {"no"}:
             yield Change("removed", "operator", "Only the table has this operator."), True

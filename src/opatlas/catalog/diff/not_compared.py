@@ -71,7 +71,7 @@ def _may_hold(gap: Unread, operator: Operator, devices: set[str]) -> bool:
 
 
 def unseen(ours: Catalog, theirs: Catalog) -> set[tuple[str, str]]:
-    """Each `(domain, device)` that `ours` saw and `theirs` did not."""
+    """Each `(domain, device)` that was inspected for `ours` and not for `theirs`."""
 
     def listed(catalog: Catalog) -> set[tuple[str, str]]:
         return {(op.domain, k.device) for op in catalog.operators for k in op.implementations}

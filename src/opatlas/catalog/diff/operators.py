@@ -15,7 +15,10 @@ _HANDLED = frozenset(
 def compare_operators(
     old: Operator | None, new: Operator | None, first_tiers: tuple[str, str], runs: list[Change]
 ) -> list[Change]:
-    """`first_tiers` are what an empty tier means on each side. `runs` are its verdicts' changes."""
+    """List an operator's changes. `runs` holds those of its verdicts, which are included.
+
+    `first_tiers` has each side's default tier.
+    """
     changes = runs
     if not (operator := new or old):
         return []
@@ -97,7 +100,7 @@ def _succeeds(schema: Schema, last: Schema) -> bool:
 def _replaced(old: Schema, new: Schema) -> list[Change]:
     if old.version is None:
         head = Change("changed", "interface", "The schema now has a version.")
-    else:  # a model can ask for an old opset, but not for an old version such as 1.9
+    else:  # a model can name an old opset, but not an old library version such as 1.9
         breaking = isinstance(old.version, int) and new.version is not None
         head = Change(
             "changed", "interface", "It replaces version {}.", (str(old.version),), breaking

@@ -65,7 +65,7 @@ def _without(items: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
 
 
 def _allowed(subject: str, name: str, old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
-    """An empty list allows anything."""
+    """Compare two lists of allowed values or types. An empty list allows anything."""
     if old and new:
         if lost := _without(old, new):
             wording = f"{subject} no longer allows {{}}."

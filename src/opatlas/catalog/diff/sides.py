@@ -12,7 +12,7 @@ from opatlas.model.builds import without_builds
 
 class Sides:
     def __init__(self, old: Catalog, new: Catalog, supports: Sequence[Support] = ()) -> None:
-        """`supports` may give the verdicts, if the catalogues are excerpts of what those judge."""
+        """Pass `supports` for the verdicts if `old` and `new` are parts of larger catalogues."""
         self.catalogs = old, new
         self._old, self._new = supports or map(Support, self.catalogs)
         self._operators = [{op.key: op for op in side.operators} for side in self.catalogs]

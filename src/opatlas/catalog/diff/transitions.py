@@ -52,7 +52,7 @@ def transitions(before: Verdict, after: Verdict, engine: str) -> list[Transition
 
 
 def _of_result(before: Verdict, after: Verdict, engine: str) -> Transition | None:
-    """A difference is breaking unless it may have been there before."""
+    """How a call's result changed. A worse result is breaking only if the old one was compared."""
     old, new = before.result, after.result
     was, now = _RESULTS[old] if before.runs else state(before, engine), _RESULTS[new]
     if was is now or not (old.differs or new.differs) or not after.runs:
@@ -106,7 +106,7 @@ def state(verdict: Verdict, engine: str) -> State:
 
 
 def _needs(verdict: Verdict) -> list[Need]:
-    """A call must meet one of these."""
+    """The conditions on engine, attributes and build, of which a call must meet one to run."""
     stated = (part.values[1] for part in verdict.cause.parts() if part.why is Why.NEEDS)
     return sorted(next(stated, Needs([Need("", {}, "")])).choices, key=str)
 

@@ -89,7 +89,7 @@ def _at_version(old: Target, new: Target, before: Coverage, after: Coverage) -> 
 
 
 def _is_comparable(old: Target, new: Target) -> bool:
-    """The schemas' comparison reports an overload that is gone, or a newer opset that loads."""
+    """False for a removed overload or a newly loadable opset: comparing schemas reports those."""
     if not new.specified or (_is_described(old) and not _is_described(new)):
         return False
     if new.runtime and new.runtime.refusal(new.version) and not _has_ceiling(old):
@@ -103,7 +103,7 @@ def _has_ceiling(target: Target) -> bool:
 
 
 def _is_new_version(old: Target, new: Target) -> bool:
-    """Nothing ran before at a version that the old side had neither described nor loaded."""
+    """Whether the version's schema is new, and the old side does not say which opsets it loads."""
     was, now = (side.specified.version if side.specified else None for side in (old, new))
     return was is not None and version_key(was) < version_key(now) and not _has_ceiling(old)
 
@@ -119,7 +119,7 @@ def _has_table(target: Target) -> bool:
 
 
 def _is_own(step: Transition, old: Target, new: Target) -> bool:
-    """A composite kernel that comes or goes is reported once, and not for each device."""
+    """False if a device's change only repeats that a composite kernel was added or removed."""
     is_shared = State.COMPOSITE in (step.before, step.after) and step.kind != "changed"
     has_changed = old.candidates.is_composite != new.candidates.is_composite
     return not (old.device and is_shared and has_changed)
@@ -141,7 +141,7 @@ def _evidence(cell: Cell) -> Evidence:
 
 
 def _named(overlay: Overlay, box: Box, stated: set[str], is_all_named: bool) -> Combination:
-    """A box without the parameters that it leaves free, or that allow only one type."""
+    """The types to name in a change. Skip parameters with one type, or with no restriction."""
     named = {}
     for position, ((name, every), types) in enumerate(zip(overlay.axes.items(), box, strict=True)):
         is_stated = (is_all_named or name in stated) and (len(every) > 1 or not position)

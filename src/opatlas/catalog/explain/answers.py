@@ -1,4 +1,4 @@
-"""What one catalogue says to an error."""
+"""Looking up the call that an error describes, as `opatlas support` would."""
 
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Complaint, Status, Support
@@ -17,7 +17,7 @@ def plain_answer(complaint: Complaint, status: Status, reason: str) -> Answer:
 
 
 def answers_to(complaint: Complaint, support: Support, operator: Operator) -> list[Answer]:
-    """As `support` gives them. A device or a type that the catalogue lacks is no usage error."""
+    """Answer for the failed call. A device or a type that the catalogue lacks gives "unknown"."""
     if complaint.unjudged:
         return [plain_answer(complaint, "unknown", complaint.unjudged)]
     has_overload = any(schema.overload == complaint.overload for schema in operator.schemas)
@@ -38,7 +38,7 @@ def _engine(complaint: Complaint, support: Support) -> str:
 
 
 def _as_called(answer: Answer, support: Support, operator: Operator, engine: str) -> Answer:
-    """The call that failed asked for no other engine, so such an engine's kernel is no answer."""
+    """Answer again without kernels of special engines that the failed call did not ask for."""
     place = support, operator, answer.device, answer.version, answer.overload, engine
     if not (answer.caveat and Target(*place).verdict(answer.types).has(Limit.ENGINE_ONLY)):
         return answer
@@ -76,7 +76,7 @@ def in_earlier_version(complaint: Complaint, support: Support, operator: Operato
 
 
 def known_devices(support: Support, operator: Operator) -> list[str]:
-    """Those that were inspected in full or measured."""
+    """The devices that were inspected in full or measured for the operator's domain."""
     inspected = (run.build for run in support.inspected.runtimes(operator.domain))
     return sorted({device for seen in inspected for device in seen.known_devices})
 
@@ -84,7 +84,7 @@ def known_devices(support: Support, operator: Operator) -> list[str]:
 def with_alternatives(
     answer: Answer, complaint: Complaint, reference: Reference, operator: Operator
 ) -> Answer:
-    """The error shows that the call does not run, so even "unknown" gets the other devices."""
+    """Add the devices and operators that would run the call, even if its status is "unknown"."""
     support, found = reference.support, [*answer.alternatives]
     engine = _engine(complaint, support)  # a sparse tensor stays one on another device
     for device in known_devices(support, operator) if answer.status == "unknown" else ():

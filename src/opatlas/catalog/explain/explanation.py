@@ -31,16 +31,16 @@ NOT_RECOGNISED = "not recognised"
 
 
 class Explanation(Answers, frozen=True, kw_only=True):
-    """The answer to the question that an error stands for, and how it was arrived at."""
+    """The verdict for the call that an error describes, and how its operator was found."""
 
     recognised: bool = True
     framework: str = ""
     kernel: str = ""
     found_by: str = ""
     also: tuple[str, ...] = ()  # other operators that reach the same kernel
-    runs_in: tuple[Combination, ...] = ()  # where the error's own types do not run
+    runs_in: tuple[Combination, ...] = ()  # the types that run, if those in the error do not
     notes: tuple[str, ...] = ()
-    page: str = ""  # from the site's docs folder
+    page: str = ""  # the operator's page, relative to the site's docs folder
     url: str = ""
 
 

@@ -12,8 +12,8 @@ from opatlas.model import SOURCE_TREE, Catalog, Observation, Operator
 
 _CALL = re.compile(r"(?<![\w.])(?!self\.\w+\()(\w+|\w*(?:\.\w+)+)\(")
 _LONE_CALL = re.compile(r"(?:return |[\w., ]+ = |lambda[\w, ]*: )?(\w+(?:\.\w+)+)\([\w\s.,=']*\)")
-_SHORTEST_MESSAGE = 20  # a shorter one may stand in any text
-_DISTINCT_MESSAGE = 40  # a shorter one may come from operators that were not measured
+_SHORTEST_MESSAGE = 20  # a shorter message may occur in any text by chance
+_DISTINCT_MESSAGE = 40  # a shorter message may also come from unmeasured operators
 
 Seen = dict[Key, list[Observation]]
 
@@ -22,11 +22,11 @@ class Subject(NamedTuple):
     operator: Operator
     found_by: str  # "name", "measured", "symbol", "kernel name" or "traceback"
     others: tuple[Operator, ...] = ()  # those that reach the same kernel, or give the same error
-    seen: tuple[Observation, ...] = ()  # its own calls that did
+    seen: tuple[Observation, ...] = ()  # the operator's measured calls that gave this error
 
 
 class Subjects:
-    """`merged` also has the messages of older releases, which no longer answer."""
+    """Finds the operator that an error is about. `merged` adds the messages of older releases."""
 
     def __init__(self, reference: Reference, merged: Catalog, text: ErrorText) -> None:
         self._reference, self._merged, self._text = reference, merged, text
@@ -42,7 +42,7 @@ class Subjects:
         return Subject(called, "traceback") if called else None
 
     def by_message(self) -> Subject | None:
-        """For wording that no reader knows: the last measured message that stands in the text."""
+        """Find the operator by the last message in the text that a measured call also gave."""
         packed = self._text.joined[-100_000:].replace(" ", "")
         long = self._messages(lambda message: len(message) >= _SHORTEST_MESSAGE)
         quoted = {m: re.sub(r"\s", "", plain(m)).removesuffix("…") for m in long}
@@ -72,7 +72,8 @@ class Subjects:
         """The operator that the failed line calls, if nothing else on that line can have failed."""
         call = _LONE_CALL.fullmatch(failed_line(self._text, at))
         name = call[1] if call else ""
-        method = "Tensor." + name.rpartition(".")[2] if name.endswith("_") else ""  # in place
+        # an in-place method
+        method = "Tensor." + name.rpartition(".")[2] if name.endswith("_") else ""
         entries = self._reference.candidates(name) or self._reference.candidates(method)
         found = [entry.operator for entry in entries if entry.operator.domain in domains]
         return found[0] if len(found) == 1 else None
@@ -110,7 +111,8 @@ class Subjects:
         if measured := self._ordered(pool, kernel):
             namesakes = (operator for operator in named if operator.key in pool)
             chosen = self._called(measured, complaint.at) or _first_public(namesakes)
-            # The operator of the kernel's name may have refused the measured calls before that.
+            # The operator named like the kernel may have failed earlier when measured, with another
+            # message.
             if not chosen and (namesake := _first_public(named)) and not _is_private(namesake):
                 return _subject(namesake, "kernel name", measured, pool)
             return _subject(chosen or measured[0], "measured", measured, pool)
@@ -138,7 +140,7 @@ class Subjects:
         return index
 
     def _ordered(self, keys: Iterable[Key], words: str) -> list[Operator]:
-        """Those that people call come first; among them, the nearest to the kernel."""
+        """Sort operators: public ones first, then those whose names are most like `words`."""
         entries = [self._reference.by_key[key] for key in keys]
         names = {entry.operator.qualified_name for entry in entries}
         parts = set(re.findall(r"[a-z0-9]+", words.lower()))
@@ -153,7 +155,7 @@ class Subjects:
         return [e.operator for e in sorted(entries, key=lambda e: order(e.rank, e.operator))]
 
     def _called(self, operators: list[Operator], at: int) -> Operator | None:
-        """The one that the failed line calls, if it calls just one of them."""
+        """The operator that the traceback's last line calls, if it calls just one of these."""
         by_word: dict[str, Operator] = {}
         for operator in operators:
             for name in (*operator.aliases, operator.name):
@@ -166,7 +168,7 @@ class Subjects:
 
 
 def domains_of(catalog: Catalog, framework: str, reader: ErrorReader) -> set[str]:
-    """Where an error of a framework may find its operator: there, or in a library's own code."""
+    """The domains to search for an error's operator: the framework's, and those of source trees."""
     own = (s for s in catalog.inspected if s.framework == framework or s.build == SOURCE_TREE)
     return set(reader.domains).union(*(seen.domains for seen in own))
 

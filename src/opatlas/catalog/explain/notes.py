@@ -1,4 +1,4 @@
-"""The sentences that stand under the answer to an error."""
+"""The notes that `explain` prints below its answer."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from opatlas.catalog.support.verdict import RUNS
 
 
 def inferences(complaint: Complaint, subject: Subject, top: Answer) -> Iterator[str]:
-    """What was not in the error's own words."""
+    """Sentences that say which parts of the question were inferred, and from what."""
     name, kernel = subject.operator.qualified_name, complaint.kernel
     if subject.found_by == "measured":
         what = f"reached the kernel `{kernel}`" if kernel else "gave this message"

@@ -12,7 +12,7 @@ _ESCAPES = (
     (r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\^\[|␛)\[[0-9;?]{0,40}[A-Za-z]", ""),
     (r"\\(?:r\\n|n)", "\n"),
     (r"\\t", " "),
-    (r"\\_", "_"),  # Markdown
+    (r"\\_", "_"),  # an underscore that Markdown escaped
     (r"\\(?:['\"]|u002[27]|u201[89cd])|&(?:quot|apos|#3[49]|#x2[27]);", "'"),
 )
 _PLAIN = {

@@ -27,7 +27,7 @@ def alternatives(support: Support, target: Target, types: Mapping[str, str]) -> 
     here = version_key(target.version)
     points = turning_points(support, operator)
     later = [point for point in points if version_key(point) > here]
-    # The end of each earlier stretch is nearer than its start.
+    # Among earlier opsets, offer the last one of each range, since it is the nearest.
     ends = [point - 1 if isinstance(point, int) else point for point in points]
     earlier = [end for end in reversed(ends) if version_key(end) < here]
     word = "version" if ceiling is None else "opset"
@@ -55,13 +55,13 @@ def _nearest_types(target: Target, types: Mapping[str, str]) -> list[str]:
             distance = sum(_distance(types[name], kind) for name, kind in change.items())
             changes[*change.items(),] = len(change), distance, [*map(type_order, change.values())]
     nearest = sorted(changes, key=changes.__getitem__)
-    # An offer that only adds to a smaller one says nothing new.
+    # Drop a suggestion if changing fewer of the same types already works.
     least = (change for change in nearest if not any(map(set(change).__gt__, map(set, nearest))))
     return [describe(dict(change)) for change in islice(least, _SHOWN)]
 
 
 def _distance(asked: str, offered: str) -> int:
-    """The same family is nearer than another; within it, wider is nearer than narrower."""
+    """How far one type is from another. Another family (int, float) is farthest, then narrower."""
     families = [
         next((word for word in ("(", "float", "int") if word in kind), kind)
         for kind in (asked, offered)

@@ -78,13 +78,13 @@ def fixed_type(operator: Operator, schema: Schema) -> str:
 
 
 def _independent(calls: list[Observation]) -> list[str]:
-    """The argument that has the data type, then each whose type the earlier ones do not fix."""
+    """Choose the arguments whose types vary independently of each other in the measured calls."""
     seen: dict[str, set[str]] = {}
     for call in calls:
         for name, kind in call.types.items():
             seen.setdefault(name, set()).add(kind)
     if len(seen) > 1:
-        seen.pop("", None)  # a bare type is that of the first
+        seen.pop("", None)  # a type that names no argument belongs to the first argument
     varied = [name for name, types in seen.items() if len(types) > 1]
     chosen = varied[:1] or [*seen][:1]
     for name in varied[1:]:

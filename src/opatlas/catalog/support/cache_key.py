@@ -9,10 +9,10 @@ from opatlas.model import Operator, Schema, replace
 
 
 def cache_key(support: Support, operator: Operator) -> bytes | None:
-    """All that a `Target` reads of an operator. `None` if versions or function bodies have a say.
+    """Encode all that a verdict reads of an operator; `None` if it has versions or a function body.
 
-    What is left out must not show in a verdict: the names of the operator and its arguments, docs,
-    and the symbols and places of kernels.
+    The key leaves out the names of the operator and its arguments, docs, and the symbols and
+    locations of kernels, so no verdict may mention them.
     """
     runtimes = support.inspected.runtimes(operator.domain)
     if any(runtime.build.opsets for runtime in runtimes) or _has_versions(operator):
@@ -33,7 +33,7 @@ def cache_key(support: Support, operator: Operator) -> bytes | None:
             [runtime.rules.refusal(schema) for runtime in runtimes],
         )
 
-    # A runtime that lags is worded with the operator's name, even for an overload with no schema.
+    # If a runtime has an older schema, the reason names the operator, so it cannot be shared.
     for schema in filter(None, (schema_at(operator, None, name) for name in overloads(operator))):
         if any(run.rules.own_schema(run.opset, operator, schema) is not schema for run in runtimes):
             return None

@@ -46,14 +46,14 @@ class ReleaseOutcome(Struct, frozen=True):
 
 class Outcome(Struct, frozen=True):
     model: str
-    supported: bool | None  # `None` if only unknowns stand in the way
+    supported: bool | None  # `None` if no node is refused, but some are unknown
     blockers: list[NodeVerdict]  # those that are not known to run anywhere
     nodes: dict[Status | Literal["removed"], int]
-    evidence: Evidence  # the weakest that a yes rests on, or the strongest for a no
+    evidence: Evidence  # the weakest evidence for a yes, or the strongest for a no
     devices: list[str]
-    fallbacks: list[NodeVerdict]  # those that run, though not or not surely on the first device
+    fallbacks: list[NodeVerdict]  # nodes that run, or may run, on a later device
     unmeasured: bool  # `opatlas measure` could settle some of the unknowns
-    release: Release | None = None  # the one that the answer is for
+    release: Release | None = None  # the release that the answer is for
     since: Release | None = None  # it runs in this release and in every later known one
     releases: tuple[ReleaseOutcome, ...] = ()  # oldest first; none unless several are known
     differing: Sequence[NodeVerdict] = ()  # they run, but the results of such calls differed
@@ -67,7 +67,7 @@ def check_model(name: str, support: Support, device: str) -> Outcome:
 
 
 def judge_model(name: str, model: Model, support: Support, devices: list[str]) -> Outcome:
-    # An optimizer may drop the spare nodes, but only a model of one node is sure to stay so.
+    # Count the nodes that optimizing keeps. Only a one-node model counts as a single node.
     size = 1 if len(model.nodes) == 1 else max(2, sum(not node.spare for node in model.nodes))
     placers = {
         pattern: Placer(support, [pattern.replace("{}", d) for d in devices], size)

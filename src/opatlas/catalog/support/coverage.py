@@ -1,4 +1,4 @@
-"""The verdicts on every combination of an operator's types, in few words."""
+"""The verdicts for all combinations of an operator's types, grouped where they are equal."""
 
 from collections.abc import Iterable, Mapping
 from itertools import product
@@ -20,7 +20,7 @@ Box = tuple[tuple[str, ...], ...]
 
 class Region(Struct, frozen=True, gc=False):
     box: Box
-    verdict: Verdict  # of one of its combinations; the others have the same gist
+    verdict: Verdict  # for one combination; the others differ at most in the reason
 
 
 class _Known(Struct):
@@ -119,7 +119,7 @@ class Coverage(Struct, frozen=True):
         return listed | {OTHER_TYPES: other}
 
     def boxes(self) -> list[Region]:
-        """The regions, joined where they have one gist."""
+        """The regions, joined where their verdicts differ only in the reason."""
         self._known.boxes = self._known.boxes or self._boxes()
         return self._known.boxes
 
@@ -140,7 +140,7 @@ class Coverage(Struct, frozen=True):
 
 
 def cover(target: Target, chosen: Mapping[str, str] | None = None) -> Coverage:
-    """All of a target's types, or those that go with the `chosen` types of some parameters."""
+    """Work out the verdict for each combination of types. `chosen` fixes some parameters."""
     axes = target.axes | {name: (kind,) for name, kind in (chosen or {}).items()}
     if not axes:
         return Coverage(target, {}, (Region((), target.verdict({})),))

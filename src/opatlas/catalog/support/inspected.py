@@ -119,7 +119,7 @@ class Inspected:
     def lacking(
         self, operator: Operator, runtime: Runtime | None, device: str
     ) -> Inspection | None:
-        """The build that answers, if only other releases of it have the operator."""
+        """The device's build, if it lacks an operator that other releases of it have."""
         # A library's release lacks the operator on every device, also on those that it never lists.
         runtime = runtime or next(
             (r for r in self.runtimes(operator.domain) if r.build.library), None
@@ -147,7 +147,7 @@ class Inspected:
         return {build.id for build in builds} - earlier
 
     def unread(self, operator: Operator, device: str, full: Inspection) -> Unread | None:
-        """What a build that lists a device in full did not read, if it may hold a kernel."""
+        """The unread code, if any, that may hold a kernel although `full` lists the device."""
         for seen in self._partial:
             is_one_tree = seen.evidence == full.evidence and seen.repository == full.repository
             # What a scan could not read takes nothing away from a live registry's list.
@@ -159,7 +159,7 @@ class Inspected:
         return None
 
     def said_of(self, operator: Operator) -> object:
-        """All that the inspections say of an operator by its name."""
+        """The parts of the inspections that name this operator, for its cache key."""
         spellings = {operator.name, operator.qualified_name}
         gaps = (gap for seen in self._partial for gap in seen.unread)
         named = [at for at, gap in enumerate(gaps) if not spellings.isdisjoint(gap.names)]

@@ -26,7 +26,7 @@ def serving(
 
 
 class KernelSet:
-    """Kernels as the bits of a number, so that trying a combination of types is a few ANDs."""
+    """Finds the kernels that take some types. Each kernel is one bit of a mask, for speed."""
 
     def __init__(self, kernels: list[Implementation]) -> None:
         self.kernels = kernels
@@ -44,7 +44,7 @@ class KernelSet:
                     listed[kind] = listed.get(kind, 0) | bit
 
     def match(self, types: Mapping[str, str]) -> tuple[list[Implementation], bool]:
-        """The kernels that take the types; or else those that might, and `False`."""
+        """The kernels that surely take the types and True, or else those that might and False."""
         possible = certain = self._everything
         for name, kind in types.items():
             naming = self._naming.get(name, 0)

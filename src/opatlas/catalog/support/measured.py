@@ -75,7 +75,7 @@ class Measured:
             self._by_type.setdefault(call.types.get(self._main), []).append(call)
 
     def outcomes(self, name: str) -> dict[str, frozenset[object]]:
-        """For each type of a parameter: all that sets it apart from the parameter's other types."""
+        """For each type of a parameter, its calls' outcomes, so that equal types can be grouped."""
         others = [axis for axis in self._axes if axis != name]
         found: dict[str, set[object]] = {}
         for call in self.calls:
@@ -165,7 +165,7 @@ class Measured:
         near = self.calls
         if self._main in types:
             near = self._by_type.get(types[self._main], []) + self._by_type.get(None, [])
-        asked = dict(types)  # two dicts agree where they overlap if they merge alike both ways
+        asked = dict(types)  # the merges below are equal only if shared keys have equal values
         return [
             call
             for call in near
@@ -213,7 +213,7 @@ def _fitting(calls: list[Observation], meets: Meets) -> list[Observation]:
                 fitting.append((case.usage == "unusual", _BEST_FIRST.index(call.outcome), call))
             elif (False not in met or call.outcome == "ran") and call not in possible:
                 possible.append(call)
-    # The worst outcome that fits decides, and a device checks for unusual cases first.
+    # Among the cases that fit, an unusual one decides first, and then the worst outcome.
     return [max(fitting, key=lambda fit: fit[:2])[2]] if fitting else possible or calls
 
 

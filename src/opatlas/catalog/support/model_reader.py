@@ -21,7 +21,7 @@ class Node(Struct, frozen=True, gc=False):
     name: str
     use: Use
     within: str = ""  # the subgraph or function that holds it
-    spare: bool = False  # it is idle, or gives a constant: see `RuntimeRules.optimizes`
+    spare: bool = False  # it does nothing or gives a constant, so an optimizer may drop it
     device: str = "{}"  # whose kernels it needs; braces stand for the device that is asked about
 
 

@@ -41,7 +41,7 @@ class Placer:
             if verdict.runs:
                 return Placement(_after(passed, verdict) if passed else verdict, device)
             if verdict.status == "fallback" and self._support.has_kernel(use, device):
-                return Placement(verdict, _HOST)  # the device's own kernel goes there
+                return Placement(verdict, _HOST)  # the device's kernel computes on the CPU
             passed.append(verdict)
         # A measurement already let the runtime split the function among devices.
         in_parts = None if passed[0].evidence == "measured" else self._in_parts(use)
@@ -74,7 +74,7 @@ class Placer:
         if not parts or not all(part.device for part in parts):
             return None
         worst = max(parts, key=lambda part: part.verdict.rank)
-        if worst.verdict.runs:  # so the function itself was refused
+        if worst.verdict.runs:  # all parts run on the first device, so splitting does not help
             return None
         cause = Why.SEVERAL_DEVICES(worst.verdict.cause)
         return Placement(replace(worst.verdict, cause=cause), worst.device)

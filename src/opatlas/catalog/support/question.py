@@ -72,7 +72,8 @@ def ask(
         if version is None and (tried := _tried_version(targets[0])) is not None:
             targets = [Target(support, operator, name, tried, each, engine) for each in names]
             then = _answers(support, targets, asked)
-            # The pages answer for the newest version, and so must this if the two differ.
+            # Name the measured version only if the newest version, which pages show, has the same
+            # answer.
             found = then if _gist(then) == _gist(found) else found
         leading.append(best_overload([p for p in found if p[0].overload == ordinary] or found))
         answers += sorted((answer for answer, _ in found), key=lambda a: a is not leading[-1][0])
@@ -151,7 +152,7 @@ def _bound(target: Target, asked: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _is_fixed_data(schema: Schema, parameter: str, allowed: Sequence[str], kind: str) -> bool:
-    """`All` takes bool, although its only type parameter is that of an index."""
+    """Whether `kind` is the first input's fixed type, as bool is for TensorFlow's `All`."""
     if not (allowed and schema.inputs) or schema.inputs[0].type != kind or kind in allowed:
         return False
     is_output = all(formal.type != parameter for formal in schema.inputs)

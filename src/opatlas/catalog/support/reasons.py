@@ -79,7 +79,7 @@ class Why(Enum):
     # Several verdicts in one.
     AND = "{}, and {}"
     ALSO = "{}; {}"
-    FOR_THIS_TYPE = "{0}"  # its second value is the combination that stands for the whole type
+    FOR_THIS_TYPE = "{0}"  # the second value holds sample types, which the words leave out
     DEPENDS_ON_OTHERS = "it runs beside some types of the other parameters, and not beside others"
     TOO_MANY_TYPES = "it has too many combinations of types to list; ask for one"
     IN_THESE_TYPES = "it runs in these types"
@@ -134,7 +134,7 @@ class Details(Struct, frozen=True):
 
 
 class Reason(Struct, frozen=True, gc=False):
-    """A value is another reason, a dict of types by parameter, or anything that `str` words."""
+    """A kind of reason with its values: other reasons, dicts of types, or anything printable."""
 
     why: Why
     values: tuple[Any, ...] = ()
@@ -160,7 +160,7 @@ class Reason(Struct, frozen=True, gc=False):
 
 
 def all_of(reasons: Iterable[Reason]) -> Reason:
-    """At least one reason, each once."""
+    """Join one or more reasons into one, without repeats."""
     first, *others = reasons
     joined, known = first, [first]
     for reason in others:

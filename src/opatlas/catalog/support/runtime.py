@@ -22,8 +22,8 @@ class RuntimeRules:
     device_aliases: ClassVar[Mapping[str, str]] = {}  # other names for them
     disabled_engines: ClassVar[tuple[str, ...]] = ()  # those that are off in an ordinary program
     automatic_engines: ClassVar[tuple[str, ...]] = ()  # those that a caller need not ask for
-    # Each pattern is a short form of its Python names, with the names to try: ends of aliases,
-    # or `DOMAIN:NAME`. This applies where aliases start with the name of the framework.
+    # Maps a pattern for a short Python name to the names to try for it: ends of aliases, or
+    # `DOMAIN:NAME`. It applies to aliases that start with the name of the framework.
     short_names: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     optimizes: ClassVar[bool] = False  # it drops a model's `Node.spare` nodes before placing any
 
@@ -48,7 +48,7 @@ class RuntimeRules:
         return start == since or oldest.version == schema.version
 
     def own_schema(self, opset: Opset, operator: Operator, specified: Schema) -> Schema | None:
-        """The schema that it goes by where the specification has `specified`."""
+        """The schema that the runtime uses in place of `specified`, if it has an older copy."""
         return specified
 
     def ordinary_overload(self, operator: Operator) -> str | None:
@@ -60,11 +60,11 @@ class RuntimeRules:
         return {}
 
     def refusal(self, schema: Schema) -> str:
-        """Why it takes any use of a schema for invalid, if it does."""
+        """Why the runtime rejects every use of a schema; empty if it does not."""
         return ""
 
     def predates_refusal(self, schema: Schema, version: Version) -> bool:
-        """Whether a model of this version is spared the `refusal`."""
+        """Whether a model of this version still runs, although `refusal` rejects its schema."""
         return False
 
     def built_in(self, domain: str, name: str) -> str:
@@ -82,7 +82,8 @@ class RuntimeRules:
     def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
         """Whether a use meets a condition of a measured call; `None` if that cannot be told.
 
-        Another value than the condition's gives a no only if it is the default, which was tried.
+        If the attribute has another value, the answer is False only for the default value, since
+        only that one is sure to have been measured.
         """
         given = dict(use.attributes)
         if condition.kind in ("given", "omitted"):

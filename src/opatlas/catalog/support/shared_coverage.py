@@ -17,7 +17,7 @@ _INCIDENTAL: dict[type, dict[str, Any]] = {
 
 
 class SharedCoverage:
-    """A coverage that it gives may have the reasons of another release, so show only its gists."""
+    """A cache of coverages across releases. Their reasons may name another release: show none."""
 
     def __init__(self) -> None:
         self._coverages: dict[int, Coverage] = {}

@@ -28,7 +28,7 @@ def overloads(operator: Operator) -> list[str]:
 
 
 def schema_at(operator: Operator, version: Version | None, overload: str = "") -> Schema | None:
-    """`None` before the first version. Kernels that have no schema get a blank one."""
+    """The schema in force at a version; `None` before the first. Blank if the overload has none."""
     schemas = [schema for schema in operator.schemas if schema.overload == overload]
     if not schemas:
         return Schema(overload=overload)
@@ -39,7 +39,7 @@ def schema_at(operator: Operator, version: Version | None, overload: str = "") -
 
 
 def completed(operator: Operator, schema: Schema) -> Schema:
-    """A hand-written schema may leave it to its kernels to say which words are type parameters."""
+    """If a schema declares no type parameters, add those that its kernels name."""
     if schema.type_constraints:
         return schema
     names = dict.fromkeys(name for kernel in operator.implementations for name in kernel.types)
@@ -50,7 +50,7 @@ def completed(operator: Operator, schema: Schema) -> Schema:
 
 
 def is_concrete(kind: str) -> bool:
-    """Unlike a word such as `Tensor`, which says nothing of the element type."""
+    """Whether a type names its element type, as `float32` does and `Tensor` does not."""
     return kind in ELEMENT_TYPES or kind.endswith(")")
 
 
@@ -59,7 +59,7 @@ def defaults(schema: Schema) -> dict[str, str]:
 
 
 def is_same_value(one: str, other: str) -> bool:
-    """Of an attribute, however it is spelled: 1 is 1.0 and True, and [1,2] is [1, 2]."""
+    """Whether two texts are one attribute value: 1 is 1.0 and True, and [1,2] is [1, 2]."""
     return _plain_value(one) == _plain_value(other)
 
 
@@ -97,7 +97,7 @@ def bind(schema: Schema, call: Call) -> dict[str, str]:
             check_types(schema, {formal.type: kind})
         elif kind not in (types[formal.type], UNKNOWN_TYPE):
             raise Forbidden(f"{formal.type} cannot be both {types[formal.type]} and {kind}")
-    # A parameter that no argument is said to have can be told only if they all have one type.
+    # If the schema ties a parameter to no argument, its type is known only when all types agree.
     if unused := parameters.difference(formal.type for formal in (*schema.inputs, *schema.outputs)):
         first, *others = set(filter(None, (*call.inputs, *call.outputs))) or [UNKNOWN_TYPE]
         free = (c.name for c in schema.type_constraints if c.name in unused and not c.types)
@@ -129,7 +129,7 @@ def _arguments(
     formals: tuple[Parameter, ...], types: tuple[str, ...], side: str
 ) -> Iterator[tuple[Parameter, str]]:
     matched = _formals(formals, len(types))
-    if formals and any(types[len(matched) :]):  # without any, they may just not be described
+    if formals and any(types[len(matched) :]):  # a schema with none may just be incomplete
         raise Forbidden(f"it has {len(types)} {side}s, and takes at most {len(formals)}")
     for position, formal in enumerate(formals):
         is_needed = formal.min_length if formal.variadic else not formal.optional

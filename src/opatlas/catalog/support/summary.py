@@ -18,7 +18,7 @@ from opatlas.catalog.support.verdict import Limit, Verdict
 from opatlas.model import Operator, Version, version_key
 
 T = TypeVar("T")
-_MOST_KEPT = 3000  # summaries; with its tables, each takes more memory than its operator
+_MOST_KEPT = 3000  # the cache is limited, since a summary takes more memory than its operator
 
 
 class OnDevice(Struct, frozen=True):
@@ -38,7 +38,7 @@ class Stage(Struct):
 
 
 class Summary:
-    """Operators with one `cache_key` share it. `sample` is the first of them."""
+    """An operator's verdicts by device and version. Operators with one `cache_key` share it."""
 
     def __init__(self, support: Support, operator: Operator) -> None:
         self._support, self.sample = support, operator
@@ -86,7 +86,7 @@ class Summary:
         return self._best(device, stage, names)[1]
 
     def coverage(self, device: str, stage: Stage, overload: str) -> Coverage:
-        """It also works for a device that is not in `devices`."""
+        """The verdicts for all types on a device, which need not be in `devices`."""
         if not (known := stage.covered.get((device, overload))):
             target = Target(self._support, self.sample, device, stage.since, overload)
             known = stage.covered[device, overload] = self._support.cover(target)
@@ -166,7 +166,7 @@ class SupportSummaries(dict[tuple[str, str], Summary]):
 
     def __missing__(self, key: tuple[str, str]) -> Summary:
         if len(self._alike) >= self._room:
-            self._room = _MOST_KEPT // 6  # few of them would be used again
+            self._room = _MOST_KEPT // 6  # in a catalogue this large, few are used again
             self.clear()
             self._alike.clear()
         operator = self.support.operators[key]

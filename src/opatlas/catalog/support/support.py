@@ -22,7 +22,7 @@ NESTING_LIMIT = 50
 
 
 class _ChosenOperators(Mapping[Key, Operator]):
-    """Each is worked out when it is asked for, because a question needs only a few."""
+    """The operators as one choice of builds reports them, each worked out on first use."""
 
     def __init__(self, merged: Mapping[Key, Operator], choice: Choice) -> None:
         self._merged = merged

@@ -33,7 +33,7 @@ class Target(TargetFacts):
         return verdict
 
     def unmeasured_verdict(self, types: Types) -> Verdict:
-        """The first two steps alone."""
+        """The verdict from the schema and the registrations, ignoring measurements."""
         return self._not_allowed(types) or registered(self, types, None)
 
     def of(self, operator: Operator) -> "Target":
@@ -99,7 +99,7 @@ class Target(TargetFacts):
 
     @cached_property
     def calls(self) -> list[Observation]:
-        """The measured calls that bear on it."""
+        """The measured calls for this device, overload and version."""
         operator, schema = self.operator, self.specified
         if not (operator.observations and schema) or self.engine or self.refusal:
             return []

@@ -37,7 +37,7 @@ class Judge(Protocol):
 
 
 class TargetFacts:
-    """By default, the version is the newest that the device has.
+    """The schema, kernels and runtime for one question. The default version is the newest.
 
     With `engine`, only that engine's kernels count. With `attributes`, the target is a real call
     that sets them, so only the kernels that such a call reaches count.
@@ -64,7 +64,7 @@ class TargetFacts:
             version = default_version(operator, runtime.ceiling if runtime else None, overload)
         self.version = version
         self.schema = self.specified = schema_at(operator, version, overload)
-        self.lag: Reason | None = None  # how the runtime is behind the specification
+        self.lag: Reason | None = None  # set if the runtime has an older schema than the specified
         if runtime and self.specified:
             self.schema = self.rules.own_schema(runtime.opset, operator, self.specified)
             if self.schema is not self.specified:
@@ -87,7 +87,7 @@ class TargetFacts:
 
     @cached_property
     def axes(self) -> Axes:
-        """Where any type is allowed, they also name those that this device treats apart."""
+        """The types to try, by parameter. Where any is allowed, add those with special handling."""
         axes = self.support.axes(self.operator, self.schema)
         apart = {*self.casts, *(ELEMENT_TYPES if self.expansions else ())}
         apart.update(self.support.types_on(self.device) if self.built_in else ())
@@ -99,7 +99,7 @@ class TargetFacts:
         }
 
     def forbidden(self, cause: Reason) -> Verdict:
-        """A runtime that lags refuses some calls that the specification allows."""
+        """`invalid`; but `no-kernel` if only the runtime's older schema forbids the call."""
         return self.no_kernel(Why.AND(self.lag, cause)) if self.lag else self.invalid(cause)
 
     def invalid(self, cause: Reason, *caveats: Caveat) -> Verdict:

@@ -16,13 +16,13 @@ class Use(Struct, frozen=True):
 
     call: Call
     version: Version | None = None
-    body: Body | None = None  # its expansion under its own attributes, if that can be had
-    problem: str = ""  # why it is invalid, if whoever read it found more than types can show
+    body: Body | None = None  # gives the calls that its function body makes
+    problem: str = ""  # why the model's reader found it invalid, if it did
     attributes: Pairs = ()  # those that it sets, spelled like `Attribute.default`
     overload: str = ""
     engine: str = ""  # the special engine that it asks for
     # By type parameter or argument, in place of the call's. A list of types repeats its name.
     types: Pairs | None = None
     constants: tuple[str, ...] = ()  # the inputs whose values are part of the model
-    traits: tuple[Condition, ...] = ()  # what its values are like, for `RuntimeRules.meets`
-    graph_size: int = 0  # the nodes of its model that no optimizer drops, if it is in one
+    traits: tuple[Condition, ...] = ()  # facts about its inputs, such as their rank
+    graph_size: int = 0  # how many nodes its model has after optimizing; 0 outside a model

@@ -38,7 +38,7 @@ class Result(IntEnum):
 
     NOT_COMPARED = 0
     AGREES = 1
-    EXTREME_INPUTS = 2  # only those give another result
+    EXTREME_INPUTS = 2  # the result differs only for extreme inputs
     SOME_TYPES = 3  # in a verdict for several types: it differs in some, and agrees in others
     DIFFERS = 4
 
@@ -87,7 +87,7 @@ class Verdict(Struct, frozen=True, gc=False):
     cause: Reason
     evidence: Evidence = ""
     caveats: tuple[Caveat, ...] = ()
-    result: Result = Result.NOT_COMPARED  # a wrong one does not change the status
+    result: Result = Result.NOT_COMPARED  # a wrong result does not change the status
 
     @property
     def reason(self) -> str:
@@ -102,12 +102,12 @@ class Verdict(Struct, frozen=True, gc=False):
 
     @property
     def runs(self) -> bool:
-        """On the device that was asked about."""
+        """Whether the call runs on the requested device, and not by falling back."""
         return self.status in RUNS
 
     @property
     def runs_ordinarily(self) -> bool:
-        """With no special engine."""
+        """Whether the call runs without asking for a special engine."""
         return self.runs and not self.has(Limit.ENGINE_ONLY)
 
     @property
@@ -129,7 +129,7 @@ class Verdict(Struct, frozen=True, gc=False):
 
     @property
     def gist(self) -> Gist:
-        """Verdicts with one gist differ only in their cause."""
+        """Everything but the cause, for comparing and grouping verdicts."""
         return self.status, self.evidence, self.caveats, self.result
 
     @property
@@ -149,13 +149,13 @@ def _rank(
     status: Status, evidence: Evidence, caveats: tuple[Caveat, ...]
 ) -> tuple[int, bool, int, int]:
     limits = {limit for limit, _ in caveats}
-    is_hopeful = status not in RUNS and Limit.PARTIAL in limits  # other settings do run
+    is_hopeful = status not in RUNS and Limit.PARTIAL in limits  # the call runs with other settings
     count = -1 if is_hopeful else len(caveats)
     return BEST_FIRST.index(status), Limit.ENGINE_ONLY in limits, count, EVIDENCE.index(evidence)
 
 
 def with_worst_result(verdict: Verdict, among: Sequence[Verdict]) -> Verdict:
-    """The best of several verdicts must not hide that another's result differs."""
+    """Give `verdict` the worst result found `among` others, so that no wrong result is hidden."""
     results = {each.result for each in among}
     worst = max(results, default=verdict.result)
     if not worst or verdict.is_refusal:
