@@ -70,12 +70,12 @@ def folder(tmp_path):
     return tmp_path
 
 
-def save_model(folder, name, kind):
+def save_model(folder, name, kind, imports=()):
     from onnx import TensorProto, helper, save
 
     x, y = (helper.make_tensor_value_info(v, getattr(TensorProto, kind), [2]) for v in "xy")
     graph = helper.make_graph([helper.make_node(name, ["x"], ["y"], "first")], "g", [x], [y])
-    opsets = [helper.make_opsetid("", 13)]
+    opsets = [helper.make_opsetid(*each) for each in (("", 13), *imports)]
     save(helper.make_model(graph, opset_imports=opsets, ir_version=8), folder / "m.onnx")
 
 
@@ -160,6 +160,54 @@ def test_a_call_that_ran_is_no_change_when_a_later_release_shows_its_cast(tmp_pa
         write(tmp_path, {f"{name}.json": json.dumps({"inspected": [seen], "operators": [own]})})
     assert ": cast" in run("support -s manifest:new.json Neg --type float16", tmp_path).out
     assert "cast" not in run("diff manifest:old.json manifest:new.json", tmp_path).out
+
+
+def manifests(folder, *sides):
+    """One manifest for each pair of a build of ONNX Runtime and an operator."""
+    for at, (build, own) in enumerate(sides):
+        inspected = [{"framework": "onnxruntime", "devices": ["CPU"]} | build]
+        write(folder, {f"{at}.json": json.dumps({"inspected": inspected, "operators": [own]})})
+    return " ".join(f"-s manifest:{at}.json" for at in range(len(sides)))
+
+
+def measured(version, hardware, outcome, **more):
+    call = {"device": "CPU", "outcome": outcome, "types": {"T": "int16"}, "version": 13}
+    build = {"version": version, "measured": ["CPU"], "hardware": hardware, **more}
+    return build, operator("Neg", "int16", observations=[call])
+
+
+def test_hardware_is_answered_by_its_own_calls_in_each_release(tmp_path):
+    sides = measured("1.0", "M1", "refused"), measured("1.0", "Xeon", "ran")
+    sources = manifests(tmp_path, *sides, measured("1.1", "Xeon", "ran"))
+    said = json.loads(run(f"support {sources} Neg --device M1 --type int16 --json", tmp_path).out)
+    assert (said["status"], said["release"]) == ("no-kernel", "1.0")
+    assert said["releases"][0]["status"] == "no-kernel"
+
+
+def test_a_release_that_lists_no_kernels_still_limits_a_models_format(tmp_path):
+    listing = {"version": "1.0", "devices": [], "model_format": 7}, operator("Neg", "int16")
+    sources = manifests(tmp_path, listing, measured("1.0", "Xeon", "ran", devices=[]))
+    save_model(tmp_path, "Neg", "INT16")
+    assert "loads up to 7" in run(f"check-model {sources} --device CPU m.onnx", tmp_path).out
+
+
+def test_diff_says_that_an_opset_which_a_model_only_imports_no_longer_loads(tmp_path):
+    def side(newest):
+        opsets = [{"domain": "ai.onnx", "newest": 13}, {"domain": "ai.onnx.ml", "newest": newest}]
+        return {"opsets": opsets, "domains": ["ai.onnx", "ai.onnx.ml"]}, operator("Neg", "int16")
+
+    manifests(tmp_path, side(5), side(4))
+    save_model(tmp_path, "Neg", "INT16", [("ai.onnx.ml", 5)])
+    done = run("diff manifest:0.json manifest:1.json --model m.onnx --fail-on breaking", tmp_path)
+    assert done.status == 1 and "`ai.onnx.ml 5`, no longer loads" in done.out
+
+
+def test_an_overload_that_was_removed_is_found_in_its_release(tmp_path):
+    kernel = {"device": "CPU", "overload": "out"}
+    old = operator("Neg", overload="out", implementations=[kernel])
+    sides = ({"version": "1.0"}, old), ({"version": "1.1"}, operator("Neg", "int16"))
+    done = run(f"support {manifests(tmp_path, *sides)} Neg.out --release 1.0", tmp_path)
+    assert "Neg.out on CPU" in done.out
 
 
 def beside(folder, build, *operators):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from opatlas.catalog.builds import Choice, builds_of
 from opatlas.catalog.names import Key
 from opatlas.catalog.support import Support
+from opatlas.catalog.support.spelling import find_setup
 from opatlas.model import SOURCE_TREE, UNRELEASED, Inspection, Release, release_key, version_key
 from opatlas.plumbing.errors import OpatlasError, some
 
@@ -73,6 +74,17 @@ class History:
         raise OpatlasError(
             f"The sources have no release `{word}`. {has} Add it with `opatlas collect --release`."
         )
+
+    def select(self, device: str, release: str) -> tuple[str, Release, str]:
+        """The device, the release and the `Inspection.setup` that a user's words mean.
+
+        Hardware such as `T4` means by default the newest release that was measured on it.
+        """
+        device, setup = find_setup(self.merged, device)
+        if setup and not release and all(b.setup != setup for b in self.choice("").inspected):
+            measured = (b.version for b in self.merged.catalog.inspected if b.setup == setup)
+            return device, max(measured, key=release_key), setup
+        return device, release and self.find(release), setup
 
     def _choice(self, release: Release, setup: str = "") -> Choice:
         return Choice(self.merged.catalog, release, setup)

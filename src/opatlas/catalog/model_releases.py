@@ -7,14 +7,14 @@ from opatlas.catalog.release_answers import answering_release
 from opatlas.catalog.support import Model, Support
 from opatlas.catalog.support.check_model import Outcome, ReleaseOutcome, judge_model
 from opatlas.catalog.support.model_reader import read_model
-from opatlas.catalog.support.spelling import find_devices, find_setup
+from opatlas.catalog.support.spelling import find_devices
 from opatlas.model import release_key, replace
 
 
 def check_releases(name: str, history: History, device: str, release: str = "") -> Outcome:
     """The outcome for one release, by default the newest, with that of each known release."""
-    device, setup = find_setup(history.at(""), device)
-    support = history.at(release and history.find(release), setup)
+    device, release, setup = history.select(device, release)
+    support = history.at(release, setup)
     devices = find_devices(support, device)
     model = read_model(Path(name), support)
     keys = sorted({(node.use.call.domain, node.use.call.name) for node in model.nodes})

@@ -12,7 +12,7 @@ from opatlas.catalog.reference import Reference
 from opatlas.catalog.release_answers import ReleaseAnswer, answering_release, by_release, runs_since
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.question import Answer, ask
-from opatlas.catalog.support.spelling import BadQuestion, find_setup, find_version
+from opatlas.catalog.support.spelling import BadQuestion, find_version
 from opatlas.model import Release, Version
 
 if TYPE_CHECKING:
@@ -42,15 +42,14 @@ def support(
     release: str = "",
 ) -> Answers:
     """Whether an operator runs. `types` is the data type, or types by parameter."""
-    match = reference.choose(name)
+    # The name may have an overload that only the requested release has.
+    match = (reference if reference.candidates(name) else reference.at(release)).choose(name)
     number = match.version if version is None else find_version(str(version))
     if isinstance(types, Mapping):
         types = [f"{parameter}={kind}" for parameter, kind in types.items()]
     words = [types] if isinstance(types, str) else types
-    devices, setup = find_setup(reference.support, _listed(device))
-    chosen = reference.support
-    if release or setup:
-        chosen = reference.history.at(release and reference.history.find(release), setup)
+    devices, release, setup = reference.history.select(_listed(device), release)
+    chosen = reference.history.at(release, setup) if release or setup else reference.support
     key, overload = match.key, match.overload
     answers = ask(chosen, chosen.operators[key], devices, number, words, overload)
     if answers[0].status == "invalid" and name != key[1]:
@@ -72,7 +71,7 @@ def support(
 
     releases: tuple[ReleaseAnswer, ...] = ()
     if reference.has_history:
-        releases = by_release(reference.history, key[0], top.device, answer_of)
+        releases = by_release(reference.history, key[0], top.device, answer_of, setup)
     return Answers(
         **asdict(top),
         operator=key[1],

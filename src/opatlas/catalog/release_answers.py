@@ -19,12 +19,13 @@ class ReleaseAnswer(Struct, frozen=True):
 
 
 def by_release(
-    history: History, domain: str, device: str, answer: Callable[[Support], Answer]
+    history: History, domain: str, device: str, answer: Callable[[Support], Answer], setup: str = ""
 ) -> tuple[ReleaseAnswer, ...]:
     """Call `answer` for each release that knows the device, oldest first, if there are several."""
     found = []
     for release in history.releases([domain], device):
-        said, build = answer(history.at(release)), history.builds(domain, device)[release][0]
+        said = answer(history.at(release, setup))
+        build = history.builds(domain, device)[release][0]
         name = build.library or build.framework
         found.append(ReleaseAnswer(name, release, said.status, said.reason))
     return tuple(found)

@@ -50,12 +50,12 @@ def command(
     from opatlas.catalog.history import History
     from opatlas.catalog.model_releases import check_releases
     from opatlas.catalog.support import Support
-    from opatlas.catalog.support.spelling import find_devices, find_setup
+    from opatlas.catalog.support.spelling import find_devices
 
     history = History(Support(project.collect()))
     # A wrong name is one error, and not one for each model.
-    support = history.at(release and history.find(release))
-    find_devices(support, find_setup(support, device)[0])
+    words, chosen, _ = history.select(device, release)
+    find_devices(support := history.at(chosen), words)
     outcomes, errors = [], []
     for model in (name for given in models for name in _matching_files(given)):
         try:

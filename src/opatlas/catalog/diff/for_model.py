@@ -1,12 +1,13 @@
 """The changes that touch one model."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from opatlas.catalog.diff import Change, Diff, in_sections
 from opatlas.catalog.diff.change import Kind
 from opatlas.catalog.diff.transitions import transitions
-from opatlas.catalog.support import Support, Use, schema_at
+from opatlas.catalog.support import Model, Support, Use, schema_at
 from opatlas.catalog.support.check_model import WHOLE_MODEL
 from opatlas.catalog.support.model_reader import read_model
 from opatlas.model import Catalog
@@ -26,7 +27,7 @@ def for_model(diff: Diff, path: Path, old: Catalog, new: Catalog) -> Diff:
     gaps = (
         gap._replace(differences=[*filter(touches, gap.differences)]) for gap in diff.uncompared
     )
-    changes = [*_format_changes(model.format, old, new), *filter(touches, diff.changes)]
+    changes = [*_loading_changes(model, sides), *filter(touches, diff.changes)]
     return replace(
         diff, changes=in_sections(changes), uncompared=[gap for gap in gaps if gap.differences]
     )
@@ -48,12 +49,21 @@ def _touches(change: Change, use: Use, sides: tuple[Support, Support]) -> bool:
     return not change.versions or not versions.isdisjoint(change.versions) or bool(use.body)
 
 
-def _format_changes(model_format: int | None, old: Catalog, new: Catalog) -> list[Change]:
-    """A model's format version may load on one side only."""
-    was, now = (max([0, *(b.model_format or 0 for b in side.inspected)]) for side in (old, new))
-    if not (model_format and was and now) or (model_format <= was) == (model_format <= now):
-        return []
-    is_lost = model_format > now
-    wording = f"Its format version, {{}}, {'no longer loads' if is_lost else 'now loads'}."
-    kind: Kind = "removed" if is_lost else "added"
-    return [Change(kind, "operator", wording, (str(model_format),), is_lost, name=WHOLE_MODEL)]
+def _loading_changes(model: Model, sides: tuple[Support, Support]) -> Iterator[Change]:
+    """A model's format version, or an opset that it imports, may load on one side only."""
+    formats = [max([0, *(b.model_format or 0 for b in s.catalog.inspected)]) for s in sides]
+    needs = [("Its format version, {},", str(model.format), model.format, formats)]
+    for opset in model.opsets:
+        ceilings = [_ceiling(side, opset.domain) for side in sides]
+        needs.append(("Its opset, {},", f"{opset.domain} {opset.newest}", opset.newest, ceilings))
+    for subject, shown, needed, (was, now) in needs:
+        if needed and was and now and (needed <= was) != (needed <= now):
+            is_lost = needed > now
+            wording = f"{subject} {'no longer loads' if is_lost else 'now loads'}."
+            kind: Kind = "removed" if is_lost else "added"
+            yield Change(kind, "operator", wording, (shown,), is_lost, name=WHOLE_MODEL)
+
+
+def _ceiling(side: Support, domain: str) -> int:
+    inspected = side.inspected
+    return max([0, *(inspected.ceiling(domain, device) or 0 for device in inspected.devices)])

@@ -157,7 +157,10 @@ def _unloadable(model: Model, support: Support, devices: list[str]) -> Iterator[
                 f"up to {ceiling}; no node uses it, so remove the import"
             )
             yield NodeVerdict(WHOLE_MODEL, "", "no-kernel", reason, opset.domain, evidence=evidence)
-    loaders = [seen for seen in support.catalog.inspected if set(devices) & set(seen.devices)]
+    # A release that lists no kernels knows its devices only from a separate, measured build.
+    builds = support.catalog.inspected
+    releases = {(b.lineage, b.version) for b in builds if set(devices) & set(b.known_devices)}
+    loaders = [build for build in builds if (build.lineage, build.version) in releases]
     seen = max(loaders, key=lambda seen: seen.model_format or 0, default=None)
     if seen and 0 < (seen.model_format or 0) < (model.format or 0):
         reason = (

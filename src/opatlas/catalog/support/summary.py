@@ -6,13 +6,12 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from opatlas.catalog.names import Key
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.cache_key import cache_key
 from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.reasons import Reason, all_of
 from opatlas.catalog.support.specification import overloads
-from opatlas.catalog.support.support import Support
+from opatlas.catalog.support.support import Key, Support
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.target_facts import default_version
 from opatlas.catalog.support.verdict import Limit, Verdict

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Self
 
 from opatlas.catalog.builds import Choice
-from opatlas.catalog.names import Key
 from opatlas.catalog.support.axes import Axes, type_axes
 from opatlas.catalog.support.coverage import Coverage, cover
 from opatlas.catalog.support.inspected import Inspected
@@ -19,6 +18,7 @@ from opatlas.model import SOURCE_TREE, Catalog, Operator, Schema, Version, repla
 from opatlas.plumbing.errors import suggest
 
 NESTING_LIMIT = 50
+Key = tuple[str, str]
 
 
 class _ChosenOperators(Mapping[Key, Operator]):
