@@ -48,7 +48,8 @@ def front_matter_fault(text: str) -> str:
     import yaml  # slow to import, and few notes need it
 
     inner = whole[0][opened.end() :].rpartition("\n")[0]
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # like MkDocs', it allows more tabs
+    # The C parser, which MkDocs uses too, accepts tabs that the Python one rejects.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         list(islice(yaml.parse(inner, loader), _MOST_EVENTS))
     except yaml.YAMLError as error:

@@ -206,5 +206,6 @@ class Publication:
         hidden = {name for domain, name in self._hidden if domain == opset.domain}
         had = {name: of for name, of in opset.schemas.items() if name not in hidden}
         if opset.schemas and not had:
-            had = {UNPUBLISHED: (0,)}  # an empty list would mean that it has every version
+            # without any entry, the runtime would seem to have every schema
+            had = {UNPUBLISHED: (0,)}
         return published(opset, schemas=had)

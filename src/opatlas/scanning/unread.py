@@ -15,7 +15,10 @@ def miss_passed_over(
     doubtful: Iterable[str],
     published: list[Operator],
 ) -> None:
-    """`parts` are what the passed-over files register. The `doubtful` files may register more."""
+    """Record that unpublished files, such as tests, may hold kernels. `parts` is what they have.
+
+    The `doubtful` files could not be read in full, so they may register more.
+    """
     parts = list(parts)
     names = {part.name for part in published}
     # Skip an operator that only a passed-over file declares: it has no page.

@@ -139,7 +139,7 @@ def _measure_call(call: NodeCall, attempt: MakeAttempt, is_common: bool) -> None
 def _easier_forms(call: NodeCall) -> Iterator[tuple[NodeCall, list[Condition]]]:
     """The call as exporters write it, with constant weights and with its defaults spelled out.
 
-    Each form comes with what the sample has in its place.
+    Each form comes with the conditions in which the original call differs from it.
     """
     task, inputs, weights = call.task, list(call.sample.inputs), []
     for number, name in enumerate(task["input_names"][: len(inputs)]):
@@ -184,7 +184,7 @@ def _outcome(call: NodeCall, written: bytes) -> Result:
 
 
 def _outputs(model: Any, inputs: dict[str, Any]) -> Any:
-    """Each model gets a path of its own, because some backends cache by path."""
+    """Run a model on the backend. Each gets a path of its own, as some backends cache by path."""
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(model, path := os.path.join(folder, "model.onnx"))
         return _backend.outputs(path, inputs)

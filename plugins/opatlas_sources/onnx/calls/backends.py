@@ -13,7 +13,7 @@ _LAST_LINE = r".+\Z"
 def openvino(model: str, device: str = "CPU", **properties: str) -> Any:
     import openvino
 
-    # By default it computes float32 in fewer bits on some processors.
+    # By default OpenVINO computes float32 in fewer bits on some processors.
     properties = {"INFERENCE_PRECISION_HINT": "f32", **properties}
     core = openvino.Core()
     with failing_at("convert", "No conversion rule found.*", r".+(?=\nSummary:)", _LAST_LINE):
@@ -22,7 +22,7 @@ def openvino(model: str, device: str = "CPU", **properties: str) -> Any:
         compiled = core.compile_model(converted, device, properties)
 
     def run(inputs: dict[str, Any]) -> Any:
-        # It drops an input that the result does not depend on.
+        # OpenVINO drops an input that the result does not depend on.
         used = {name for port in compiled.inputs for name in port.get_names()}
         by_name = {name: value for name, value in inputs.items() if name in used}
         with failing_at("run", _LAST_LINE):

@@ -50,7 +50,7 @@ class Provider(NamedTuple):
             providers = None
         session = onnxruntime.InferenceSession(model, settings, providers, enable_fallback=False)
         session.disable_fallback()
-        if self.name + _SUFFIX not in session.get_providers():  # one that fails is dropped silently
+        if self.name + _SUFFIX not in session.get_providers():  # a failed provider is dropped
             raise RuntimeError(f"{self.name}{_SUFFIX} could not be used")
         return session
 

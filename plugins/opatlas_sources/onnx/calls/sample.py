@@ -38,7 +38,7 @@ Entry: TypeAlias = "OnnxSample | Callable[[Types], OnnxSample | None]"
 
 
 def given(values: Any, *shape: int, type: str = "") -> SampleTensor:
-    """Like `data`, for an input that the model holds as a constant."""
+    """Make a tensor from values, for an input that the model holds as a constant."""
     return data(values, *shape, type=type)._replace(is_constant=True)
 
 

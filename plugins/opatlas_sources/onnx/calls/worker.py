@@ -92,7 +92,7 @@ def _simplest_session() -> tuple[Any, bool]:
 
 
 def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
-    """Measure the first opset, and each later one in which a few calls behave differently."""
+    """Measure the first opset in full. Measure a later one only if a few probe calls differ."""
     attempt = partial(attempt, operator=task["operator"])
     first, *later = task["opsets"]
     outcomes = _measure_opset(calls(task, first), partial(attempt, version=first))

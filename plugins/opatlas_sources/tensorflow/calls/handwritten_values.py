@@ -77,7 +77,7 @@ _ENTRIES: dict[str, dict[str, Any]] = {
     "MirrorPad": {"mode": "REFLECT"},
     "MirrorPadGrad": {"input": data(1, 4, 4), "mode": "REFLECT"},
     "ArgMax ArgMin": {"dimension": -2},  # unlike 0, -2 fails if it is read as another type
-    "ToBool": {"rank": 0},  # of a larger tensor, it reads only the size
+    "ToBool": {"rank": 0},  # for a larger tensor, the kernel reads only the size
     "Fill": {"value": 1},
     "BroadcastTo": {"rank": 2, "input": data(1, 1, 2)},
     "Reverse": {"dims": [1, 1]},

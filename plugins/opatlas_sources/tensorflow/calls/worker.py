@@ -181,7 +181,7 @@ def _execute(task: dict[str, Any], inputs: list[Any], attributes: tuple[Any, ...
     else:
         results = sum(LIST_LENGTH if length else 1 for length in task["outputs"])
         execute.execute(task["name"].encode(), results, inputs, attributes, context.context())
-    if _device != "CPU" and hasattr(tf.test, "experimental"):  # it is new in 2.12
+    if _device != "CPU" and hasattr(tf.test, "experimental"):  # new in TensorFlow 2.12
         tf.test.experimental.sync_devices()
 
 

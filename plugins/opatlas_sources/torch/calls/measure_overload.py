@@ -55,7 +55,7 @@ class Measurer:
             self._call_in_each_type(number, sample, replay)
 
     def _writes_to_an_argument(self) -> bool:
-        """In-place and `out` overloads have few recorded samples, so they also adapt others'."""
+        """Whether it is an in-place or `out` overload. Those borrow other overloads' samples."""
         name = self._overload.name.partition(".")[0]
         return name.endswith("_") or any(argument.is_out for argument in self._overload.arguments)
 

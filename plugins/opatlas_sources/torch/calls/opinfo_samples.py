@@ -60,7 +60,7 @@ class _AnyAttribute(type):
 @contextlib.contextmanager
 def _stand_ins() -> Iterator[None]:
     """Mock NumPy and expecttest if missing: PyTorch's tests import them, but hardly use them."""
-    importlib.import_module("torch._dynamo")  # it must not see the mocked NumPy
+    importlib.import_module("torch._dynamo")  # import it before NumPy is mocked
     added: dict[str, Any] = {}
     if not importlib.util.find_spec("expecttest"):
         added["expecttest"] = ModuleType("expecttest")

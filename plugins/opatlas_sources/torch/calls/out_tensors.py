@@ -15,7 +15,7 @@ class OutTensors:
     """Copies the shapes and types of the results of the matching overload without `out`."""
 
     def __init__(self, overload: Overload, base: Any, has_data: bool) -> None:
-        self.refusal: Any = None  # that overload's error in the last call of `tensors`
+        self.refusal: Any = None  # the error of the overload without `out`, if its last call failed
         self._names = [argument.name for argument in overload.arguments if argument.is_out]
         self._twin = _functional_twin(overload) if self._names else None
         self._base = base

@@ -49,7 +49,7 @@ class Recorder(QuietMode):
         return result
 
     def note(self, name: str, args: Any, kwargs: dict[str, Any]) -> TorchSample | None:
-        """Make a sample of a call. `None` if one as good, with the same modes, is already kept."""
+        """Make a sample of a call. `None` if an equally good one with the same settings is kept."""
         try:
             overload = overload_named(name)
             arguments = _bound(overload, args, kwargs)

@@ -53,7 +53,7 @@ class Replay:
     def types(
         self, dtype: Any, roles: dict[str, Any], kept: tuple[str, ...] = ()
     ) -> dict[str, str]:
-        """The call's types. `roles` covers all samples, so an omitted bias has a type too."""
+        """The type of each argument. `roles` covers all samples, so an omitted bias has one too."""
         found = {
             name: role or (self.base if name in kept else dtype) for name, role in roles.items()
         }

@@ -50,7 +50,8 @@ class Doubts:
             # A file that neither side read explains no difference, unless the operator is in it.
             if gap in self._shared and not _is_in_file(operator, gap):
                 continue
-            # A domain is missing as a whole if its only file was not read.
+            # An unread file may also explain a whole missing domain, if it was that domain's only
+            # file.
             in_reach = change.domain in domains or change.domain not in self._domains
             if in_reach and _may_hold(gap, operator, devices):
                 return {Doubt("", self._side, gap.reason)}

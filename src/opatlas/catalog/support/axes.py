@@ -71,7 +71,7 @@ def _is_for_indices(types: Sequence[str]) -> bool:
 
 
 def fixed_type(operator: Operator, schema: Schema) -> str:
-    """For a schema with no type parameter: its first argument's type, if that is an element's."""
+    """The one element type that a schema without type parameters takes; empty if not known."""
     kind = next((formal.type for formal in (*schema.inputs, *schema.outputs) if formal.type), "")
     is_typed = any(kernel.types_known for kernel in operator.implementations)
     return kind if is_typed or (schema.version is not None and is_concrete(kind)) else ""

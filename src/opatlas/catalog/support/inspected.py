@@ -92,7 +92,7 @@ class Inspected:
         return next((evidence for evidence in listed if evidence != "measured"), "declared")
 
     def known_from(self, build: Inspection) -> Evidence:
-        """A build's evidence for a reader. A table may only state its outcomes, with no call."""
+        """The evidence to show for a build. For a table of results, its rows decide that."""
         stated: set[Evidence] = set()
         for operator in self.catalog.operators if build.measured else ():
             stated.update(c.evidence for c in operator.observations if build.id in c.builds)

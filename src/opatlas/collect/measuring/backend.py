@@ -15,10 +15,10 @@ ROUNDS = ("float32", "common", "all")  # the types that have been tried after ea
 
 
 class BuiltInBackend(NamedTuple):
-    """Its function is in `backends.py` beside the measuring script, under the backend's name."""
+    """A backend that opatlas ships. Its function is in the source's `backends.py`, by its name."""
 
     device: str
-    modules: tuple[str, ...]  # those that it needs; the first one has its version
+    modules: tuple[str, ...]  # the modules that it imports; the first gives its version
     library: str = ""  # its name for a reader, if that is not the first module's
 
 

@@ -28,8 +28,8 @@ COMMON_TYPES = {"float32", "float16", "int64", "int32", "int8", "uint8", "bool"}
 _FIRST_TYPES = {"float32", "int64", "int32", "bool"}
 _TELLING_LINE = re.compile(r"unsupported|not (?:\w+ )?(?:supported|implemented)|error", re.I)
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-# For each type: the types that may replace it, each with the least number that it can add to 1
-# in a float, or with a large number that it can add 1 to in an integer.
+# These numbers reveal the type in which a backend really adds. For a float, 1 plus the number is
+# exact in that type and not in a narrower one; for an integer, the number plus 1 is.
 _HALVES = {"float16": 2**-9, "bfloat16": 2**-6}
 _NARROWER: dict[str, dict[str, float]] = {
     "float32": {"float32": 2**-20, **_HALVES},
@@ -40,7 +40,7 @@ _NARROWER: dict[str, dict[str, float]] = {
 
 class BackendFunction:
     def __init__(self, described: str, first_stage: str = "convert") -> None:
-        """`described` is a `Backend` as JSON. `first_stage` is the stage that `prepare` is."""
+        """`described` is a `Backend` as JSON. If `prepare` fails, that counts as `first_stage`."""
         self._about = about = json.loads(described)
         self._first_stage = "convert" if about["command"] else first_stage
         self._prepare: Any = None
@@ -173,7 +173,7 @@ def _imported(name: str) -> Any:
     if not name.endswith(".py"):
         sys.path.append(os.getcwd())
         return importlib.import_module(name)
-    sys.path.append(os.path.dirname(name))  # it comes last, so that tract.py can import tract
+    sys.path.append(os.path.dirname(name))  # last, so a file tract.py can import tract
     spec: Any = importlib.util.spec_from_file_location("opatlas_backend", name)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

@@ -21,7 +21,7 @@ class BackendSource(Source):
     """A source whose operators can be handed to a backend."""
 
     backends: ClassVar[Mapping[str, BuiltInBackend]] = {}
-    takes_commands: ClassVar[bool] = False  # its models are files
+    takes_commands: ClassVar[bool] = False  # true if models are files, which `--command` needs
 
     @abstractmethod
     def measure_backend(
@@ -31,7 +31,7 @@ class BackendSource(Source):
 
 
 class BackendMeasurement(Measurement):
-    """Its script gets the backend as its first argument, for `BackendFunction`."""
+    """A measurement of a user's backend, which the measuring script gets as its first argument."""
 
     def __init__(self, choice: BackendChoice, request: Request, device: str, **more: Any) -> None:
         source = request.source
@@ -40,7 +40,7 @@ class BackendMeasurement(Measurement):
             raise OpatlasError(f"`{request.spec}` has no model files for --command. Use --backend.")
         self.backend = find_backend(choice, source.backends)
         super().__init__(request, device or self.backend.device, **more)
-        self.opsets: tuple[Opset, ...] = ()  # the newest that it loads, if the survey shows that
+        self.opsets: tuple[Opset, ...] = ()  # the newest opsets that the backend loads, if known
         self.computes_in: dict[str, str] = {}
         self._rounds = ROUNDS.index(choice.types) + 1
         self._surveyed: list[Attempt] = []
@@ -48,7 +48,7 @@ class BackendMeasurement(Measurement):
         self._package = source.package
 
     def wanted(self, catalog: Catalog) -> list[Operator]:
-        """The most important operators come first."""
+        """The operators to measure, the most important first."""
         own = (device for build in catalog.inspected for device in build.devices)
         if self.device.casefold() in map(str.casefold, own):
             raise OpatlasError(

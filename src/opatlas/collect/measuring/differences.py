@@ -20,7 +20,7 @@ def cases_by_outcome(attempts: Sequence[Attempt]) -> dict[str, tuple[Case, ...]]
 
 
 def unique_to_outcome(marks: Sequence[tuple[str, M | None]]) -> dict[str, tuple[M, ...]]:
-    """Given an outcome and a description of each call, keep those unique to each outcome."""
+    """Given each call's outcome and description, find the descriptions that have one outcome."""
     found: dict[str, tuple[M, ...]] = {}
     for outcome in {outcome for outcome, _ in marks}:
         own = [mark for of, mark in marks if of == outcome]
@@ -46,9 +46,10 @@ def _subject(condition: Condition) -> object:
 
 
 def _needless_subjects(attempts: Sequence[Attempt]) -> set[object]:
-    """The subjects to leave out: all but the one or two that decide the outcome.
+    """The arguments and properties that do not affect the outcome, and so need no mention.
 
-    If no one or two decide it, only those that are the same in every call are left out.
+    If one or two decide the outcome, these are all others. Otherwise they are only those that are
+    the same in every call.
     """
     if not all(attempt.fully_described for attempt in attempts):
         return set()

@@ -151,7 +151,7 @@ class _Host:
 
 
 def _library(name: str) -> Any:
-    """This interpreter may lack opatlas, so a library is registered under its full name."""
+    """Load one of our script libraries by its path, since this interpreter may lack opatlas."""
     file = os.path.join(os.path.dirname(__file__), f"{name}.py")
     spec: Any = importlib.util.spec_from_file_location(f"opatlas.collect.measuring.{name}", file)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

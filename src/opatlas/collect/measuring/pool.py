@@ -42,7 +42,7 @@ class Journal:
 
 
 class Pool:
-    """Workers that run side by side. What fails only beside others is left to a lone worker."""
+    """Runs tasks on parallel workers. A task that fails beside others is retried alone."""
 
     def __init__(self, program: WorkerCommand, task_count: int, jobs: int | None) -> None:
         is_cpu = program.device.casefold() == "cpu"
@@ -95,10 +95,11 @@ class Pool:
         try:
             if worker in self._working:
                 return worker.run(task)
-        except OpatlasError:  # it cannot start again, perhaps because others hold the device
+        except OpatlasError:  # the worker cannot restart, perhaps as others hold the device
             self._working.remove(worker)
         finally:
-            if worker in self._working or not self._working:  # no thread may wait for ever
+            # Put back even a dead worker if it is the last, or other threads would wait for ever.
+            if worker in self._working or not self._working:
                 self._idle.put(worker)
         return TaskResult([], is_postponed=True)
 

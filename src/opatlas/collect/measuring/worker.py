@@ -32,7 +32,7 @@ class Event(msgspec.Struct):
     device: str = ""
     hardware: str = ""
     code: str = ""
-    is_proven: bool = True  # false if no known-good call ran on the device itself
+    is_proven: bool = True  # false if no simple test call has run on the device itself
 
 
 class TaskResult(msgspec.Struct):

@@ -36,7 +36,7 @@ class Frameworks(Protocol):
 
 
 class Branch:
-    """Expands code and looks up names. It raises `Fork` on a condition that `known` lacks."""
+    """Reads code for one kind of build. It raises `Fork` on an `#if` that `known` leaves open."""
 
     def __init__(
         self, unit: Unit, vocabulary: Frameworks, known: Known = frozenset(), depth: int = 0

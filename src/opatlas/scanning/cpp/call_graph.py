@@ -47,7 +47,7 @@ class ReachedFunction(NamedTuple):
 
 class CallGraph:
     def __init__(self, functions: SymbolIndex, forwarded: dict[str, str]) -> None:
-        """`forwarded` maps a framework's method, such as `apply`, to the user's that it calls."""
+        """`forwarded` maps a framework's method, such as `apply`, to the user's method it runs."""
         self._functions, self._forwarded = functions, forwarded
         self._made_by = cache(_calls_in)
 
@@ -105,7 +105,7 @@ class CallGraph:
                 rest = split_list(_without_blocks(text))
                 tested = next((each for each in rest if step.argument(each)), "")
                 rest = [each for each in rest if each is not tested]
-                # Skip a macro that dispatches on two tensors: its types cannot be assigned.
+                # Skip a macro that dispatches on two tensors: it is unclear which types are whose.
                 is_double = any(
                     re.search(_TYPE_OF, each) and _SAME.fullmatch(each) for each in rest
                 )

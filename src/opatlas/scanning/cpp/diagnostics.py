@@ -46,7 +46,8 @@ class ScanDiagnostics:
         for each in self._problems:
             quiet = each.quiet or any(fnmatchcase(each.path, pattern) for pattern in tolerated)
             message = f"{self._place(each.path, each.line)}: {each.problem}. {each.remedy}".strip()
-            if not (each.quiet and each.names):  # those are shown on the operator's page
+            # a quiet problem of named operators is on their pages
+            if not (each.quiet and each.names):
                 (report.note if quiet else report.warn)(message)
         for name in declared:
             if name not in self._used:

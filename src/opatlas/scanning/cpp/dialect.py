@@ -61,7 +61,7 @@ class CppArgument(NamedTuple):
         return [self._replace(nodes=nodes) for nodes in arguments(self.nodes[-1])]
 
     def chain(self, first: str) -> list["CppCall"]:
-        """Read it as a chain of calls that starts with `first`, such as `Name("a").Device(b)`."""
+        """Read the argument as a chain of calls from `first`, such as `Name("a").Device(b)`."""
         words = texts(self.nodes)
         start = words.index(first) if first in words else len(words)
         calls, end = call_chain(self.nodes, start, self.branch, self.scope)
@@ -75,7 +75,7 @@ class CppArgument(NamedTuple):
         return int(value)
 
     def function(self) -> Binding:
-        """Return the function or lambda that it names, ignoring any cast or wrapper call."""
+        """Return the function or lambda that the argument names, ignoring casts and wrappers."""
         nodes, count = self.nodes, None
         words = texts(nodes)
         if "{" in words and "[" in words[:2]:
@@ -91,7 +91,7 @@ class CppArgument(NamedTuple):
         return Binding(spell(nodes[words[:1] == ["("] :]).removeprefix("&"))
 
     def build(self, hear: Callable[["CppCall"], None]) -> None:
-        """Run it as a function of one object, and pass each method call on that to `hear`."""
+        """Run the argument, a function that configures an object. `hear` gets each method call."""
 
         def relay(method: str, given: list[Tokens], scope: ValueScope) -> None:
             hear(CppCall(Token(method), [CppArgument(part, self.branch, scope) for part in given]))

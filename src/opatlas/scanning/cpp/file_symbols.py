@@ -44,7 +44,7 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
 
     name: str
     scope: str  # the namespaces and classes around it, each followed by `::`
-    kind: Literal["function", "prototype", "class", "alias"]  # an alias has its target as scope
+    kind: Literal["function", "prototype", "class", "alias"]  # an alias's `scope` is its target
     line: int
     start: int
     at: int
@@ -75,9 +75,9 @@ class FileSummary(Struct):
     fault: Finding | None  # damage to the whole file, such as a wrong encoding
     brace_macros: list[str]  # its macros that open or close a block
     headers: dict[str, str] = {}
-    mentions: bool = False  # a registering word occurs, perhaps only in a comment or directive
-    registers: bool = False  # a registering word occurs in the code itself
-    surveyed: bool = False  # some dialect's `wants` accepts the file
+    mentions: bool = False  # a name that registers operators occurs, perhaps in a comment
+    registers: bool = False  # such a name occurs outside comments and directives
+    surveyed: bool = False  # some dialect wants to read more than its registrations
 
 
 def blanked(text: str) -> str:

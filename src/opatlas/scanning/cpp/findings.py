@@ -92,7 +92,7 @@ def with_condition_text(part: Operator, condition: Condition) -> Operator:
 
 
 def explore(attempt: Callable[[Known], Findings], known: Known) -> list[Finding]:
-    """Run `attempt` once for each build that it tells apart, and merge equal findings."""
+    """Run `attempt` for both values of each undecided `#if` it meets, and merge equal findings."""
     try:
         return list(attempt(known))
     except Fork as fork:

@@ -69,7 +69,7 @@ class Macros:
         return (self, self.clock) if pending else tuple(state)
 
     def candidates(self, name: str, clock: int, known: Known) -> Iterator[MacroChange]:
-        """Yield, newest first, each change that is the last before `clock` in some build."""
+        """Yield each `#define` or `#undef` of a name that may hold at `clock`, newest first."""
         changes = self.history.get(name, [])
         end = bisect_right(changes, clock, key=lambda change: change.clock)
         for index in reversed(range(max(0, end - CONDITION_TERMS), end)):

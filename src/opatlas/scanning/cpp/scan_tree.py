@@ -50,7 +50,7 @@ class _State(Struct):
     summaries: dict[str, FileSummary] = {}
     results: dict[str, _Result] = {}
     layout: str = ""  # a digest of all paths; while it is the same, includes resolve the same
-    covered: list[str] = []  # surveyed headers whose registrations their includers already report
+    covered: list[str] = []  # headers that need no scan: their includers report their findings
 
 
 class UnknownMacro(NamedTuple):
@@ -218,7 +218,7 @@ class _Scanner:
     def _vocabulary(self) -> Vocabulary:
         given = [parse_define(f"{head} {text or ''}") for head, text in self._defines.items()]
         summaries = self._summaries
-        # Lookalike macros count only for the frameworks that the tree really uses.
+        # A macro that merely resembles a framework's counts only if the tree uses that framework.
         used = {name for summary in summaries.values() for name in summary.dialects}
         return Vocabulary(
             self._dialects,

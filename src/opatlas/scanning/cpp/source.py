@@ -172,7 +172,7 @@ def _placed(operator: Operator, links: Links) -> Operator:
 
 
 def _operator_parts(findings: list[Finding]) -> Iterator[Operator]:
-    """Turn conditions into text. A schema gets none if some file declares it in every build."""
+    """Add build conditions to operators as text, except to schemas that every build declares."""
     parts = [(finding.operator, finding.condition) for finding in findings if finding.operator]
     always = {(p.key, s.key) for p, condition in parts if condition is True for s in p.schemas}
     for part, condition in parts:

@@ -47,7 +47,7 @@ class Unit:
     def tokens(self, paths: Collection[str], first: Search | None = None) -> list[Token]:
         """The code of some of the files, in the order in which a compiler meets it.
 
-        With `first`, it starts shortly before the first thing that the search finds.
+        With `first`, skip the code that lies well before that search's first match.
         """
         searches = {path: first and first.among(self.files[path].words) for path in paths}
         tokens: list[Token] = []

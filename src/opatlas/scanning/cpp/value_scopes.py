@@ -9,7 +9,7 @@ from opatlas.scanning.cpp.tokens import Tokens
 
 @dataclass(eq=False)
 class ValueScope:
-    """The names in a block, a function call or a class. It also serves as a class's value."""
+    """The variables of a block, a function call or a class. A class name evaluates to its scope."""
 
     parent: "ValueScope | None" = None
     outline: DeclarationTable | None = None

@@ -59,7 +59,7 @@ class Vocabulary:
         undefined = lookalikes - self.defined
         self.words = _closure({*self.dialects, *undefined}, users)
         by_name = {dialect.name: dialect for dialect in dialects}
-        # Ignore a match of `shapes` if the macro is already known to wrap a dialect's word.
+        # A macro that only matches a dialect's `shapes` pattern is a guess, unless it is known.
         self.guessed = shaped.keys() - self.words - self._inert
         self.dialects |= {word: by_name[shaped[word]] for word in self.guessed}
         self._inert |= (guessed_macros := {word for word in self.guessed if word.isupper()})

@@ -22,7 +22,7 @@ class Caller(Struct, frozen=True):
 
 
 class Objects(Values):
-    """Evaluates whole outlines, and also finds a method on an instance of its class."""
+    """Evaluates code inside function bodies too, and finds the methods of an instance."""
 
     def __init__(self, files: Files, conventions: Conventions) -> None:
         super().__init__(files, conventions)
@@ -44,11 +44,11 @@ class Objects(Values):
 
 
 class CallGraph(Objects):
-    """Whole outlines are slow to make, so it reads only the files that a question needs."""
+    """Finds callers and callees. Parsing is slow, so it reads only the files that it needs."""
 
     def __init__(self, files: Files, conventions: Conventions) -> None:
         super().__init__(files, conventions)
-        self.indexes: dict[int, Any] = {}  # where every `Evaluator` caches its dicts by key
+        self.indexes: dict[int, Any] = {}  # each dict's values by key, shared by all evaluators
         self._callers: dict[int, list[Caller | None]] = {}
         self._filled: dict[int, list[tuple[str, int]]] = {}
         self._bodies, self._calls = cache(self._calls_by_function), cache(self._calls_by_node)
@@ -162,7 +162,7 @@ class CallGraph(Objects):
         }
 
     def filled(self, table: Value) -> list[tuple[str, int]]:
-        """The rows that other files put in a table."""
+        """The entries that other files add to a list or a dict."""
         if id(table.node) not in self._filled and table.names and "<locals>" not in table.name:
             name = table.short_name
             change = [rf"{re.escape(name)}(\.(append|add|ext|upd|ins|setd)|\[.*\] *=| \+=)"]

@@ -38,7 +38,7 @@ class Registration(Struct, frozen=True):
     name: str
     schema: Schema | None = None
     kernels: tuple[Implementation, ...] = ()
-    precedence: int = 0  # of schemas with one name the highest wins; below 0 is a placeholder
+    precedence: int = 0  # among schemas of one name the highest wins; below 0 marks a placeholder
     strict: bool = False  # its registry holds all its kernels, and refuses duplicates
     infers_engine: bool = False  # look for each kernel's engine in the kernel's body
     aliases: tuple[str, ...] = ()
@@ -93,7 +93,7 @@ class Use(Struct, frozen=True):
         return " and ".join(self.site.conditions)
 
     def with_subject(self, *places: ArgumentKey) -> "Use":
-        """For a plain call, take the argument at one of `places` as what is registered."""
+        """If nothing is decorated, take the argument at one of `places` as what is registered."""
         found = self.subject or self.call.get(*places)
         if not found or found.node.kind in ("text", "list"):
             return self
@@ -108,7 +108,7 @@ class Use(Struct, frozen=True):
         return text
 
     def names(self, spell: Callable[[str], str], *places: ArgumentKey) -> list[str]:
-        """The names in the argument at `places`, or else `spell` applied to the subject's name."""
+        """The names in the argument at `places`, or else `spell` of the registered thing's name."""
         given = self.call.get(*places)
         if given and given.text != "":
             names = self.values.texts(given)
@@ -138,7 +138,7 @@ class Use(Struct, frozen=True):
         return Location(value.path, known.line) if value and known else self.location
 
     def schema(self, name: str, methods: Sequence[str] | None = None) -> Schema:
-        """The subject's schema. For a class, the first of `methods` gives the inputs."""
+        """The registered function's schema. For a class, the first of `methods` gives inputs."""
         subject = self.subject or Value()
         if not subject.definition:
             interface = Interface(subject.name if subject.is_external else name)
@@ -159,7 +159,7 @@ class Use(Struct, frozen=True):
     def entries(
         self, domain: str, spell: Callable[[str], str], *places: ArgumentKey
     ) -> Iterator[Registration]:
-        """A registration for each name of the subject. A call without a subject gives none."""
+        """Register the decorated or passed function or class, once under each of its names."""
         if self.subject:
             for name in self.names(spell, *places):
                 yield Registration(domain, name, self.schema(name))

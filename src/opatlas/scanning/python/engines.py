@@ -103,7 +103,7 @@ class Engines:
         inferred = [(use, k) for use, entry in found if entry.infers_engine for k in entry.kernels]
         in_use = bool(inferred and self.in_use())
         engines = {id(k): self.launched_by(self._function(k)) for _, k in inferred if in_use}
-        # A kernel without an engine takes the usual device of those that its statement registers.
+        # Count the engines of each statement's kernels: the commonest gives the others a device.
         tally: dict[tuple[str, int], Counter[Engine | None]] = defaultdict(Counter)
         for use, kernel in inferred:
             tally[use.path, use.site.line][engines.get(id(kernel))] += 1

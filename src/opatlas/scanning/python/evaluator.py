@@ -27,7 +27,7 @@ class UndecidedError(Exception):
 
 
 class ImpossibleError(Exception):
-    """With these choices, a value would depend on itself."""
+    """The table rows and callers chosen for one evaluation make a value depend on itself."""
 
 
 class Evaluator(Tables):
@@ -99,7 +99,7 @@ class Evaluator(Tables):
             return None
 
     def keyed(self, table: Value) -> dict[str, Row] | None:
-        """Like `Tables.keyed`, but a dict that depends on no choice is indexed only once."""
+        """A dict's values by key. They are cached if they are equal for every row and caller."""
         if not table.path or table.node.kind not in ("dict", "call"):
             return super().keyed(table)
         known = self.program.indexes

@@ -40,7 +40,7 @@ class _Outcome(Struct, frozen=True):
 class Expander:
     def __init__(self, program: CallGraph, read: Reader) -> None:
         self._program, self._read = program, read
-        self._given: set[str] = set()  # skips what another statement already registered
+        self._given: set[str] = set()  # the registrations already made, so that none is repeated
         self._samples: set[str] = set()
         self._attempts = 0
 
@@ -106,7 +106,7 @@ class Expander:
                 return None
             if holds:
                 passed.append(guard.test)
-            # Hide tests on the path to a method: they concern its object, not the kernel.
+            # An `if` inside a method tests its object's state, so it is no build condition.
             elif guard.condition and not (guard.in_function and "." in site.scope):
                 conditions.append(guard.condition)
         here = Location(path, site.line)

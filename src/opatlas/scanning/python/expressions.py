@@ -46,7 +46,7 @@ class Expressions:
         return self.add(PyNode("test", "Not", (test,)))
 
     def sought(self, options: Iterable[int]) -> int:
-        """The alternative that is an imported registering function. The others are fallbacks."""
+        """Of a name's possible values, pick an imported function that registers operators."""
         imported = (at for at in options if self.outline.plain(at).kind == "attribute")
         wanted = (at for at in imported if self.wanted.search(self.outline.spelling(at)))
         return next(wanted, UNKNOWN)

@@ -28,7 +28,7 @@ class _Facts(Struct, array_like=True):
     stamp: Stamp
     module: str
     matches: dict[str, bool] = {}  # results of `Files.matches`, by a digest of the patterns
-    outlines: dict[int, FileOutline] = {}  # the short outline under 0, the whole one under 1
+    outlines: dict[int, FileOutline] = {}  # key 0: without most function bodies; key 1: whole
     problem: str = ""  # the message of an `UnreadableError`
     words: bytes | None = None  # the file's distinct identifiers, separated by spaces
 
@@ -113,7 +113,7 @@ class Files:
         return index
 
     def _outline(self, whole: bool, path: str) -> FileOutline:
-        """A folder or an unreadable file has an empty outline."""
+        """Parse a file into its outline. A folder or an unreadable file gives an empty one."""
         if not path or os.path.isdir(path):
             return _EMPTY
         facts = self._facts(path)

@@ -20,7 +20,7 @@ class Library(CallGraph):
         return replace(found, owner=owner) if is_applied else found
 
     def applied_class(self, value: Value) -> Value | None:
-        """For the value `Class.apply`, the class."""
+        """Return the class if the value is `Class.apply`, as autograd functions are called."""
         owner = value.owner
         is_applied = value.attribute in self.conventions.apply_methods and not value.definition
         return owner if is_applied and owner and self.body(owner).definition else None

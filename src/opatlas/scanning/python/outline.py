@@ -110,7 +110,7 @@ class FileOutline(Struct, frozen=True, array_like=True, gc=False):
         return [s for s in self.sites if not s.subject and self.nodes[s.node].kind == "call"]
 
     def is_conditional(self, position: int) -> bool:
-        """Whether an expression starts with one of the `conditional` imports."""
+        """Whether an expression's first name is imported differently in the branches of an `if`."""
         while position not in self.conditional:
             if self.nodes[position].kind not in ("variable", "attribute", "call", "item"):
                 return False

@@ -32,7 +32,7 @@ class Scan:
     def __init__(self, program: CallGraph, paths: list[str], dialects: list[Dialect]) -> None:
         self.found: list[tuple[Use, Registration]] = []
         self.unresolved: list[tuple[str, CallSite, UnresolvedError]] = []
-        self.doubtful: list[tuple[str, CallSite, UnresolvedError]] = []  # read only in part
+        self.doubtful: list[tuple[str, CallSite, UnresolvedError]] = []  # only partly read
         self.device_names: set[DeviceName] = set()
         self.unknown: Counter[str] = (
             Counter()
@@ -108,7 +108,7 @@ class Scan:
         return bool(found and use and any(map(_is_open, use.call.all_arguments)))
 
     def _keep_failures(self, site: CallSite, failed: dict[Location, UnresolvedError]) -> None:
-        """A failure in a method is only a note: another call path may have read the same table."""
+        """Record unreadable registrations. One in a method may be a repeat, so it is a note."""
         for place, error in failed.items():
             is_certain = "." not in site.scope or isinstance(error, InvalidError)
             kept = self.unresolved if is_certain else self.doubtful
@@ -134,7 +134,7 @@ class Scan:
             yield Use(values, path, site, call)
 
     def _answer(self, values: Values, path: str, site: CallSite) -> Found | UnresolvedError | None:
-        """What the first dialect that recognizes a site finds there."""
+        """Return what the first dialect that recognizes a call or a decorator reads in it."""
         try:
             uses = self._uses(values, path, site)
             for use, dialect in ((use, dialect) for use in uses for dialect in self._dialects):

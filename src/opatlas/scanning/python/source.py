@@ -178,7 +178,7 @@ def _report(request: Request, scan: Scan, declared: list[DeclaredDecorator]) -> 
 
 
 def _listed(target: Path, report: Report) -> Tree:
-    """The tree, with its tests passed over."""
+    """List the tree's Python files, and set its tests aside as not published."""
     tree = Tree(target, (".py", ".pyx"), report)
     if target.is_dir():
         tree.lacks(tree.absent())

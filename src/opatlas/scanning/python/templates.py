@@ -11,7 +11,7 @@ _FIRST_ARGUMENT = r"""[\w.]{0,99}\(?(?<=\()\s*(?:["'](?P<text>[^"'(\n]*)|(?P<nam
 
 
 def miss_templates(tree: Tree, patterns: list[str]) -> None:
-    """A template is searched as text, because its placeholders may be anywhere."""
+    """Mark templates that may register kernels as unread. They cannot be parsed, only searched."""
     registration = re.compile(rf"(?:{'|'.join(patterns)}){_FIRST_ARGUMENT}")
     for path in tree.passed_over:
         if not TEMPLATE_SUFFIX.search(path.lower()) or is_test(TEMPLATE_SUFFIX.sub("", path)):

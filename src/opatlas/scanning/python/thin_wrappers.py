@@ -11,7 +11,7 @@ class CallingFunction(Struct, frozen=True):
     """A function that calls an operator, directly or through other functions."""
 
     function: Value
-    is_thin: bool = False  # every function between it and the operator is thin, itself included
+    is_thin: bool = False  # it and the functions below it only pass arguments on
     passed: frozenset[str] = frozenset()  # the parameters that reach the operator unchanged
 
     def after(self, inner: "CallingFunction") -> "CallingFunction":

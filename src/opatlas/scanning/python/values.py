@@ -95,7 +95,7 @@ class Values:
         return self._values[path, position]
 
     def written(self, path: str, position: int) -> Value:
-        """Like `at`, but a call is not replaced by its result."""
+        """The value of an expression. A call is returned as it is written, and not evaluated."""
         node = self.outline(path).nodes[position]
         return Value(node, path) if node.kind == "call" else self.at(path, position)
 

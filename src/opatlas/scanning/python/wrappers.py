@@ -63,7 +63,7 @@ class Wrappers:
                     self._called.setdefault(id(outline.nodes[site.owner]), set()).add(found)
 
     def _candidates(self, words: set[str]) -> list[str]:
-        """The files that may call an operator: by its bare name if bound, else by its domain."""
+        """The files that name an operator with its domain, or a compiled function by itself."""
         files = self._program.files
         loose = {*self._bound, *(symbol.rpartition(".")[2] for symbol in self._symbols)}
         names = "|".join(sorted({re.escape(name) for _, name in self._keys}))
