@@ -15,7 +15,7 @@ from mkdocs.structure.pages import Page
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.note_text import plain_text
 from opatlas.catalog.reference import Reference
-from opatlas.pages.search_text import MOST_ALIASES, search_text
+from opatlas.pages.search_text import MOST_ALIASES, search_html, search_words
 from opatlas_mkdocs.compat.internals import Handler, wrap_search_indexing
 from opatlas_mkdocs.generated_files import GeneratedFiles
 from opatlas_mkdocs.page import GeneratedPage
@@ -48,8 +48,8 @@ def index_briefly(
             if page.entry and not files:
                 return None
             content, meta = page.content, page.meta
-            text, boost = by_url().get(page.url) or (_general_text(page), _OTHER_PAGES)
-            page.content, page.meta = escape(text), {"search": {"boost": boost}, **meta}
+            text, boost = by_url().get(page.url) or (escape(_general_text(page)), _OTHER_PAGES)
+            page.content, page.meta = text, {"search": {"boost": boost}, **meta}
             try:
                 return index_page(context, page=page, **rest)
             finally:
@@ -63,7 +63,7 @@ def index_briefly(
 def operator_entries(
     catalogues: Iterable[GeneratedFiles], files: Files
 ) -> Iterator[tuple[str, str, str, float]]:
-    """Each operator's address, title, plain text and boost."""
+    """Each operator's address, title, text as HTML and boost."""
     pages = [
         (each.url + each.outline.urls[entry.page], entry, _operator_text(entry, each.reference))
         for each in catalogues
@@ -116,5 +116,5 @@ def _general_text(page: GeneratedPage) -> str:
 
 def _operator_text(entry: Entry, reference: Reference) -> str:
     name = entry.operator.name
-    text = search_text(entry, reference)
+    text = search_html(*search_words(entry, reference))
     return f"{name}(): {text}" if name.lower() in _FILLERS else text

@@ -19,7 +19,7 @@ from markdown.preprocessors import Preprocessor
 from opatlas.api import load_site
 from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.catalog.reference import Reference
-from opatlas.formatters.assets import STYLESHEET
+from opatlas.formatters.assets import SCRIPT, STYLESHEET
 from opatlas.formatters.html import HtmlWriter
 from opatlas.formatters.links import relative_href
 from opatlas.formatters.zensical import PAGE_MARK, as_raw_html
@@ -61,11 +61,11 @@ class _Mentions(Preprocessor):
         if any(line.startswith(PAGE_MARK) for line in lines):  # an exported page, which is whole
             AttrListExtension().extendMarkdown(self.md)
             return lines
-        text = "\n".join(lines)
-        if not re.search(r"(\]\( ?<?|\]:[ \t]*)op:|!opatlas", text):
-            return lines
         context: Any = self.md.preprocessors[_CONTEXT]
         page, options = context.page.path, context.config
+        text = "\n".join([*lines, *self._script(page, options)])
+        if not re.search(r"(\]\( ?<?|\]:[ \t]*)op:|!opatlas", text):
+            return text.split("\n")
 
         def warn(why: str) -> None:
             message = printable(f"In {page}, {why}")
@@ -88,6 +88,22 @@ class _Mentions(Preprocessor):
         else:
             text = expand_mentions(text, references, href, embed, warn)
         return [*text.split("\n"), "", _MARK.format(quote(page)), ""]
+
+    def _script(self, page: str, options: dict[str, Any]) -> list[str]:
+        """Our script ranks operators in the search, which every page has."""
+        root = Path(options["root_dir"])
+        with suppress(OpatlasError, OSError):
+            file = root / self.config_file if self.config_file else find_config(root)
+            for path in _paths(file, stamp(file)) if file else ():
+                if (root / options["docs_dir"] / path / SCRIPT).is_file():
+                    source = quote(relative_href(page)(f"{path}/{SCRIPT}".lstrip("/")))
+                    return ["", self.md.htmlStash.store(f'<script src="{source}"></script>'), ""]
+        return []
+
+
+@lru_cache(maxsize=8)
+def _paths(file: Path, edited: object) -> list[str]:
+    return catalogue_paths(file)
 
 
 def _references(root: Path, name: str, options: dict[str, Any]) -> list[Reference]:

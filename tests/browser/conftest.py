@@ -34,6 +34,7 @@ ACME = [
         ]
         + [{"device": "NPU", "outcome": "refused", "overload": "rows", "message": HOSTILE}],
     },
+    op("SOFT_PLUS", aliases=["acme.nn.functional.smooth"]),
     op("BlurRows", "Smooths an image.", tier="Contrib", implementations=[{"device": "NPU"}]),
     op("ABlur", "Smooths an image.", tier="Experimental"),
     op("Blu", "Tints an image.", tier="Experimental", implementations=[{"composite": True}]),

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.browser.chromium import serving
+from tests.browser.test_pages import SOME_FRAMES
 from tests.helpers import run
 from tests.sites import make_site, op
 
@@ -60,7 +61,7 @@ def test_the_filter_survives_a_reload_while_one_is_still_typing(visit):
 def test_tier_domain_and_device_narrow_the_list(visit):
     page = visit("material")
     page.get_by_label("Domain").select_option("acme")
-    assert len(found(page)) == 6
+    assert len(found(page)) == 7
     page.get_by_label("Tier").select_option("Experimental")
     assert found(page) == ["ABlur", "Blu"]
     page.get_by_label("Tier").select_option("")
@@ -169,3 +170,55 @@ def test_without_scripts_the_lists_are_whole_and_there_is_no_dead_control(visit)
     assert page.locator("article input").count() == 0
     page.locator("article a[href='ai.onnx/Conv/']").click()
     assert page.locator("h1").inner_text() == "Conv"
+
+
+def test_the_first_screen_is_full_of_operators_with_marks_that_the_legend_explains(visit):
+    page = visit("material")
+    first = page.locator(".opatlas-lists table").first
+    assert first.locator("th").all_inner_texts()[:3] == ["Operator in ai.onnx", "Summary", "CPU"]
+    rows = first.locator("tbody tr").all()[:12]
+    assert rows[-1].bounding_box()["y"] < 800
+    assert not any("ai.onnx" in row.inner_text() for row in rows)
+    marks = page.locator(".opatlas-lists .opatlas-mark").all_text_contents()
+    explained = page.locator(".opatlas-key .opatlas-mark").all_text_contents()
+    assert {mark[0] for mark in marks} == {mark[0] for mark in explained}
+
+
+def test_matches_from_lists_with_other_columns_stay_under_their_headings(visit):
+    page = visit("material", "?name=BlurRows")
+    titles = page.locator(".opatlas-results th").all_text_contents()
+    cells = dict(zip(titles, page.locator(".opatlas-results td").all_text_contents(), strict=True))
+    assert (cells["Operator"], cells["Summary"]) == ("BlurRows acme", "Smooths an image.")
+    assert cells["NPU"] == "✓ runs"
+
+
+@pytest.mark.parametrize("site", ["material", "instant", "zensical"])
+def test_the_sites_link_to_the_list_keeps_the_filter(visit, site):
+    page = visit(site)
+    found(page, "conv")
+    page.keyboard.press("Enter")
+    page.locator(".opatlas-pager a:has-text('ConvInteger')").click()
+    page.wait_for_selector("h1:has-text('ConvInteger')")
+    page.get_by_role("link", name="All operators").click()
+    page.wait_for_selector(".opatlas-results a")
+    assert page.get_by_label("Find an operator").input_value() == "conv"
+
+
+@pytest.mark.parametrize(
+    ("site", "path", "row"),
+    [("material", "?name=e", 100), ("material", "", 330), ("instant", "", 18)],
+)
+def test_back_keeps_the_rows_and_the_place(visit, site, path, row):
+    page = visit(site, path)
+    for _ in range(2 if path else 0):
+        page.get_by_role("button", name="Show more").click()
+    link = page.locator(f".opatlas-{'results' if path else 'lists'} td a").nth(row)
+    link.evaluate("link => link.scrollIntoView({block: 'center', behavior: 'instant'})")
+    page.evaluate(SOME_FRAMES)
+    name, top = link.inner_text(), link.bounding_box()["y"]
+    link.click()
+    page.wait_for_selector(".opatlas-badges")
+    page.go_back()
+    link.wait_for()
+    page.evaluate(SOME_FRAMES)
+    assert (link.inner_text(), link.bounding_box()["y"]) == (name, pytest.approx(top, abs=3))

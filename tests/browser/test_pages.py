@@ -130,3 +130,34 @@ def test_descriptions_get_the_width_of_a_table(visit, name):
         "cells => cells.map(cell => cell.offsetWidth / cell.closest('table').offsetWidth)"
     )
     assert min(shares[:3]) > 0.5
+
+
+@pytest.mark.parametrize("site", ["material", "instant", "zensical"])
+def test_a_link_for_another_tab_and_a_reload_leave_the_page_where_it_is(visit, site):
+    page = visit(site, "ai.onnx/Conv/#interface")
+    page.context.route("https://**", lambda route: route.fulfill(body=""))
+    page.evaluate(SOME_FRAMES)
+    link = page.locator("#code ~ * a[href*='#L']").last
+    link.scroll_into_view_if_needed()
+    page.evaluate(SOME_FRAMES)
+    place = page.evaluate("scrollY")
+    link.click(modifiers=["Control"])
+    page.evaluate(SOME_FRAMES)
+    assert page.evaluate("scrollY") == place
+    page.reload()
+    page.evaluate(SOME_FRAMES)
+    assert page.evaluate("scrollY") == pytest.approx(place, abs=40)
+
+
+def test_the_diff_of_a_description_is_open_and_wraps(visit):
+    page = visit("material", "ai.onnx/Softmax/", width=360)
+    diff = page.locator("#version-13 ~ .opatlas-wording code").first
+    assert diff.is_visible() and "coerced" in diff.locator(".gd").nth(1).inner_text()
+    assert diff.evaluate("code => code.scrollWidth - code.clientWidth") == 0
+
+
+def test_an_opset_says_what_changed_and_leads_to_the_next(visit):
+    page = visit("material", "opsets/ai.onnx-19/")
+    page.get_by_role("link", name="Next: opset 20").first.click()
+    row = page.locator(".opatlas-changes tr:has-text('DFT')")
+    assert "Attribute axis became an optional input." in row.inner_text()

@@ -33,6 +33,9 @@ def test_a_name_as_programs_and_errors_spell_it(visit):
         "acme::Blur.rows": "acme/Blur",
         "torch.ops.acme.Blur.default": "acme/Blur",
         "acme.filters.soften": "acme/Blur",
+        "filters.soften": "acme/Blur",
+        "F.smooth": "acme/SOFT_PLUS",
+        "soft_plus": "acme/SOFT_PLUS",
         "Blu": "acme/Blu",  # of a lower tier than Blur
         "Split": "ai.onnx/Split",  # the manual has a page about splitting
         "Gath": "second/Gath",  # in the other catalogue
@@ -42,6 +45,14 @@ def test_a_name_as_programs_and_errors_spell_it(visit):
         assert f"{path}/" in page.locator(".md-search-result__link").first.get_attribute("href"), (
             text
         )
+
+
+def test_a_result_shows_its_summary_and_none_of_the_spellings(visit):
+    page = visit("material")
+    assert "SOFT_PLUS" in search(page, "softplus")[:3]
+    search(page, "acme.filters.soften")
+    text = page.locator(".md-search-result__item article").first.inner_text()
+    assert " ".join(text.split()) == "Blur Smooths an image. (acme)"
 
 
 def test_core_operators_come_first(visit):

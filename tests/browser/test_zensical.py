@@ -20,11 +20,21 @@ def search(page, text):
         ("Conv", "Conv/"),
         ("conv transpose", "ConvTranspose/"),
         ("acme.filters.soften", "acme/Blur/"),
+        ("softplus", "acme/SOFT_PLUS/"),
+        ("F.smooth", "acme/SOFT_PLUS/"),
+        ("torch.ops.acme.Blur.default", "acme/Blur/"),
+        ("blur", "acme/Blur/"),
         ("compares tensors", "acme/GT/"),
     ],
 )
 def test_the_search_finds_an_operator_first(visit, text, path):
     assert path in search(visit("zensical"), text)[0]
+
+
+def test_the_search_of_an_own_page_ranks_by_tier_and_hides_the_spellings(visit):
+    page = visit("zensical", "../")
+    assert search(page, "blur")[:3] == ["acme/Blur/", "acme/BlurRows/", "acme/ABlur/"]
+    assert page.get_by_role("option").first.inner_text().endswith("Smooths an image. (acme)")
 
 
 def test_widgets_and_styles_arrive_with_instant_navigation_from_an_own_page(visit):

@@ -8,7 +8,8 @@ def test_search_has_one_short_entry_per_operator(tmp_path):
     entries = json.loads((site / "search/search_index.json").read_text())["docs"]
     (entry,) = [entry for entry in entries if "ConvTranspose" in entry["location"]]
     assert entry["title"] == "ConvTranspose"
-    assert entry["text"] == "Spreads it. — conv transpose · conv_transpose · Core"
+    spellings = "conv transpose · conv_transpose · Core"
+    assert entry["text"] == f"Spreads it. <sub><sup>— {spellings}</sup></sub>"
 
 
 def test_search_holds_the_text_of_notes_and_of_the_introduction(tmp_path):

@@ -77,21 +77,20 @@ def test_the_support_page_and_the_lists_give_the_commands_answer(catalog):
         return
     page = overview_page(reference)
     data, table = only(Widget, page).data, only(Table, page)
-    listed = only(Table, front_page(reference)).rows
+    lists = only(Table, front_page(reference))
     for at, entry in enumerate(reference.entries):
         newest = data["profiles"][int(table.row_data[at]["profile"])][1]
-        groups = listed[at][2].split("; ") if isinstance(listed[at][2], str) else []
-        groups = [group.removesuffix(" (engine only)") for group in groups]
-        now = (group for group in groups if "(" not in group and not group.startswith("not on"))
-        names = ", ".join(now).split(", ")
+        listed = dict(zip(lists.header, lists.rows[at], strict=True))
         for device, shown, cell in zip(data["devices"], table.rows[at][1:], newest, strict=True):
             answer = ask(reference.support, entry.operator, device)[0]
             overall, otherwise, by_type = data["cells"][cell]
             sign, _, _, detail, _ = data["marks"][overall]
             assert shown.sign == sign and says(answer, sign, detail)
-            assert (device in names) == (answer.status in RUNS and answer.result != "differs")
-            warned = [group for group in groups if "its result differs" in group]
-            assert (device in " ".join(warned)) == (answer.result == "differs")
+            is_running = device in listed and listed[device].sign in "✓◐≠"
+            assert is_running == (answer.status in RUNS) or answer.status == "fallback"
+            assert sign != "✗" or listed[device].sign in "✗←"
+            if answer.result == "differs":
+                assert listed[device].sign in "≠◐"
             for number, kind in enumerate(data["types"]):
                 sign, _, _, detail, _ = data["marks"][by_type.get(number, otherwise)]
                 answer = ask(reference.support, entry.operator, device, None, [kind])[0]

@@ -30,7 +30,7 @@ def history_of(*schemas):
 
 
 def members(page):
-    [table] = [block for block in page.blocks if isinstance(block, Table)]
+    [table] = [block for block in page.blocks if isinstance(block, Table) and block.role == "opset"]
     return {row[0].text: int(row[1]) for row in table.rows}
 
 

@@ -24,8 +24,8 @@ def test_a_page_changes_only_with_its_inputs(catalog, instead):
         assert before[path][0] != after[path][0] or before[path][1] == after[path][1]
 
 
-def test_a_new_operator_concerns_only_the_pages_that_name_it():
-    old = Operator("Dye", schemas=(Schema(doc="See `Felt`."),)), Operator("Card")
+def test_a_new_operator_concerns_only_the_pages_that_link_to_it():
+    old = Operator("Dye", schemas=(Schema(doc="See `Felt`."),)), Operator("Card"), Operator("Comb")
     before = inputs_and_pages(Catalog(old))
     after = inputs_and_pages(Catalog((*old, Operator("Felt"))))
-    assert [path for path in before if before[path][0] != after[path][0]] == ["Dye.md"]
+    assert [path for path in before if before[path][0] != after[path][0]] == ["Dye.md", "Comb.md"]

@@ -104,12 +104,14 @@ def test_a_kernel_of_an_older_version_is_not_claimed_for_the_newest():
     kernels = (kernel("CPU", "float32", versions=(1, 4)),)
     reference = reference_of(*schemas, kernels=kernels, inspected=("CPU",))
     assert runs_on(page_of(reference, "A")).startswith("**CPU** (versions 1 to 4).")
-    assert "CPU (versions 1 to 4)" in line(markdown(front_page(reference).blocks), "| [`A`]")
+    assert "← only versions 1 to 4" in line(markdown(front_page(reference).blocks), "| [`A`]")
 
 
-@pytest.mark.parametrize(("inspected", "expected"), [("CPU", "not on CPU"), ("", "*(not known)*")])
+@pytest.mark.parametrize(
+    ("inspected", "expected"), [("CPU", "✗ does not run"), ("", "? not known")]
+)
 def test_the_front_page_says_no_where_that_is_known(inspected, expected):
-    other = Operator("B", implementations=(Implementation("CPU"),))
+    other = Operator("B", schemas=(Schema(),), implementations=(Implementation("CPU"),))
     seen = Inspection("acme", devices=tuple(inspected.split()))
     reference = Reference(Catalog((Operator("A", schemas=(Schema(),)), other), (seen,)))
     assert line(markdown(front_page(reference).blocks), "| [`A`]").endswith(f"| {expected} |")
@@ -194,8 +196,7 @@ def test_joining_kernels_invents_no_combination():
 def test_the_front_page_does_not_take_a_special_engine_for_the_device():
     kernels = (Implementation("CPU"), Implementation("HPU", "Sparse"))
     reference = reference_of(Schema(), kernels=kernels)
-    html = HtmlWriter(lambda path: path, reference).blocks(front_page(reference, []).blocks)
-    assert "<td>CPU; HPU (engine only)</td>" in html
+    assert "| ✓ runs | ◐ runs with limits |" in markdown(front_page(reference).blocks)
 
 
 def test_an_inferred_attribute_shows_its_default_and_an_empty_value_is_visible():

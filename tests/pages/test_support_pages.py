@@ -186,7 +186,9 @@ def test_the_overview_is_a_grid_with_coverage_by_device_and_type():
 def test_the_lists_name_the_earlier_versions_that_run():
     kernels = kernel("CPU", (1, 5)), kernel("GPU", (1, 5)), kernel("NPU", (6, None))
     catalogue = reference(operator("A", *kernels, versions=(1, 6)))
-    assert "A |  | NPU; CPU, GPU (versions 1 to 5)" in lines(front_page(catalogue).blocks)
+    listed = next(block for block in front_page(catalogue).blocks if isinstance(block, Table))
+    assert listed.header == ("Operator", "CPU", "GPU", "NPU")
+    assert [mark.text for mark in listed.rows[0][1:]] == [*["only versions 1 to 5"] * 2, "runs"]
     grid = next(block for block in overview_page(catalogue).blocks if isinstance(block, Table))
     assert grid.rows[0][1] == Mark("✗", "no", "bad", "runs at versions 1 to 5")
 

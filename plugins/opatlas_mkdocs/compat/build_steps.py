@@ -67,10 +67,10 @@ class SearchIndex:
         return next((cls(index) for index in indexes if index), None)
 
     def with_pages(self, pages: Iterable[tuple[str, str, str, float]]) -> bytes:
-        """Its file, with more pages: each one's address, title, plain text and boost."""
+        """Its file, with more pages: each one's address, title, text as HTML and boost."""
         self._index.entries = self._entries.copy()
         for url, title, text, boost in pages:
-            section = SimpleNamespace(id=None, title=[escape(title)], text=[escape(text, False)])
+            section = SimpleNamespace(id=None, title=[escape(title)], text=[text])
             page = SimpleNamespace(meta={"search": {"boost": boost}})
             self._index.create_entry_for_section(section, [], url, page)
         return str(self._index.generate_search_index(None)).encode()

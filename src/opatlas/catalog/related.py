@@ -39,6 +39,12 @@ class Relations:
         groups = {**groups, "Similar": self._similar.of(position, listed)}
         return {name: [self._keys[at] for at in of] for name, of in groups.items() if of}
 
+    def beside(self, key: Key) -> dict[str, Key]:
+        """The operators before and after one in the lists."""
+        at = self._positions[key]
+        sides = {"Previous": at - 1, "Next": at + 1}
+        return {side: self._keys[to] for side, to in sides.items() if 0 <= to < len(self._keys)}
+
 
 def successor(operator: Operator, entries: Entries) -> Entry | None:
     """The operator that a deprecated one tells its callers to use."""

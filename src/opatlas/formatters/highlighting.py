@@ -37,6 +37,8 @@ _PYTHON_LINE = re.compile(
     re.M,
 )
 _PROMPT = re.compile(r" *(?:>>>|\.\.\.)(?: |$)")
+_DIFF_LINE = re.compile(r"^[-+@].*", re.MULTILINE)
+_DIFF_KINDS = {"-": "gd", "+": "gi", "@": "gu"}
 
 
 def highlight(code: str, language: str) -> str:
@@ -44,11 +46,17 @@ def highlight(code: str, language: str) -> str:
     code, language = cleaned(code).strip("\n"), language.lower()
     if language in _PYTHON:
         body = _session(code) if code.lstrip().startswith(">>>") else _python(code)
+    elif language == "diff":  # Pygments would leave a long one uncoloured
+        body = _DIFF_LINE.sub(_diff_line, escape(code, quote=False))
     elif language in _PLAIN or len(code) > _PYGMENTS_LIMIT or not (colour := _pygments(language)):
         body = escape(code, quote=False)
     else:
         body = colour(code).rstrip("\n")
     return f'<div class="highlight"><pre><span></span><code>{body}\n</code></pre></div>'
+
+
+def _diff_line(line: re.Match[str]) -> str:
+    return f'<span class="{_DIFF_KINDS[line[0][0]]}">{line[0]}</span>'
 
 
 def guess_language(code: str) -> str:

@@ -11,7 +11,7 @@ from opatlas.formatters import Formatter
 from opatlas.formatters.batch import rendered_operators
 from opatlas.formatters.markdown import MarkdownWriter
 from opatlas.model import replace
-from opatlas.pages.blocks import TITLE_ANCHOR, Block, Heading, Inline, Link, Page
+from opatlas.pages.blocks import TITLE_ANCHOR, Block, Heading, Inline, Link, Page, Paragraph
 from opatlas.pages.catalogue.front import front_page
 from opatlas.prose import Prose
 
@@ -50,6 +50,8 @@ class _PartWriter(MarkdownWriter):
         return self.anchors[page] + (f":{anchor}" if anchor not in ("", TITLE_ANCHOR) else "")
 
     def block(self, block: Block) -> str:
+        if isinstance(block, Paragraph) and block.role == "pager":
+            return ""
         if self.origin in self.anchors and isinstance(block, Heading | Prose):
             block = replace(block, level=min(block.level + 1, 6))
             if isinstance(block, Heading) and block.anchor:

@@ -20,7 +20,7 @@ from opatlas.formatters.inventory import INVENTORY, inventory
 from opatlas.formatters.links import Href, page_url
 from opatlas.pages.blocks import Block, Heading, OwnerMarkdown, Page, Paragraph
 from opatlas.pages.mentions import expand_mentions
-from opatlas.pages.search_text import search_text
+from opatlas.pages.search_text import search_html, search_words
 
 PAGE_MARK = '<div hidden class="opatlas-search">'
 _UNSEARCHED = "data-search-exclude"
@@ -89,10 +89,13 @@ class _PageWriter:
         return f"---\n{front}---\n\n" + "\n\n".join(parts) + "\n"
 
     def _search_entry(self, root: str) -> str:
-        key = self.reference.by_page.get(self.page.path)
-        text = search_text(self.reference.by_key[key], self.reference) if key else self.page.summary
+        text = escape(self.page.summary)
+        if key := self.reference.by_page.get(self.page.path):
+            entry = self.reference.by_key[key]
+            shown, spellings = search_words(entry, self.reference)
+            text = search_html(shown, f"{spellings} · #{entry.rank}")  # `search.js` ranks by it
         style = f'<link rel="stylesheet" href="{root}{STYLESHEET}">'
-        return f"{PAGE_MARK}{style}{_SYNTAX_IN_HTML.sub(_entity, escape(text))}</div>"
+        return f"{PAGE_MARK}{style}{_SYNTAX_IN_HTML.sub(_entity, text)}</div>"
 
     def _block(self, block: Block) -> str:
         if isinstance(block, Heading) and block.level <= 2:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -143,7 +144,11 @@ def spaced(*spans: Span, separator: str = " ") -> Inline:
     kept = [span for span in spans if span]
     if len(kept) < 2:
         return kept[0] if kept else ""
-    return tuple(part for span in kept for part in (separator, span))[1:]
+    return joined(kept, separator)
+
+
+def joined(spans: Iterable[Span], separator: str = " · ") -> tuple[Span, ...]:
+    return tuple(part for span in spans for part in (separator, span))[1:]
 
 
 def section(title: str, blocks: list[Block]) -> list[Block]:

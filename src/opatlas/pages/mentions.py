@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
 from opatlas.pages.blocks import Block, Heading, Paragraph, Strong
-from opatlas.pages.catalogue.front import operator_table
+from opatlas.pages.catalogue.operator_list import legend, operator_table
 from opatlas.pages.operator.interface import interface
 from opatlas.pages.operator.runs_on import possible_devices
 from opatlas.plumbing.errors import OpatlasError
@@ -115,4 +115,5 @@ def _table(
         entries = [e for e, has in zip(entries, values, strict=True) if wanted.intersection(has)]
     if not entries:
         raise OpatlasError("No operator matches it. Loosen the filters.")
-    return reference, [operator_table(entries, reference)]
+    rows = operator_table(entries, reference)
+    return reference, [rows, *legend(rows)]

@@ -9,6 +9,7 @@ _PARTS = {
     STYLESHEET: ["opatlas.css", "answers.css"],
     SCRIPT: [
         "widgets.js",
+        "places.js",
         "controls.js",
         "names.js",
         "filter.js",

@@ -56,8 +56,8 @@ opatlas.pagedRows = (pageSize) => {
   const body = make("tbody");
   const button = make("button", { type: "button", className: "opatlas-button" }, "Show more");
   let [items, render] = [[], null];
-  function showMore() {
-    const next = items.slice(body.rows.length, Math.max(pageSize, body.rows.length * 2)).map(render);
+  function showMore(least = 0) {
+    const next = items.slice(body.rows.length, Math.max(pageSize, body.rows.length * 2, least)).map(render);
     body.append(...next);
     button.hidden = body.rows.length === items.length;
     return next[0];
@@ -66,7 +66,7 @@ opatlas.pagedRows = (pageSize) => {
   function show(all, renderOne) {
     [items, render] = [all, renderOne];
     body.replaceChildren();
-    showMore();
+    showMore(opatlas.places.rows());
   }
   const openFirst = (event) => event.key === "Enter" && !event.isComposing && body.querySelector("a")?.click();
   return { body, button, show, openFirst };

@@ -1,18 +1,19 @@
 // Finds the rows of a list of operators by a name, as people, programs and errors spell it.
-opatlas.names = (rows, summaryOf = () => "") => {
+opatlas.names = (rows, summaryOf = () => "") =>
+  opatlas.finder(rows.map((row) => ({ ...row.dataset, row, name: row.querySelector("code").textContent, summary: summaryOf(row) })));
+
+// Each record has a name, a domain, aliases and a summary. Its `row` is what a search returns.
+opatlas.finder = (records) => {
   const squash = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
-  const operators = rows.map((row) => {
-    const name = row.querySelector("code").textContent;
-    return {
-      row,
-      name,
-      lower: name.toLowerCase(),
-      squashed: squash(name),
-      domain: row.dataset.domain.toLowerCase(),
-      aliases: row.dataset.aliases?.toLowerCase().split(" ") ?? [],
-      summary: summaryOf(row).toLowerCase(),
-    };
-  });
+  const operators = records.map(({ row, name, domain, aliases, summary }) => ({
+    row,
+    name,
+    lower: name.toLowerCase(),
+    squashed: squash(name),
+    domain: domain.toLowerCase(),
+    aliases: aliases?.toLowerCase().split(" ") ?? [],
+    summary: summary.toLowerCase(),
+  }));
   const domains = [...new Set(operators.map(({ domain }) => domain))].filter(Boolean);
   domains.sort((a, b) => b.length - a.length);
 

@@ -11,7 +11,7 @@ var opatlas = (() => {
   }
 
   // A link to a fold, or into one, opens it. A link to a version opens the folds of that version.
-  function reveal() {
+  function reveal(jumps = true) {
     const target = location.hash && document.getElementById(location.hash.slice(1));
     let fold = target && target.closest("details");
     for (; fold; fold = fold.parentElement.closest("details")) fold.open = true;
@@ -19,15 +19,15 @@ var opatlas = (() => {
     for (; next && !/^H\d$/.test(next.tagName); next = next.nextElementSibling) {
       if (next.matches("details[id$='-in-full']")) next.open = true;
     }
-    if (target) settle(target, SETTLING_FRAMES);
+    if (target && jumps) settle(() => target.scrollIntoView({ behavior: "instant" }));
   }
 
   // Widgets, folds and long lists take their true height only after the browser has jumped.
   let settling;
-  function settle(target, frames) {
+  function settle(scroll, frames = SETTLING_FRAMES) {
     cancelAnimationFrame(settling);
-    target.scrollIntoView({ behavior: "instant" });
-    if (frames) settling = requestAnimationFrame(() => settle(target, frames - 1));
+    scroll();
+    if (frames) settling = requestAnimationFrame(() => settle(scroll, frames - 1));
   }
 
   // Only what scrolls needs to be a stop for the keyboard. Themes add scrolling boxes of their own.
@@ -66,13 +66,17 @@ var opatlas = (() => {
     }
   }
 
+  // After a reload or Back, the reader's place counts and the address's anchor does not.
+  let arrival = performance.getEntriesByType("navigation")[0]?.type;
   function start() {
     for (const element of document.querySelectorAll(".opatlas-widget:not([data-started])")) {
       element.dataset.started = "";
       widgets.get(element.dataset.widget)?.(element, JSON.parse(element.dataset.json));
     }
     shortenDescriptions();
-    reveal();
+    reveal(arrival !== "reload" && arrival !== "back_forward");
+    const { element, top } = (arrival === "back_forward" && opatlas.places.anchor()) || {};
+    if (element) settle(() => scrollBy({ top: element.getBoundingClientRect().top - top, behavior: "instant" }));
     markScrollers();
   }
 
@@ -83,9 +87,15 @@ var opatlas = (() => {
 
   if (document.readyState === "loading") addEventListener("DOMContentLoaded", ready);
   else queueMicrotask(ready);
-  addEventListener("hashchange", reveal);
-  // Instant navigation changes the address without that event.
-  addEventListener("click", ({ target }) => target.closest?.("a[href*='#']") && setTimeout(reveal));
+  addEventListener("hashchange", () => reveal());
+  addEventListener("popstate", () => (arrival = "back_forward"));
+  // Instant navigation changes the address without `hashchange`.
+  addEventListener("click", (event) => {
+    const link = event.target.closest?.("a[href]");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    arrival = "navigate";
+    if (link.hash && link.origin === location.origin && link.pathname === location.pathname) setTimeout(() => reveal());
+  });
   addEventListener("toggle", markScrollers, true);
   addEventListener("load", markScrollers);
   addEventListener("resize", markScrollers);

@@ -16,7 +16,8 @@ from opatlas.catalog.paths import (
 from opatlas.catalog.reference import Reference
 from opatlas.pages.blocks import Link, Page, Table
 from opatlas.pages.catalogue import changes, support_overview
-from opatlas.pages.catalogue.front import front_page, operator_table, tier_page
+from opatlas.pages.catalogue.front import front_page, tier_page
+from opatlas.pages.catalogue.operator_list import operator_table
 from opatlas.pages.catalogue.opsets import opset_pages
 
 

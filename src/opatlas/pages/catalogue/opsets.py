@@ -1,11 +1,25 @@
 """Which operators, at which versions, make up each opset."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
-from opatlas.catalog.paths import VERSIONS_FOLDER, slugs
+from opatlas.catalog.paths import FRONT_PAGE, VERSIONS_FOLDER, slugs
 from opatlas.catalog.reference import Reference
 from opatlas.model import CONTRIB, Schema
-from opatlas.pages.blocks import Badge, Block, Heading, Inline, Link, Page, Paragraph, Span, table
+from opatlas.pages.blocks import (
+    Badge,
+    Block,
+    Heading,
+    Inline,
+    Link,
+    Page,
+    Paragraph,
+    Span,
+    joined,
+    section,
+    table,
+)
+from opatlas.pages.operator.history import changes_in_brief
 from opatlas.pages.operator.interface import version_anchor
 
 INDEX = f"{VERSIONS_FOLDER}/index.md"
@@ -62,13 +76,21 @@ def _opsets(
     """The page and the index row of each opset that the budget allows, oldest first."""
     versions = sorted(arrivals)
     listed = _affordable(arrivals, versions, budget)
+    paths = {version: f"{VERSIONS_FOLDER}/{slug}-{version}.md" for version in sorted(listed)}
+    earlier = {later: version for version, later in pairwise(paths)}
+    later = dict(pairwise(paths))
     members: dict[str, tuple[Inline, ...]] = {}
+    schemas: dict[str, Schema] = {}
     for version in versions:
-        new: list[Link] = []
-        changed: list[Link] = []
-        for link, schema in arrivals[version]:
+        new: list[Span] = []
+        changed: list[tuple[Inline, ...]] = []
+        for link, schema in sorted(arrivals[version], key=lambda arrival: arrival[0].text):
             name = link.text
-            (changed if name in members else new).append(link)
+            if name not in schemas:
+                new.append(link)
+            elif version in listed:
+                changed.append((link, changes_in_brief(schemas[name], schema)))
+            schemas[name] = schema
             members[name] = (
                 link,
                 str(version),
@@ -77,14 +99,21 @@ def _opsets(
         if version not in listed:
             continue
         title = f"{domain} opset {version}" if domain else f"Opset {version}"
-        path = f"{VERSIONS_FOLDER}/{slug}-{version}.md"
+        path = paths[version]
         rows = [members[name] for name in sorted(members)]
+        sides = {"Previous": earlier.get(version), "Next": later.get(version)}
+        links = [
+            Link(f"{side}: opset {to}", paths[to]) for side, to in sides.items() if to is not None
+        ]
+        links += Link("All opsets", INDEX), Link("All operators", FRONT_PAGE)
+        has_news = new and version != versions[0]
         blocks = (
             Heading(1, title, "opset"),
-            Paragraph(Link("All opsets", INDEX)),
-            *(_links("New: ", new) if version != versions[0] else ()),
-            *_links("Changed: ", changed),
-            *table(("Operator", "Version", "Status"), rows, "opset"),
+            Paragraph(joined(links), "lead"),
+            *section("New", [Paragraph(joined(new, ", "))] if has_news else []),
+            *section("Changed", table(("Operator", "What changed"), changed, "changes")),
+            *section("Operators", table(("Operator", "Version", "Status"), rows, "opset")),
+            Paragraph(joined(links), "pager"),
         )
         summary = f"The operators of {title}, and the version of each."
         counts = (str(len(items)) for items in (rows, new, changed))
@@ -103,10 +132,3 @@ def _affordable(arrivals: Arrivals, versions: list[int], budget: int) -> set[int
             break
         listed.add(version)
     return listed
-
-
-def _links(label: str, links: list[Link]) -> list[Block]:
-    spans: list[Span] = [label]
-    for link in sorted(links, key=lambda link: link.text):
-        spans += link, ", "
-    return [Paragraph(tuple(spans[:-1]))] if links else []

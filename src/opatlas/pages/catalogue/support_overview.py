@@ -25,7 +25,7 @@ from opatlas.pages.blocks import (
     spaced,
     table,
 )
-from opatlas.pages.catalogue.front import name_data
+from opatlas.pages.catalogue.operator_list import name_data
 from opatlas.pages.catalogue.support_data import SupportData
 from opatlas.pages.verdicts import (
     LEGEND,

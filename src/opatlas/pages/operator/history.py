@@ -19,6 +19,8 @@ from opatlas.pages.blocks import (
 )
 from opatlas.pages.operator.interface import schema_blocks, version_anchor
 
+_SAME = "Its interface and its description are the same as before."
+
 
 def sentence(change: Change) -> tuple[Span, ...]:
     spans: list[Span] = []
@@ -54,13 +56,22 @@ def history(entry: Entry, reference: Reference) -> list[Block]:
     return [Heading(2, "History", "history"), *(b for blocks in sections[::-1] for b in blocks)]
 
 
+def changes_in_brief(old: Schema, new: Schema) -> tuple[Span, ...]:
+    """The sentences of a version's history in one line, without the diff."""
+    spans = tuple(span for change in _all_changes(old, new) for span in (" ", *sentence(change)))
+    return spans[1:] or (_SAME,)
+
+
+def _all_changes(old: Schema, new: Schema) -> list[Change]:
+    changes = [*compare_schemas(old, new), *changed_values(old, new)]
+    return sorted(changes, key=lambda change: (change.area == "documentation", not change.breaking))
+
+
 def _changes(old: Schema, new: Schema) -> list[Block]:
     """Only a reader can tell a new behaviour from a new wording, so the diff is not folded."""
-    changes = [change for change in compare_schemas(old, new) if change.area != "documentation"]
-    changes += changed_values(old, new)
-    changes.sort(key=lambda change: not change.breaking)
+    changes = [change for change in _all_changes(old, new) if change.area != "documentation"]
     blocks: list[Block] = [Bullets(tuple(map(sentence, changes)))] if changes else []
     if lines := reworded(old, new):
         lead = "The description changed, so the behaviour may have changed too:"
         blocks += Paragraph(lead), CodeBlock("\n".join(lines), "diff", "wording")
-    return blocks or [Paragraph("Its interface and its description are the same as before.")]
+    return blocks or [Paragraph(_SAME)]

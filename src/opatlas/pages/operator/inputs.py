@@ -24,6 +24,7 @@ class PageInputs(Struct, frozen=True, gc=False):
     called: list[Operator]  # in its function bodies, whose verdicts decide its own
     device_types: list[list[str]]  # for an operator that runs without a kernel
     related: dict[str, list[Address]]
+    beside: dict[str, Address]
     mentioned: list[Address]  # those that its page may link to
     earlier: list[tuple[Operator, list[Inspection]]]  # it and those it calls, in every release
 
@@ -41,6 +42,7 @@ def page_inputs(entries: list[Entry], reference: Reference) -> list[PageInputs]:
     ) -> PageInputs:
         involved = entry.operator, *called
         is_built_in = any(support.inspected.rules(op.domain).built_in(*op.key) for op in involved)
+        beside = reference.relations.beside(entry.operator.key)
         return PageInputs(
             entry,
             reference.notes.texts.get(entry.operator.key, ""),
@@ -50,6 +52,7 @@ def page_inputs(entries: list[Entry], reference: Reference) -> list[PageInputs]:
             called,
             [sorted(support.types_on(device)) for device in devices if is_built_in],
             {name: [_address(by_key[key]) for key in group] for name, group in groups.items()},
+            {side: _address(by_key[key]) for side, key in beside.items()},
             [_address(by_key[key]) for key in sorted(named)],
             _in_every_release(entry.operator.key, reference),
         )

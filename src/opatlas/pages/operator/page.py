@@ -14,7 +14,7 @@ from opatlas.pages.operator.interface import interface
 from opatlas.pages.operator.notes import owner_notes
 from opatlas.pages.operator.overview import overview
 from opatlas.pages.operator.own_sections import own_section
-from opatlas.pages.operator.related import related
+from opatlas.pages.operator.related import pager, related
 from opatlas.pages.operator.releases import history_section
 from opatlas.pages.operator.wrong_results import wrong_results
 from opatlas.plumbing.errors import OpatlasError, suggest
@@ -32,6 +32,7 @@ SECTIONS: dict[str, Callable[[Entry, Reference], list[Block]]] = {
     "history": history_section,
     "code": code,
     "related": related,
+    "pager": pager,
 }
 
 

@@ -1,8 +1,9 @@
-"""The "Related operators" section of an operator's page."""
+"""The "Related operators" section of an operator's page, and the links at its end."""
 
 from opatlas.catalog.entries import Entry
+from opatlas.catalog.paths import FRONT_PAGE
 from opatlas.catalog.reference import Reference
-from opatlas.pages.blocks import Block, Bullets, Heading, Link, Span
+from opatlas.pages.blocks import Block, Bullets, Heading, Link, Paragraph, Span, joined
 
 _HEADING = Heading(2, "Related operators", "related-operators")
 
@@ -17,11 +18,15 @@ def related(entry: Entry, reference: Reference) -> list[Block]:
     return [_HEADING, Bullets(lines)] if lines else []
 
 
-def operator_links(entries: list[Entry], domain: str) -> list[Span]:
-    """For a page about `domain`, so only other domains are named."""
+def pager(entry: Entry, reference: Reference) -> list[Block]:
     spans: list[Span] = []
-    for entry in entries:
-        operator = entry.operator
-        name = operator.name if operator.domain == domain else operator.qualified_name
-        spans += Link(name, entry.page, code=True), ", "
-    return spans[:-1]
+    for side, key in reference.relations.beside(entry.operator.key).items():
+        spans += f"{side}: ", *operator_links([reference.by_key[key]], entry.operator.domain), " · "
+    return [Paragraph((*spans, Link("All operators", FRONT_PAGE)), "pager")] if spans else []
+
+
+def operator_links(entries: list[Entry], domain: str) -> tuple[Span, ...]:
+    """For a page about `domain`, so only other domains are named."""
+    operators = (entry.operator for entry in entries)
+    names = (op.name if op.domain == domain else op.qualified_name for op in operators)
+    return joined((Link(n, e.page, code=True) for n, e in zip(names, entries, strict=True)), ", ")

@@ -24,29 +24,6 @@ def possible_devices(summary: Summary, reference: Reference) -> list[str]:
 
 
 @once_per_summary
-def devices_in_brief(summary: Summary, reference: Reference) -> str:
-    """For a list, at the newest version of each device."""
-    operator = summary.sample
-    limited: dict[str, list[str]] = {"": []}
-    refusing, is_composite = [], False
-    for device in in_order(summary.devices):
-        verdict = summary.overall(device, summary.stage_of(device))
-        is_composite |= verdict.has(Limit.COMPOSITE)
-        if verdict.runs:
-            limit = verdict.result.warning if verdict.runs_ordinarily else "engine only"
-            limited.setdefault(limit, []).append(device)
-        elif earlier := summary.running(device):
-            word = version_word(reference, operator.domain)
-            limited.setdefault(stretch(word, *earlier[-1]), []).append(device)
-        elif verdict.brief != "unknown":
-            refusing.append(device)
-    if is_composite or (not summary.devices and any(k.composite for k in operator.implementations)):
-        limited[""].append(Limit.COMPOSITE.value)
-    groups = (", ".join(of) + (limit and f" ({limit})") for limit, of in limited.items() if of)
-    return "; ".join(groups) or (f"not on {', '.join(refusing)}" if refusing else "")
-
-
-@once_per_summary
 def runs_on(summary: Summary, reference: Reference) -> Block:
     operator = summary.sample
     if not summary.devices:

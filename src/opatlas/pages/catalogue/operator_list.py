@@ -1,0 +1,106 @@
+"""A list of operators: one line each, with a mark for each device."""
+
+from collections import Counter
+from urllib.parse import quote
+
+from opatlas.catalog.entries import Entry
+from opatlas.catalog.reference import Reference
+from opatlas.catalog.support.summary import Summary
+from opatlas.catalog.support.verdict import Limit
+from opatlas.model import Operator, replace
+from opatlas.pages.blocks import Badge, Inline, Link, Mark, Paragraph, Table, spaced
+from opatlas.pages.operator.runs_on import possible_devices
+from opatlas.pages.verdicts import in_order, once_per_summary, stretch, version_word
+
+_FEW_DEVICES, _MOST_DEVICES = 4, 16
+_RARE = 0.1  # beyond the first few, a device needs answers for this share of the rows
+_MARKS = {
+    "yes": Mark("✓", "runs", "good"),
+    "partly": Mark("◐", "runs with limits", "partial"),
+    "differs": Mark("≠", "runs, but its result differs", "bad"),
+    "earlier": Mark("←", "earlier versions only", "partial"),
+    "composite": Mark("↳", "runs if its parts do", "plain"),
+    "no": Mark("✗", "does not run", "bad"),
+    "unknown": Mark("?", "not known", "unknown"),
+}
+_NO_ANSWER = _MARKS["unknown"], _MARKS["composite"]
+
+
+def operator_table(entries: list[Entry], reference: Reference) -> Table:
+    """It has no empty column, and its header names the domain that most of its rows have."""
+    summaries = [reference.verdicts[entry.operator.key] for entry in entries]
+    sentences = [reference.summaries[entry.operator.key] for entry in entries]
+    has_sentences = any(sentences)
+    devices = _columns(Counter(summaries), reference)
+    marks = {
+        summary: tuple(_marks(summary, reference).get(d) or _elsewhere(summary) for d in devices)
+        for summary in set(summaries)
+    }
+    domains = Counter(entry.operator.domain for entry in entries)
+    usual = max(domains, key=domains.__getitem__, default="")
+    rows: list[tuple[Inline, ...]] = []
+    data = []
+    for entry, sentence, summary in zip(entries, sentences, summaries, strict=True):
+        operator = entry.operator
+        current = operator.current
+        name = spaced(
+            Link(operator.name, entry.page, code=True),
+            Badge(operator.domain or "no domain") if operator.domain != usual else "",
+            Badge("deprecated", "bad") if current and all(s.deprecated for s in current) else "",
+        )
+        rows.append((name, sentence, *marks[summary]) if has_sentences else (name, *marks[summary]))
+        facets = {"tier": entry.tier, "devices": _device_data(summary, reference)}
+        data.append(facets | name_data(operator))
+    titles = [f"Operator in {usual}" if usual else "Operator"]
+    titles += ["Summary"] if has_sentences else []
+    return Table((*titles, *devices), tuple(rows), "operators", tuple(data))
+
+
+def legend(*tables: Table) -> list[Paragraph]:
+    """Explains the marks that the tables have."""
+    cells = (cell for table in tables for row in table.rows for cell in row)
+    signs = {cell.sign for cell in cells if isinstance(cell, Mark)}
+    used = [mark for mark in _MARKS.values() if mark.sign in signs]
+    return [Paragraph(spaced(*used, separator=" · "), "key")] if used else []
+
+
+def name_data(operator: Operator) -> dict[str, str]:
+    """What a filter needs to find a row by any spelling of its name."""
+    aliases = {"aliases": " ".join(operator.aliases)} if operator.aliases else {}
+    return {"domain": operator.domain, **aliases}
+
+
+def _columns(summaries: Counter[Summary], reference: Reference) -> list[str]:
+    answers: Counter[str] = Counter()
+    for summary, rows in summaries.items():
+        marks = _marks(summary, reference)
+        answers.update({device: rows for device in marks if marks[device] not in _NO_ANSWER})
+    ranked = sorted(in_order(answers), key=answers.__getitem__, reverse=True)[:_MOST_DEVICES]
+    common = (d for d in ranked[_FEW_DEVICES:] if answers[d] >= _RARE * summaries.total())
+    return in_order([*ranked[:_FEW_DEVICES], *common])
+
+
+@once_per_summary
+def _marks(summary: Summary, reference: Reference) -> dict[str, Mark]:
+    """At the newest version that each device has."""
+    marks = {}
+    for device in summary.devices:
+        verdict = summary.overall(device, summary.stage_of(device))
+        if verdict.runs:
+            marks[device] = _MARKS[verdict.brief]
+        elif earlier := summary.running(device):
+            versions = stretch(version_word(reference, summary.sample.domain), *earlier[-1])
+            marks[device] = replace(_MARKS["earlier"], text=f"only {versions}")
+        else:
+            marks[device] = _MARKS["composite" if verdict.has(Limit.COMPOSITE) else verdict.brief]
+    return marks
+
+
+def _elsewhere(summary: Summary) -> Mark:
+    is_composite = any(kernel.composite for kernel in summary.sample.implementations)
+    return _MARKS["composite" if is_composite else "unknown"]
+
+
+@once_per_summary
+def _device_data(summary: Summary, reference: Reference) -> str:
+    return "|".join(quote(name, " ") for name in possible_devices(summary, reference))
