@@ -9,6 +9,7 @@ import pytest
 from opatlas.catalog.explain.explanation import explain
 from opatlas.catalog.explain.text import error_text
 from opatlas_sources.llama_cpp.errors import LlamaCppErrors
+from opatlas_sources.onnx.consumers import OnnxConsumerErrors
 from opatlas_sources.onnx.errors import OnnxRuntimeErrors
 from opatlas_sources.paddle.errors import PaddleErrors
 from opatlas_sources.tensorflow.errors import TensorFlowErrors
@@ -16,7 +17,14 @@ from opatlas_sources.torch.errors import TorchErrors
 from opatlas_sources.torch.kernel_names import operator_names
 from tests.helpers import project
 
-READERS = (LlamaCppErrors, OnnxRuntimeErrors, PaddleErrors, TensorFlowErrors, TorchErrors)
+READERS = (
+    LlamaCppErrors,
+    OnnxConsumerErrors,
+    OnnxRuntimeErrors,
+    PaddleErrors,
+    TensorFlowErrors,
+    TorchErrors,
+)
 REPORTED = {
     "Provider type for Relu node with name '/act/Relu' is not set.": "Relu CPU",
     "LookUpKernel[WebGpuExecutionProvider] no kernel for Cast(c): (node_version: 21). "
@@ -52,8 +60,19 @@ REPORTED = {
     "(op_type:Pad): pads typestr: tensor(int64), has unsupported type: tensor(float)": (
         "Pad CPU float32"
     ),
-    "error: 'tf.Conv2D' op is neither a custom op nor a flex op": "Conv2D Lite",
-    "Node number 0 (FlexPad) failed to prepare.": "Pad Lite",
+    "error: 'tf.Conv2D' op is neither a custom op nor a flex op": "Conv2D LiteRT",
+    "Node number 0 (FlexPad) failed to prepare.": "Pad LiteRT",
+    "Tensorflow op [model/solve: MatrixSolve] is not supported": "MatrixSolve ONNX",
+    "No ONNX function found for <OpOverload(op='aten.cummax', overload='default')>": "cummax ONNX",
+    "Exporting the operator triu to ONNX opset version 11 is not supported.": "triu ONNX",
+    "NotImplementedError: Unsupported fx node cummax_1, kind cummax": "cummax CoreML",
+    "PyTorch convert function for op 'fft_rfft' not implemented.": "fft_rfft CoreML",
+    "Operator torch._ops.aten.cummax.default is not in Core ATen opset (": "cummax ExecuTorch",
+    "[method.cpp:749] Missing operator: [0] aten::sort.values": "sort ExecuTorch",
+    "-- No conversion rule found for operations: Det-18\nTo facilitate": "Det OpenVINO",
+    'Translating node #1 "y" Unimplemented(Det) ToTypedTranslator': "Det tract",
+    "DNN engine. Unsupported operations:\n> \tGlobalLpPool\n> ": "GlobalLpPool OpenCV",
+    'Can\'t create layer "n/1" of type "Range" in function \'getLayerInstance\'': "Range OpenCV",
     "Cannot assign a device for operation a/Qr_1: Could not satisfy explicit device specification "
     "'/device:GPU:0' because no supported kernel for GPU devices is available.": "Qr GPU",
     "in a buffer (CUDA0) that cannot run the operation (SET_ROWS)": "SET_ROWS CUDA",

@@ -2,10 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import ClassVar
 
-from opatlas.collect import Attempt, BackendMeasurement, BackendSource, BuiltInBackend, Request
+from opatlas.collect import Attempt, BackendMeasurement, BackendSource, Request
 from opatlas.model import INTERNAL, TIERS, Catalog, Example, Inspection, Operator, Schema, replace
+from opatlas_sources.onnx.consumers import BACKENDS
 from opatlas_sources.onnx.convert import domain_name, domain_tier, newest_opsets, schema_of
 from opatlas_sources.onnx.functions import collect_functions
 from opatlas_sources.onnx.measuring import hand_to_backend
@@ -16,11 +16,7 @@ REPOSITORY = "https://github.com/onnx/onnx"
 class OnnxSource(BackendSource):
     package = "onnx"
     takes_commands = True
-    backends: ClassVar = {
-        "opencv": BuiltInBackend("OpenCV", ("cv2",), "opencv"),
-        "openvino": BuiltInBackend("OpenVINO", ("openvino",)),
-        "tract": BuiltInBackend("tract", ("tract",)),
-    }
+    backends = BACKENDS
 
     def measure_backend(
         self, request: Request, catalog: Catalog, measurement: BackendMeasurement

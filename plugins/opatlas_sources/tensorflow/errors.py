@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from opatlas.catalog.support import Complaint, ErrorReader, ErrorText, Found
 from opatlas.model import Operator, canonical_type, replace
+from opatlas_sources.tensorflow.converters import BACKENDS, converter_errors
 
 _DOMAIN = "tensorflow"
 _ATTRIBUTES = r"\[((?:[^\[\]]|\[[^\[\]]{0,500}\]){0,2000})\]"
@@ -17,7 +18,8 @@ class TensorFlowErrors(ErrorReader):
     domains = (_DOMAIN,)
 
     def read(self, text: ErrorText) -> Iterable[Complaint]:
-        return (*_kernels(text), *_schemas(text), *_mismatches(text), *_layouts(text), *_lite(text))
+        forms = _kernels, _schemas, _mismatches, _layouts, converter_errors
+        return [complaint for form in forms for complaint in form(text)]
 
     def refine(self, complaint: Complaint, operator: Operator) -> Complaint | None:
         schemas = operator.current
@@ -61,7 +63,8 @@ def _kernels(text: ErrorText) -> Iterator[Complaint]:
         if name := name or found.after(r"^\. Node: \{\{node (\w+)\}\}"):
             yield _complaint(found, name)
     for found in text.find(r"No registered '(\w+?)' OpKernel for '(\w+?)' device"):
-        yield _complaint(found, *found.parts)
+        backend = BACKENDS["xla"].name if found.parts[1] == "XLA_CPU_JIT" else ""
+        yield replace(_complaint(found, *found.parts), backend=backend)
     for found in text.find(r"no supported kernel for (\w+?) devices is available"):
         node = r"\[\[(?:Node: |\{\{node )\S{0,300}? = (\w+)\["
         if name := found.after(r"Op: (\w+?) Node attrs") or found.after(node):
@@ -69,27 +72,6 @@ def _kernels(text: ErrorText) -> Iterator[Complaint]:
         elif name := found.before(_NAMED_NODE):
             note = "The operator is inferred from the node's name, which a model may choose."
             yield replace(_complaint(found, name, found.parts[0]), notes=(note,))
-
-
-def _lite(text: ErrorText) -> Iterator[Complaint]:
-    reason = (
-        "TensorFlow Lite has no built-in operator for this call; the sources do not describe it"
-    )
-    note = "Convert with `tf.lite.OpsSet.SELECT_TF_OPS`, and run with the Flex delegate."
-    wordings = (
-        r"tf\.(\w+?)' op is neither a custom op nor a flex op",
-        r"Node number \d+ \(Flex(\w+)\) failed to prepare",
-    )
-    return _unjudged(text, wordings, "Lite", reason, note)
-
-
-def _unjudged(
-    text: ErrorText, wordings: tuple[str, ...], device: str, reason: str, note: str
-) -> Iterator[Complaint]:
-    """Each wording's one group is the operator's name."""
-    for found in (found for wording in wordings for found in text.find(wording)):
-        name = found.parts[0]
-        yield Complaint(found.at, name, _DOMAIN, device=device, unjudged=reason, notes=(note,))
 
 
 def _mismatches(text: ErrorText) -> Iterator[Complaint]:
@@ -112,7 +94,9 @@ def _layouts(text: ErrorText) -> Iterator[Complaint]:
         r"The (\w+?) op currently only supports the NHWC tensor format on the CPU",
         r"Default (\w+?)ingOp only supports NHWC on device type CPU",
     )
-    return _unjudged(text, wordings, "CPU", reason, note)
+    for found in (found for wording in wordings for found in text.find(wording)):
+        name = found.parts[0]
+        yield Complaint(found.at, name, _DOMAIN, device="CPU", unjudged=reason, notes=(note,))
 
 
 def _schemas(text: ErrorText) -> Iterator[Complaint]:

@@ -8,20 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from opatlas import OpatlasError
-from opatlas.collect import Attempt, MeasurableSource, Measurement, Request, shown
+from opatlas.collect import (
+    Attempt,
+    BackendMeasurement,
+    BackendSource,
+    MeasurableSource,
+    Measurement,
+    Request,
+    shown,
+)
 from opatlas.model import INTERNAL, Catalog, Inspection, Operator, replace
 from opatlas_sources.tensorflow.convert import ALL_TIERS, op_operator
+from opatlas_sources.tensorflow.converters import BACKENDS
 from opatlas_sources.tensorflow.kernels import kernel_operators
-from opatlas_sources.tensorflow.measuring import call_operators, try_claims
+from opatlas_sources.tensorflow.measuring import call_operators, hand_to_backend, try_claims
 from opatlas_sources.tensorflow.messages import message_class
 from opatlas_sources.tensorflow.wrappers import api_def
 
 _PROBE = Path(__file__).with_name("probe.py")
 
 
-class TensorFlowSource(MeasurableSource):
+class TensorFlowSource(MeasurableSource, BackendSource):
     package = "tensorflow"
     target = "optional"
+    backends = BACKENDS
 
     def collect(self, request: Request) -> Catalog:
         return _library(request) if request.spec.target else _framework(request)
@@ -34,6 +44,11 @@ class TensorFlowSource(MeasurableSource):
         sources = (other for other in measurement.sources if other.spec.kind == request.spec.kind)
         libraries = [str(other.path) for other in sources if other.spec.target]
         return call_operators(catalog, measurement, *libraries)
+
+    def measure_backend(
+        self, request: Request, catalog: Catalog, measurement: BackendMeasurement
+    ) -> list[Attempt]:
+        return hand_to_backend(catalog, measurement)
 
 
 def _framework(request: Request) -> Catalog:
@@ -48,7 +63,7 @@ def _framework(request: Request) -> Catalog:
         "tensorflow",
         dump["version"],
         dump["gpu"] or "CPU",
-        _devices(dump),
+        (*_devices(dump), *{kernel.device_type for kernel in kernels} & {"XLA_CPU_JIT"}),
         repository=repository.url,
         revision=repository.revision,
     )

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from opatlas.collect import Attempt, Measurement, Request, with_claims_tried
+from opatlas.collect import Attempt, BackendMeasurement, Measurement, Request, with_claims_tried
 from opatlas.model import (
     ANY_DEVICE,
     INTERNAL,
@@ -43,13 +43,8 @@ def call_operators(
     catalog: Catalog, measurement: Measurement, *libraries: str, claims_only: bool = False
 ) -> list[Attempt]:
     """Measure the operators. With `claims_only`, try only types that have a CPU kernel."""
-    operators, tasks = {}, []
-    for operator in measurement.wanted(catalog):
-        if reason := why_not_called(operator):
-            measurement.leave_out(operator, reason)
-        else:
-            operators[operator.qualified_name] = operator
-            tasks.append({**_task(operator, operator.schemas[0]), "claims_only": claims_only})
+    operators = {operator.qualified_name: operator for operator in catalog.operators}
+    tasks = _tasks(catalog, measurement, claims_only)
     attempts = measurement.run(_SCRIPT, tasks, *libraries, package="tensorflow")
     return [
         replace(attempt, outcome="fallback")
@@ -57,6 +52,22 @@ def call_operators(
         else attempt
         for attempt in attempts
     ]
+
+
+def hand_to_backend(catalog: Catalog, measurement: BackendMeasurement) -> list[Attempt]:
+    script, tasks = _SCRIPT.with_name("backend_worker.py"), _tasks(catalog, measurement, False)
+    measurement.survey(script, {})
+    return measurement.run_rounds(script, tasks)
+
+
+def _tasks(catalog: Catalog, measurement: Measurement, claims_only: bool) -> list[dict[str, Any]]:
+    tasks = []
+    for operator in measurement.wanted(catalog):
+        if reason := why_not_called(operator):
+            measurement.leave_out(operator, reason)
+        else:
+            tasks.append({**_task(operator, operator.schemas[0]), "claims_only": claims_only})
+    return tasks
 
 
 def why_not_called(operator: Operator) -> str:

@@ -26,6 +26,10 @@ _ONEDNN_TYPES = ("float32", "bfloat16")
 class TensorFlowRules(RuntimeRules):
     devices = ("CPU", "GPU", "TPU", "XLA_GPU", "XLA_CPU_JIT", "XLA_GPU_JIT", "XLA_TPU_JIT")
     device_aliases = MappingProxyType({"CUDA": "GPU", "ROCm": "GPU"})
+    scaffolding = frozenset(
+        {"Const", "Placeholder", "NoOp", "IdentityN", "PartitionedCall", "StatefulPartitionedCall"}
+        | {"VarHandleOp", "ReadVariableOp", "DisableCopyOnRead"}
+    )
 
     def refusal(self, schema: Schema) -> str:
         if not schema.deprecation.startswith(REMOVED):

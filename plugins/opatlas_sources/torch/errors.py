@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from opatlas.catalog.support import Complaint, ErrorReader, ErrorText, Found
-from opatlas.model import canonical_type, replace
+from opatlas.model import Operator, canonical_type, replace
+from opatlas_sources.torch.converters import converter_errors, with_older_exporter
 from opatlas_sources.torch.dispatch_macros import OLD_NAMES
 from opatlas_sources.torch.kernel_names import device_of, operator_names
 
@@ -61,9 +62,6 @@ _BEYOND_KERNELS = {
     rf"(?:Batching rule not implemented|implemented the batching rule) for {_LAST_OPERATOR}": (
         "it has no batching rule for `vmap`; the sources do not say which operators do"
     ),
-    r"Exporting the operator '(?:(\w+)::)?(\w+?)' to ONNX opset version \d+ is not supported": (
-        "the exporter cannot write it in that opset; the sources do not describe the exporter"
-    ),
     rf"(?:nsupported operator|UnsupportedOperatorException): {_LAST_OPERATOR}(?=\.)": _NO_SHAPES,
     rf"no fake impl registered for <CustomOpDef\({_LAST_OPERATOR}": _NO_SHAPES,
 }
@@ -81,11 +79,22 @@ class TorchErrors(ErrorReader):
     domains = ("aten",)
 
     def read(self, text: ErrorText) -> Iterable[Complaint]:
-        forms = _kernels, _on_mps, _backends, _checks, _mismatches, _beyond_kernels
+        forms = (
+            _kernels,
+            _on_mps,
+            _backends,
+            _checks,
+            _mismatches,
+            _beyond_kernels,
+            converter_errors,
+        )
         return [complaint for form in forms for complaint in form(text)]
 
     def spellings(self, kernel: str) -> Iterable[str]:
         return filter(None, operator_names(kernel))
+
+    def refine(self, complaint: Complaint, operator: Operator) -> Complaint:
+        return with_older_exporter(complaint, operator)
 
 
 def _type(spelling: str) -> str:

@@ -6,6 +6,8 @@ import msgspec
 
 from opatlas.collect import (
     Attempt,
+    BackendMeasurement,
+    BackendSource,
     MeasurableSource,
     Measurement,
     Repository,
@@ -15,6 +17,7 @@ from opatlas.collect import (
 from opatlas.model import INTERNAL, TIERS, Catalog, Inspection, Operator, replace, version_key
 from opatlas_sources.torch.code_locations import BuiltinPlaces, ProjectPlaces
 from opatlas_sources.torch.convert import Converter, Dump, Overload
+from opatlas_sources.torch.converters import BACKENDS, with_first_opsets
 from opatlas_sources.torch.dispatch import implementations
 from opatlas_sources.torch.operators import builtin_tier, custom_tier, join_overloads
 from opatlas_sources.torch.release import release_of, upstream
@@ -22,9 +25,10 @@ from opatlas_sources.torch.release import release_of, upstream
 _FILE_SUFFIXES = (".py", ".so", ".dylib", ".dll", ".pyd")
 
 
-class TorchSource(MeasurableSource):
+class TorchSource(MeasurableSource, BackendSource):
     package = "torch"
     target = "optional"
+    backends = BACKENDS
 
     def collect(self, request: Request) -> Catalog:
         arguments = _probe_arguments(request)
@@ -43,7 +47,7 @@ class TorchSource(MeasurableSource):
             slot, key = ("torch", str(request.spec)), (dump, repository)
             if not (operators := request.cache.get(slot, key, tuple[Operator, ...])):
                 parts = Converter(dump, builtin, request.report).overloads()
-                operators = join_overloads(parts, builtin_tier)
+                operators = with_first_opsets(join_overloads(parts, builtin_tier), dump.folder)
                 request.cache.put(slot, key, operators)
         else:
             places = ProjectPlaces(request, package, [p for o in dump.overloads for p in o.places])
@@ -70,11 +74,23 @@ class TorchSource(MeasurableSource):
     ) -> list[Attempt]:
         from opatlas_sources.torch.measuring import TorchMeasurement  # `collect` need not import it
 
-        # Another source of the run may name the backend that brings the device.
-        others = (other for other in measurement.sources if other.spec.kind == request.spec.kind)
-        same = (other for other in others if other.spec.python == request.spec.python)
-        targets = [arguments for arguments in map(_probe_arguments, same) if arguments]
+        targets = _targets(request, measurement)
         return TorchMeasurement(request, measurement, targets).attempts(catalog)
+
+    def measure_backend(
+        self, request: Request, catalog: Catalog, measurement: BackendMeasurement
+    ) -> list[Attempt]:
+        from opatlas_sources.torch.measuring import TorchBackendMeasurement
+
+        targets = _targets(request, measurement)
+        return TorchBackendMeasurement(request, measurement, targets).attempts(catalog)
+
+
+def _targets(request: Request, measurement: Measurement) -> list[tuple[str, ...]]:
+    """The libraries to load. Another source of the run may name one that brings the device."""
+    others = (other for other in measurement.sources if other.spec.kind == request.spec.kind)
+    same = (other for other in others if other.spec.python == request.spec.python)
+    return [arguments for arguments in map(_probe_arguments, same) if arguments]
 
 
 def _probe_arguments(request: Request) -> tuple[str, ...]:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from opatlas import OpatlasError
-from opatlas.collect import Attempt, Measurement, Request, shown
+from opatlas.collect import Attempt, BackendMeasurement, Measurement, Request, shown
 from opatlas.model import Catalog, Operator, canonical_type, replace
 from opatlas_sources.torch.side_effects import TOUCHES, has_side_effects
 
-_WORKER = Path(__file__).with_name("calls") / "worker.py"
 _SHARES = 60
 _SCRIPT_SECONDS = 3600
 # Operators whose names differ only by these affixes take similar arguments, and share samples.
@@ -22,6 +21,8 @@ _AFFIXES = re.compile(
 
 
 class TorchMeasurement:
+    script = Path(__file__).with_name("calls") / "worker.py"
+
     def __init__(
         self, request: Request, measurement: Measurement, targets: list[tuple[str, ...]]
     ) -> None:
@@ -44,7 +45,7 @@ class TorchMeasurement:
             {"overloads": _overloads(op), "files": files.get(_stem(op.domain, op.name), {})}
             for op in operators
         ]
-        attempts = self._run("replay", tasks)
+        attempts = self._replay(tasks)
         stopped = {a.operator for a in attempts if a.value and "touches" in a.value}
         for operator in operators:
             if operator.qualified_name in stopped:
@@ -58,9 +59,12 @@ class TorchMeasurement:
             if a.operator not in stopped and not (a.outcome == "crashed" and a.call in guessed)
         ]
 
+    def _replay(self, tasks: list[dict[str, Any]]) -> list[Attempt]:
+        return self._run("replay", tasks)
+
     def _run(self, stage: str, tasks: Sequence[object], **settings: Any) -> list[Attempt]:
         return self._measurement.run(
-            _WORKER, tasks, stage, *self._arguments, package="torch", **settings
+            self.script, tasks, stage, *self._arguments, package="torch", **settings
         )
 
     def _record_scripts(self) -> Iterator[Attempt]:
@@ -98,6 +102,20 @@ class TorchMeasurement:
                 "from the schemas and fewer operators are measured."
             )
         return attempts
+
+
+class TorchBackendMeasurement(TorchMeasurement):
+    """The same samples, exported and handed to a backend."""
+
+    script = TorchMeasurement.script.with_name("backend_worker.py")
+    _measurement: BackendMeasurement
+
+    def attempts(self, catalog: Catalog) -> list[Attempt]:
+        self._measurement.survey(self.script, {}, "replay", *self._arguments)
+        return super().attempts(catalog)
+
+    def _replay(self, tasks: list[dict[str, Any]]) -> list[Attempt]:
+        return self._measurement.run_rounds(self.script, tasks, "replay", *self._arguments)
 
 
 def _stem(domain: str, name: str) -> tuple[str, str]:

@@ -28,9 +28,8 @@ def candidates(task: dict[str, Any]) -> Iterator[TensorFlowSample]:
             values = {**_by_name(rank), **known}
             inputs = []
             for formal in task["inputs"]:
-                is_index = set(task["allowed"].get(formal["type"], [formal["type"]])) <= _INTEGERS
-                plain = SampleTensor((2,) * rank)
-                tensor = _as_tensor(values.get(formal["name"], indices if is_index else plain))
+                plain = indices if is_index(task, formal) else SampleTensor((2,) * rank)
+                tensor = _as_tensor(values.get(formal["name"], plain))
                 inputs += [(formal["type"], tensor)] * (LIST_LENGTH if formal["length"] else 1)
             if any(name not in values for name in task["required"]):
                 return
@@ -40,6 +39,10 @@ def candidates(task: dict[str, Any]) -> Iterator[TensorFlowSample]:
             if (sample := TensorFlowSample(inputs, attributes)) not in seen:
                 seen.append(sample)
                 yield sample
+
+
+def is_index(task: dict[str, Any], formal: dict[str, str]) -> bool:
+    return set(task["allowed"].get(formal["type"], [formal["type"]])) <= _INTEGERS
 
 
 def _as_tensor(value: Any) -> SampleTensor:

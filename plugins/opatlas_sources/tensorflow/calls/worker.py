@@ -78,31 +78,37 @@ def healthy() -> bool:
 def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
     """Find a sample that runs on the CPU in common types, then try it in every type."""
     attempt = partial(attempt, operator=task["operator"])
-    _tensor.cache_clear()  # operators such as InplaceAdd overwrite the cached inputs
-    combinations = list(_combinations(task))
-    if not combinations:
+    number, sample = valid_sample(task, attempt)
+    if not sample:
         return
-    usual = _usual(task) or combinations[0]
-    for number, sample in enumerate(candidates(task)):
-        call = partial(_call, task, sample)
-        trial = attempt(partial(call, usual, "CPU"), types=usual, sample=number, device="CPU")
-        if trial["outcome"] == "ran":
-            for types in combinations:
-                result = attempt(partial(call, types, _device), types=types, sample=number)
-                if result["outcome"] in ("ran", "fallback"):
-                    _try_choices(task, sample, types, attempt)
-            return
+    for types in combinations(task):
+        this = partial(attempt, types=types)
+        result = this(partial(call_on, _device, task, sample, types), sample=number)
+        if result["outcome"] in ("ran", "fallback"):
+            for other, fields in other_modes(task, sample):
+                this(partial(call_on, _device, task, other, types), **fields)
 
 
-def _try_choices(
-    task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str], attempt: MakeAttempt
-) -> None:
-    """Call with each other value of the attributes that choose a mode, such as a layout."""
+def valid_sample(task: dict[str, Any], attempt: MakeAttempt) -> tuple[int, TensorFlowSample | None]:
+    """The first guess that runs on the CPU, with its number."""
+    _tensor.cache_clear()  # operators such as InplaceAdd overwrite the cached inputs
+    if (first := next(combinations(task), None)) is not None:
+        usual = _usual(task) or first
+        for number, sample in enumerate(candidates(task)):
+            call = partial(call_on, "CPU", task, sample, usual)
+            if attempt(call, types=usual, sample=number, device="CPU")["outcome"] == "ran":
+                return number, sample
+    return 0, None
+
+
+def other_modes(
+    task: dict[str, Any], sample: TensorFlowSample
+) -> Iterator[tuple[TensorFlowSample, dict[str, Any]]]:
+    """The sample with each other mode, such as a layout, and the fields of its attempt."""
     for name, value in task["choices"]:
         if sample.attributes.get(name) != value:
             other = sample._replace(attributes={**sample.attributes, name: value})
-            call = partial(_call, task, other, types, _device)
-            attempt(call, types=types, sample=f"{name} {value}", conditions=[equals(name, value)])
+            yield other, {"sample": f"{name} {value}", "conditions": [equals(name, value)]}
 
 
 def _usual(task: dict[str, Any]) -> dict[str, str] | None:
@@ -123,7 +129,7 @@ def _choices(task: dict[str, Any], kernel: dict[str, list[str]]) -> dict[str, li
     }
 
 
-def _combinations(task: dict[str, Any]) -> Iterator[dict[str, str]]:
+def combinations(task: dict[str, Any]) -> Iterator[dict[str, str]]:
     found: dict[tuple[str, ...], None] = {}
     for kernel in task["cpu_kernels"] if task["claims_only"] else [{}]:
         found.update(dict.fromkeys(itertools.product(*_choices(task, kernel).values())))
@@ -135,15 +141,16 @@ def _combinations(task: dict[str, Any]) -> Iterator[dict[str, str]]:
             yield {name: kinds[number] for number, name in enumerate(task["allowed"])}
 
 
-def _call(
-    task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str], device: str
+def inputs_of(task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str]) -> list[Any]:
+    return [_tensor(x, task["numbers"][types.get(kind, kind)]) for kind, x in sample.inputs]
+
+
+def call_on(
+    device: str, task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str]
 ) -> Any:
     numbers = {name: task["numbers"][kind] for name, kind in types.items()}
     try:
-        inputs = [
-            _tensor(tensor, numbers.get(kind) or task["numbers"][kind])
-            for kind, tensor in sample.inputs
-        ]
+        inputs = inputs_of(task, sample, types)
     except Exception as error:
         return invalid(error)
     attributes = tuple(itertools.chain(*{**sample.attributes, **numbers}.items()))

@@ -142,8 +142,8 @@ class Measurer:
         self._is_stopped = "touches" in (result["value"] or ())
         return str(result["outcome"])
 
-    def _call_in_each_type(self, number: int, sample: TorchSample, replay: Replay) -> None:
-        # The conditions are sent once for the sample, and not with the call in each type.
+    def _describe(self, number: int, sample: TorchSample) -> None:
+        """Send the conditions once for the sample, and not with the call in each type."""
         self._attempt(
             lambda: invalid(is_guess=self._is_guessing),
             sample=number,
@@ -151,6 +151,9 @@ class Measurer:
             defaults=default_modes(self._overload),
             fully_described=True,
         )
+
+    def _call_in_each_type(self, number: int, sample: TorchSample, replay: Replay) -> None:
+        self._describe(number, sample)
         roles = {**self._roles, **replay.roles}
         for dtype in self._types(replay.base):
             call = functools.partial(replay.run, dtype, self._device, roles)

@@ -90,6 +90,13 @@ class Replay:
             return invalid()
         return {**self._trace(dtype, device, form), "types": self.types(dtype, roles, form["kept"])}
 
+    def valid_arguments(self, dtype: Any) -> dict[str, Any]:
+        """Arguments in a type with which the call runs on the CPU. Raises if there are none."""
+        form = self._form_that_runs(dtype, "cpu")
+        if "kept" in form:
+            raise TypeError("some of its data has another type")
+        return self._arguments(dtype, "cpu", form)
+
     def _form_that_runs(self, dtype: Any, device: str) -> dict[str, Any]:
         """Find an adjustment with which the sample runs. Raises the first error if none does."""
         try:

@@ -54,7 +54,7 @@ def healthy() -> bool:
     return True
 
 
-def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
+def measure(task: dict[str, Any], attempt: MakeAttempt, measurer: Any = Measurer) -> None:
     if "script" in task:
         attempt(functools.partial(_record_script, task["script"], task["file"]))
     elif "share" in task:
@@ -68,7 +68,7 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
                 if other != name
                 for s in _samples(files, other)
             ]
-            Measurer(overload_named(name), _state["device"], attempt).measure(recorded, donors)
+            measurer(overload_named(name), _state["device"], attempt).measure(recorded, donors)
 
 
 def _record_share(share: int, shares: int, words: set[str], attempt: MakeAttempt) -> None:

@@ -16,6 +16,19 @@ def plain_answer(complaint: Complaint, status: Status, reason: str) -> Answer:
     return Answer(*place, complaint.types, status, reason)
 
 
+def in_its_column(complaint: Complaint, support: Support, operator: Operator) -> Complaint:
+    """A backend's error is answered by its column, or by a user's backend of the same name."""
+    for build in (run.build for run in support.inspected.runtimes(operator.domain)):
+        is_named = complaint.device.casefold() in map(str.casefold, build.measured)
+        if (
+            complaint.backend
+            and build.is_backend
+            and (build.library == complaint.backend or is_named)
+        ):
+            return replace(complaint, device=build.measured[0], unjudged="")
+    return complaint
+
+
 def answers_to(complaint: Complaint, support: Support, operator: Operator) -> list[Answer]:
     """Answer for the failed call. A device or a type that the catalogue lacks gives "unknown"."""
     if complaint.unjudged:

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from opatlas.catalog.explain.answers import (
     answers_to,
     in_earlier_version,
+    in_its_column,
     known_devices,
     loading,
     plain_answer,
@@ -163,6 +164,7 @@ def _of_operator(
     subject: Subject,
 ) -> Explanation:
     operator, support = subject.operator, reference.support
+    complaint = in_its_column(complaint, support, operator)
     devices = sorted({call.device for call in subject.seen}) or known_devices(support, operator)
     assumed = "" if complaint.unjudged else ",".join(devices)
     asked = replace(complaint, device=complaint.device or assumed)

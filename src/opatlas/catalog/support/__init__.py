@@ -1,6 +1,12 @@
 """Whether an operator runs on a device, in given types, at a version."""
 
-from opatlas.catalog.support.error_reader import Complaint, ErrorReader, ErrorText, Found
+from opatlas.catalog.support.error_reader import (
+    Complaint,
+    ErrorReader,
+    ErrorText,
+    Found,
+    backend_complaint,
+)
 from opatlas.catalog.support.model_reader import Model, ModelReader, Node
 from opatlas.catalog.support.runtime import RuntimeRules
 from opatlas.catalog.support.specification import completed, output_types, schema_at
@@ -21,6 +27,7 @@ __all__ = [
     "Support",
     "Use",
     "Verdict",
+    "backend_complaint",
     "completed",
     "output_types",
     "schema_at",

@@ -13,6 +13,7 @@ from opatlas.catalog.support.alternatives import alternatives
 from opatlas.catalog.support.model_reader import Model, Node, read_model
 from opatlas.catalog.support.placement import Placement, Placer
 from opatlas.catalog.support.reasons import Why
+from opatlas.catalog.support.runtime import BackendRules
 from opatlas.catalog.support.specification import Forbidden, bind, completed, schema_at
 from opatlas.catalog.support.spelling import find_devices
 from opatlas.catalog.support.support import Support
@@ -69,8 +70,14 @@ def check_model(name: str, support: Support, device: str) -> Outcome:
 def judge_model(name: str, model: Model, support: Support, devices: list[str]) -> Outcome:
     # Count the nodes that optimizing keeps. Only a one-node model counts as a single node.
     size = 1 if len(model.nodes) == 1 else max(2, sum(not node.spare for node in model.nodes))
+    # A backend takes a whole model, wherever the framework would have put its nodes.
+    backends = {
+        d for build in support.catalog.inspected if build.is_backend for d in build.measured
+    }
     placers = {
-        pattern: Placer(support, [pattern.replace("{}", d) for d in devices], size)
+        pattern: Placer(
+            support, [d if d in backends else pattern.replace("{}", d) for d in devices], size
+        )
         for pattern in {node.device for node in model.nodes}
     }
     advise = cache(partial(_advice, support, devices))
@@ -111,8 +118,11 @@ def judge_model(name: str, model: Model, support: Support, devices: list[str]) -
 
 
 def _is_removed(node: Node, support: Support, devices: list[str]) -> bool:
-    target = support.target(node.use, devices[0]) if node.spare else None
-    return bool(target and target.rules.optimizes and not target.refusal)
+    if not (target := support.target(node.use, devices[0])):
+        return False
+    if isinstance(target.rules, BackendRules):
+        return node.use.call.name in target.rules.resolved
+    return node.spare and target.rules.optimizes and not target.refusal
 
 
 def _node_verdict(node: Node, placement: Placement, advice: Sequence[str] = ()) -> NodeVerdict:

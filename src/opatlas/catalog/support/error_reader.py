@@ -4,13 +4,14 @@ import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
-from opatlas.model import Operator, Version
+from opatlas.collect.measuring.backend import BuiltInBackend
+from opatlas.model import Operator, Version, replace
 
 _MOST_MATCHES = 20  # a log may repeat one error a million times
 _BEFORE, _AFTER = 400, 20_000  # characters around a match that may belong to its message
@@ -89,6 +90,17 @@ class Complaint(Struct, frozen=True):
     cause: str = ""  # a sentence on why the call itself is wrong, in every release
     unjudged: str = ""  # why a catalogue cannot answer, as for a missing derivative
     notes: tuple[str, ...] = ()  # sentences of advice, or on what was inferred
+    backend: str = ""  # the `Inspection.library` whose column answers, if the sources have one
+
+
+def backend_complaint(
+    found: Found, name: str, domain: str, source: str, key: str, of: Mapping[str, BuiltInBackend]
+) -> Complaint:
+    """The error that the built-in backend `key` of a source lacks an operator."""
+    backend, command = of[key], f"opatlas measure -s {source} --backend {key}"
+    unjudged = f"the sources do not describe {backend.name}; `{command}` adds its column"
+    said = Complaint(found.at, name, domain, device=backend.device, in_any_type=True)
+    return replace(said, unjudged=unjudged, backend=backend.name)
 
 
 class ErrorReader(ABC):

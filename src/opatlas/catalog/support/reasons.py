@@ -59,6 +59,7 @@ class Why(Enum):
     CONVERTED = "a call was converted for {}{}, and was not run"
     RAN_ELSEWHERE = "a call{} ran, but not on {}"
     REFUSED = "a call was refused on {}{}"
+    FAILED_AT = "a call failed to {} on {}{}"
     CRASHED = "a call crashed on {}{}"
     RAN_UNTYPED = "a call ran, but its types are unknown"
     NOT_TRIED = "it was not tried{}"

@@ -26,6 +26,8 @@ class RuntimeRules:
     # `DOMAIN:NAME`. It applies to aliases that start with the name of the framework.
     short_names: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     optimizes: ClassVar[bool] = False  # it drops a model's `Node.spare` nodes before placing any
+    # These operators only hold a model together, so a backend resolves them as it reads the model.
+    scaffolding: ClassVar[frozenset[str]] = frozenset()
 
     def serves(
         self,
@@ -109,6 +111,7 @@ class BackendRules(RuntimeRules):
 
     def __init__(self, framework: RuntimeRules) -> None:
         self._framework = framework
+        self.resolved = framework.scaffolding
 
     def ordinary_overload(self, operator: Operator) -> str | None:
         return self._framework.ordinary_overload(operator)

@@ -21,6 +21,10 @@ class BuiltInBackend(NamedTuple):
     modules: tuple[str, ...]  # the modules that it imports; the first gives its version
     library: str = ""  # its name for a reader, if that is not the first module's
 
+    @property
+    def name(self) -> str:
+        return self.library or self.modules[0]
+
 
 class BackendChoice(Struct, frozen=True):
     """The options of `opatlas measure` that concern a backend."""
@@ -47,9 +51,8 @@ def find_backend(choice: BackendChoice, built_in: Mapping[str, BuiltInBackend]) 
         return _command(choice.command)
     name = choice.name.strip()
     if known := built_in.get(name.lower()):
-        library = known.library or known.modules[0]
         module = "opatlas_worker.backends"
-        return Backend(known.device, library, module, name.lower(), modules=known.modules)
+        return Backend(known.device, known.name, module, name.lower(), modules=known.modules)
     module, _, function = name.rpartition(":")
     if not (module and function.isidentifier()):
         module, function = name, ""

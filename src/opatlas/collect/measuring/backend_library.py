@@ -72,17 +72,23 @@ class BackendFunction:
         except TypeError as error:
             sys.exit(f"its function must take a model, and each --option by name: {error}.")
 
-    def outputs(self, model: Any, *inputs: Any) -> list[Any] | None:
-        """Prepare a model and run it. `None` means that it converts, and cannot run here."""
+    def prepared(self, model: Any) -> Callable[..., list[Any]] | None:
+        """A function from a model's inputs to its outputs. `None` if it cannot run here."""
         with failing_at(self._first_stage):
             run = self._prepare(model)
-        if run is None:
-            return None
-        with failing_at("run"):
-            results = run(*inputs)
+
+        def outputs(*inputs: Any) -> list[Any]:
+            with failing_at("run"):
+                results = run(*inputs)
             if isinstance(results, dict):
                 return list(results.values())
             return list(results) if isinstance(results, (list, tuple)) else [results]
+
+        return None if run is None else outputs
+
+    def outputs(self, model: Any, *inputs: Any) -> list[Any] | None:
+        run = self.prepared(model)
+        return run(*inputs) if run else None
 
     def survey(self, attempt: MakeAttempt, add: Callable[[str, list[float]], Any]) -> None:
         """Find the version, and the types that are computed in narrower ones.
@@ -137,7 +143,7 @@ def failing_at(stage: str, *causes: str) -> Iterator[None]:
             raise
         except BaseException as error:  # a panic in Rust, or `sys.exit`, is no `Exception`
             texts = [_COLOURS.sub("", text).strip() for text in _messages(error)]
-            places = ["\n".join(texts), logged()]
+            places = ["\nCaused by: ".join(texts), logged()]
             found = (re.search(cause, text) for cause in causes for text in places)
             words = (" ".join(match[0].split()) for match in found if match)
             raise Refusal(next(words, texts[0]), stage) from None

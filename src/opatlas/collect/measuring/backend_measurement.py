@@ -60,7 +60,7 @@ class BackendMeasurement(Measurement):
 
     def survey(self, script: Path, task: dict[str, Any], *arguments: str) -> list[Attempt]:
         """Try the simplest models, with a task that has the key "survey"."""
-        self._surveyed = self._run(script, [{**task, "survey": True}], arguments)
+        self._surveyed = self.run(script, [{**task, "survey": True}], *arguments)
         for value in (attempt.value or {} for attempt in self._surveyed):
             self._version = value.get("version", self._version)
             self.computes_in |= value.get("computes_in", {})
@@ -79,7 +79,7 @@ class BackendMeasurement(Measurement):
         ]
         self._finished = list
         try:
-            attempts = self._run(script, rounds, arguments)
+            attempts = self.run(script, rounds, *arguments)
         except KeyboardInterrupt:
             if not (attempts := self._without_shortages(self._finished())):
                 raise
@@ -89,7 +89,8 @@ class BackendMeasurement(Measurement):
                 f"{self.device} took no model at all, so nothing was written. Check that it works. "
                 f"Its first error was: {failure}"
             )
-        return attempts
+        # What failed in the framework itself says nothing about the backend.
+        return [attempt for attempt in attempts if not (attempt.device and attempt.message)]
 
     def inspection(self, catalog: Catalog) -> Inspection:
         host = super().inspection(catalog)
@@ -103,10 +104,13 @@ class BackendMeasurement(Measurement):
             computes_in=self.computes_in,
         )
 
-    def _run(self, script: Path, tasks: Sequence[object], more: Sequence[str]) -> list[Attempt]:
+    def run(
+        self, script: Path, tasks: Sequence[object], *arguments: str, **settings: Any
+    ) -> list[Attempt]:
         backend = replace(self.backend, temporary=str(self.folder / "temporary"))
+        settings = {"package": self._package, "seconds": _SECONDS, **settings}
         described = msgspec.json.encode(backend).decode()
-        return self.run(script, tasks, described, *more, package=self._package, seconds=_SECONDS)
+        return super().run(script, tasks, described, *arguments, **settings)
 
     def _sole_failure(self, attempts: list[Attempt]) -> str:
         """The first error, if no model ran. A broken driver would otherwise read as all "no"."""

@@ -1,0 +1,62 @@
+"""TensorFlow's built-in converters. Each takes a concrete function, and returns how to run it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from opatlas.collect.measuring.backend_library import failing_at
+
+
+def litert(function: Any) -> Any:
+    from ai_edge_litert.interpreter import Interpreter
+
+    with failing_at("convert", r"'tf\.\w+' op is neither.*? flex op", r"(?<=error: )'.*"):
+        model = tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module()).convert()
+    with failing_at("load"):
+        interpreter = Interpreter(model_content=model, num_threads=1)
+        interpreter.allocate_tensors()
+
+    def run(*tensors: Any) -> Any:
+        for port, tensor in zip(interpreter.get_input_details(), tensors):
+            interpreter.set_tensor(port["index"], tensor.numpy())
+        interpreter.invoke()
+        return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
+
+    return run
+
+
+def onnx(function: Any, opset: str = "18") -> Any:
+    import onnxruntime
+    import tf2onnx
+
+    inputs, outputs = ([x.name for x in tensors] for tensors in (function.inputs, function.outputs))
+    # tf2onnx only logs an operator that it lacks, and copies it into the model.
+    with failing_at("load", r"Tensorflow op \[.*\] is not supported"):
+        with failing_at("convert"):
+            graph = function.graph.as_graph_def()
+            model, _ = tf2onnx.convert.from_graph_def(graph, "", inputs, outputs, int(opset))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        written = model.SerializeToString()
+        session = onnxruntime.InferenceSession(written, options, ["CPUExecutionProvider"])
+
+    def run(*tensors: Any) -> Any:
+        used = {port.name for port in session.get_inputs()}
+        return session.run(None, {k: x.numpy() for k, x in zip(inputs, tensors) if k in used})
+
+    # NumPy lacks bfloat16, so Python cannot pass it.
+    has_bfloat16 = any(x.dtype == tf.bfloat16 for x in (*function.inputs, *function.outputs))
+    return None if has_bfloat16 else run
+
+
+def xla(function: Any) -> Any:
+    compiled = tf.function(function, jit_compile=True, autograph=False)
+
+    def run(*tensors: Any) -> Any:
+        # The first call compiles.
+        with failing_at("convert", r"No registered '\w+' OpKernel for \w+ devices", r"[^\n\[{]+"):
+            return compiled(*tensors)
+
+    return run

@@ -1,0 +1,117 @@
+"""Hands programs of one operator to a backend. See `opatlas.collect.BackendMeasurement`."""
+
+from __future__ import annotations
+
+import gc
+import os
+from functools import partial
+from typing import Any
+
+import torch
+
+from opatlas.collect.measuring.backend_library import BackendFunction, in_round, outcome_of
+from opatlas.collect.measuring.script_library import MakeAttempt, Refusal, Result, invalid
+
+from . import worker
+from .measure_overload import Measurer
+from .one_operator_programs import OneOperator
+from .replay import Replay
+from .samples import Overload, TorchSample, overload_named, type_name
+
+_backend: Any = None
+
+
+def load(described: str, stage: str, *arguments: str) -> None:
+    global _backend
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    worker.load(stage, *arguments)
+    if stage == "replay":  # the other stages only record samples
+        gc.disable()
+        _backend = BackendFunction(described)
+
+
+def start(device: str, options: dict[str, str]) -> dict[str, str]:
+    if _backend:
+        _backend.start(options)
+    worker.start("cpu")
+    return {}
+
+
+def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
+    if "survey" in task:
+        _backend.survey(attempt, _add)
+    else:
+        worker.measure(task, attempt, partial(_Exporter, task))
+
+
+def _add(kind: str, numbers: list[float]) -> Any:
+    values = torch.tensor(numbers, dtype=getattr(torch, kind))
+    arguments = {"self": values, "other": torch.ones_like(values)}
+    module = OneOperator(overload_named("aten::add.Tensor"), arguments, False)
+    return _backend.outputs(torch.export.export(module, module.inputs()), *module.inputs())
+
+
+class _Exporter(Measurer):
+    """Converting is slow, so only the first sample is tried in every type.
+
+    The others are tried in their own type, and in more only if that went differently.
+    """
+
+    def __init__(self, task: dict[str, Any], overload: Overload, *others: Any) -> None:
+        super().__init__(overload, *others)
+        self._task = task
+        self._usual = ""  # the outcome of the first sample in its own type
+
+    def measure(self, recorded: list[TorchSample], donors: list[TorchSample]) -> None:
+        if not any(argument.is_out for argument in self._overload.arguments):
+            super().measure(recorded, donors)
+
+    def _call_in_each_type(self, number: int, sample: TorchSample, replay: Replay) -> None:
+        self._describe(number, sample)
+        roles, round_number = {**self._roles, **replay.roles}, self._task["round"]
+        others = self._types(replay.base)[1:]
+        # An operator's own type stands for float32 in the first round.
+        names = ["float32", *map(type_name, others)]
+        chosen = [n for n in in_round(round_number, range(len(names)), lambda n: [names[n]]) if n]
+        is_first = not number
+
+        def outcome(dtype: Any, **fields: Any) -> str:
+            call = partial(_outcome, self._overload, replay, dtype)
+            return self._outcome(call, sample=number, types=replay.types(dtype, roles), **fields)
+
+        if not round_number:
+            outcome(replay.base)
+        elif len(self._accepted) > 1 and chosen:
+            own = outcome(replay.base, device="trial")
+            self._usual = self._usual or own
+            chosen = chosen if is_first or own != self._usual else []
+        for position in chosen:
+            outcome(others[position - 1])
+
+
+def _outcome(overload: Overload, replay: Replay, dtype: Any) -> Result:
+    try:
+        return _handed_over(overload, replay, dtype, is_followed=False)
+    except Refusal as refusal:
+        # Some converters refuse a model whose result is a constant, or is its input.
+        name = overload.name.partition("::")[2].partition(".")[0].strip("_")
+        if name in str(refusal) or not _is_trivial(overload):
+            raise
+    return _handed_over(overload, replay, dtype, is_followed=True)
+
+
+def _is_trivial(overload: Overload) -> bool:
+    """Whether a call makes its result from nothing but shapes, or may return its input."""
+    schema, name = overload.function._schema, overload.name
+    is_factory = any(argument.name == "layout" for argument in overload.arguments)
+    is_alias = all(result.alias_info for result in schema.returns)
+    return is_factory or is_alias or any(word in name for word in ("dropout", "clone", "copy"))
+
+
+def _handed_over(overload: Overload, replay: Replay, dtype: Any, is_followed: bool) -> Result:
+    try:
+        module = OneOperator(overload, replay.valid_arguments(dtype), is_followed)
+        program = torch.export.export(module, module.inputs())
+    except Exception:  # no exported program holds this call
+        return invalid()
+    return outcome_of(_backend.outputs(program, *module.inputs()))

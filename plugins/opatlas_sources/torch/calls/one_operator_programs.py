@@ -1,0 +1,55 @@
+"""Exporting one call as a program, in the way that a real model would hold it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import torch
+
+from .samples import Overload, leaves
+
+_WEIGHT = re.compile(r"weight|bias|running_|^params$|^[wb]_[ih]h$")
+
+
+class OneOperator(torch.nn.Module):  # type: ignore[misc]
+    """Its inputs are the call's data. Weights are constants, as converters expect."""
+
+    def __init__(self, overload: Overload, arguments: dict[str, Any], is_followed: bool) -> None:
+        """With `is_followed`, one more input is added to the result."""
+        super().__init__()
+        self._overload, self._arguments, self._is_followed = overload, arguments, is_followed
+        held = {name: list(leaves(value, torch.Tensor)) for name, value in arguments.items()}
+        held = {name: tensors for name, tensors in held.items() if tensors}
+        fed = [name for name in held if not _WEIGHT.search(name)] or list(held)[:1]
+        self._fed = [tensor for name in fed for tensor in held[name]]
+        self._weights = [tensor for name in held if name not in fed for tensor in held[name]]
+        for number, tensor in enumerate(self._weights):
+            self.register_buffer(f"weight{number}", tensor)
+
+    def inputs(self) -> tuple[Any, ...]:
+        extra = [torch.ones(1)] if self._is_followed else []
+        return (*(tensor.clone() for tensor in self._fed), *extra)
+
+    def forward(self, *inputs: Any) -> Any:
+        weights = [getattr(self, f"weight{number}") for number in range(len(self._weights))]
+        stand_ins = dict(zip(map(id, [*self._weights, *self._fed]), [*weights, *inputs]))
+        schema = self._overload.function._schema
+        written = {a.name for a in schema.arguments if a.alias_info and a.alias_info.is_write}
+
+        def traced(value: Any, is_written: bool) -> Any:
+            if isinstance(value, list):
+                return [traced(item, is_written) for item in value]
+            if not isinstance(value, torch.Tensor):
+                return value
+            # A model changes its intermediate results in place, and not its inputs.
+            return stand_ins[id(value)].clone() if is_written else stand_ins[id(value)]
+
+        arguments = {k: traced(value, k in written) for k, value in self._arguments.items()}
+        result = self._overload.call(arguments)
+        if isinstance(result, (torch.SymInt, torch.SymFloat, torch.SymBool)):
+            result = torch.scalar_tensor(result)  # it depends on the data, as `item` does
+        if not schema.returns:
+            result = [arguments[name] for name in sorted(written) or list(arguments)[:1]]
+        first, *others = leaves(result, torch.Tensor)
+        return (first + inputs[-1] if self._is_followed else first, *others)
