@@ -39,6 +39,7 @@ class ExportedValue(Struct, gc=False):
     as_none: bool | list[None] | None = None  # an empty list in older releases
     as_bool: bool | None = None
     as_int: int | None = None
+    as_ints: list[int] | None = None
     as_float: float | str | None = None
     as_string: str | None = None
     as_sym_float: Raw = Raw()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opatlas.catalog.support import Model, Node, Support, Use, schema_at
 from opatlas.collect import shown
-from opatlas.model import UNKNOWN_TYPE, Call, Schema, canonical_type, replace
+from opatlas.model import UNKNOWN_TYPE, Call, Condition, Schema, canonical_type, replace
 from opatlas_sources.torch.archive import (
     DEPTH_LIMIT,
     ExportedNode,
@@ -120,7 +120,7 @@ class ExportWalker:
         attributes = *use.attributes, *_attributes(step)
         if step.target == f"{_PREFIX}aten.cdist.default":
             attributes = _cdist_settings(step, graph, dict(attributes))
-        return replace(use, attributes=attributes)
+        return replace(use, attributes=attributes, traits=tuple(_traits(step, graph)))
 
     def _typed(self, target: str, site: CallTypes, engine: str) -> Use:
         domain, name, overload = _split(target)
@@ -164,6 +164,17 @@ def _cdist_settings(
     if given.get("compute_mode", "0") == "0" and (has_many or given.get("p", "2.0") != "2.0"):
         given["compute_mode"] = "1"
     return tuple(given.items())
+
+
+def _traits(step: ExportedNode, graph: Graph) -> Iterator[Condition]:
+    """The ranks of tensors, and whether there are groups or dilation, as measured calls say it."""
+    for item in step.inputs:
+        tensors = [graph.tensor_values.get(name) for name in item.arg.tensors]
+        if len(tensors) == 1 and tensors[0]:
+            yield Condition("rank", (item.name,), str(len(tensors[0].sizes)))
+        elif item.name in ("groups", "dilation"):
+            is_one = set(item.arg.as_ints or [item.arg.as_int]) == {1}
+            yield Condition("equals" if is_one else "above", (item.name,), "1")
 
 
 def _attributes(step: ExportedNode) -> Iterator[tuple[str, str]]:

@@ -3,8 +3,8 @@
 from types import MappingProxyType
 from typing import ClassVar
 
-from opatlas.catalog.support import RuntimeRules
-from opatlas.model import Operator, Schema
+from opatlas.catalog.support import RuntimeRules, Use
+from opatlas.model import Condition, Operator, Schema
 from opatlas_sources.torch.operators import writes_out
 
 _ON_TENSORS = ("Tensor", "Tensor_Tensor", "self", "input")
@@ -23,6 +23,14 @@ class TorchRules(RuntimeRules):
     def ordinary_overload(self, operator: Operator) -> str | None:
         schemas = operator.schemas
         return min(schemas, key=_rarity).overload if schemas else None
+
+    def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
+        if condition.kind == "rank" or condition.names in (("groups",), ("dilation",)):
+            own = [trait for trait in use.traits if trait.names == condition.names]
+            if own or condition.kind == "rank":
+                return condition in own if own else None
+            return condition.kind == "equals"  # a call that leaves it out has 1
+        return super().meets(use, schema, condition)
 
 
 def _rarity(schema: Schema) -> tuple[object, ...]:

@@ -114,11 +114,9 @@ def _measure_call(call: NodeCall, attempt: MakeAttempt, is_common: bool) -> None
     def record(call: NodeCall, *conditions: Condition, is_variant: bool = True) -> None:
         words = [word for kind, names, value in conditions for word in (kind, *names, value)]
         sample = " ".join((str(call.task["since"]), *words)) if is_variant else call.task["since"]
-        this = partial(attempt, types=call.types, sample=sample)
         usual = None if is_variant or not call.defaults() else conditions
-        outcome = this(result_of(call).copy, conditions=conditions, defaults=usual)["outcome"]
-        if outcome in ("refused", "crashed"):  # the model is valid, so its failure counts
-            this(dict, device="specification")
+        fields = {"types": call.types, "sample": sample, "conditions": conditions}
+        attempt(result_of(call).copy, **fields, defaults=usual, is_valid=True)
 
     sample = call
     lacked: list[Condition] = []
