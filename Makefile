@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve site lint test test-frameworks test-browser test-integration test-corpus golden bench proto
+.PHONY: serve site lint test test-frameworks test-backends test-browser test-integration test-corpus golden bench proto
 
 serve: .venv/ready
 	$(BIN)/mkdocs serve
@@ -21,6 +21,9 @@ test: .venv/ready
 
 test-frameworks: .venv-frameworks/ready
 	.venv-frameworks/bin/pytest -q -n 2 --dist loadfile -m frameworks
+
+test-backends: .venv-backends/ready
+	.venv-backends/bin/python -m pytest -q -n 2 -m backends tests/backends
 
 test-browser: .venv-browser/ready
 	.venv-browser/bin/pytest -q -m browser
@@ -49,6 +52,14 @@ proto: .venv/ready
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+# It sees the frameworks' packages, so that they are installed only once.
+.venv-backends/ready: .venv-frameworks/ready tests/backends/requirements.txt
+	$(PYTHON) -m venv --clear .venv-backends
+	echo "import site; site.addsitedir('$$(echo $(CURDIR)/.venv-frameworks/lib/*/site-packages)')" \
+	  > "$$(echo .venv-backends/lib/*/site-packages)/frameworks.pth"
+	.venv-backends/bin/pip install -q -e . -r tests/backends/requirements.txt
 	touch $@
 
 .PRECIOUS: .venv-%/ready

@@ -39,6 +39,7 @@ nav:
       - Tasks:
           - tutorial.md
           - backend.md
+          - own-backend.md
           - support.md
           - explain.md
           - releases.md

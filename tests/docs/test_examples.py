@@ -28,7 +28,12 @@ COMMANDS = [(b, line) for b in BLOCKS for line in b.commands if line.startswith(
 # Followed word for word by tests of their own, which need more than this environment.
 FOLLOWED_ELSEWHERE = {"docs/zensical.md", "docs/sources/onnxruntime-tree.md"}
 # What the folder holds where a guide starts. Other pages take the files of conftest.py for granted.
-GUIDES = {"docs/tutorial.md": "examples/tinykernels", "docs/backend.md": None, "README.md": None}
+GUIDES = {
+    "docs/tutorial.md": "examples/tinykernels",
+    "docs/backend.md": None,
+    "README.md": None,
+    "docs/own-backend.md": None,
+}
 NEEDS_A_FRAMEWORK = {"caffe2", "paddle", "tensorflow", "torch"}
 ON_A_FRAMEWORK = re.compile(rf"-s ({'|'.join(NEEDS_A_FRAMEWORK)})\b")
 # Other machines and packages, a run of a minute, and files that only the reader has.

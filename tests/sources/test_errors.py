@@ -53,8 +53,8 @@ REPORTED = {
         "_th_fill_ SparseCUDA float32"
     ),
     '"floor" "_vml_cpu" not implemented for \'Int\'': "floor_vml_cpu CPU int32",
-    "Exporting the operator var to ONNX opset version 10 is not supported.": "var",
-    "Exporting the operator 'aten::tril' to ONNX opset version 13 is not supported.": "tril",
+    "Exporting the operator var to ONNX opset version 10 is not supported.": "var ONNX",
+    "Exporting the operator 'aten::tril' to ONNX opset version 13 is not supported.": "tril ONNX",
     "Trying to use forward AD with mul_out that does not support it because": "mul",
     "cannot resolve operator 'Erf' with opsets: ai.onnx v15": "Erf WebGL",
     "(op_type:Pad): pads typestr: tensor(int64), has unsupported type: tensor(float)": (
@@ -64,14 +64,11 @@ REPORTED = {
     "Node number 0 (FlexPad) failed to prepare.": "Pad LiteRT",
     "Tensorflow op [model/solve: MatrixSolve] is not supported": "MatrixSolve ONNX",
     "No ONNX function found for <OpOverload(op='aten.cummax', overload='default')>": "cummax ONNX",
-    "Exporting the operator triu to ONNX opset version 11 is not supported.": "triu ONNX",
-    "NotImplementedError: Unsupported fx node cummax_1, kind cummax": "cummax CoreML",
     "PyTorch convert function for op 'fft_rfft' not implemented.": "fft_rfft CoreML",
     "Operator torch._ops.aten.cummax.default is not in Core ATen opset (": "cummax ExecuTorch",
     "[method.cpp:749] Missing operator: [0] aten::sort.values": "sort ExecuTorch",
     "-- No conversion rule found for operations: Det-18\nTo facilitate": "Det OpenVINO",
     'Translating node #1 "y" Unimplemented(Det) ToTypedTranslator': "Det tract",
-    "DNN engine. Unsupported operations:\n> \tGlobalLpPool\n> ": "GlobalLpPool OpenCV",
     'Can\'t create layer "n/1" of type "Range" in function \'getLayerInstance\'': "Range OpenCV",
     "Cannot assign a device for operation a/Qr_1: Could not satisfy explicit device specification "
     "'/device:GPU:0' because no supported kernel for GPU devices is available.": "Qr GPU",
@@ -312,3 +309,8 @@ def test_the_name_of_a_value_tells_which_input_it_is(runtime):
     )
     found = explain(runtime, [runtime.catalog], text)
     assert "x_scale may be float16 from 19 on." in found.notes[-1]
+
+
+def test_wordings_that_end_with_the_operators_name():
+    assert gist("Unsupported fx node cummax_1, kind cummax\nDone") == "cummax CoreML"
+    assert gist("Unsupported operations:\n> \tGlobalLpPool\n> ") == "GlobalLpPool OpenCV"

@@ -16,7 +16,7 @@ BACKENDS = {
 _WORDINGS = {
     r"Unsupported operations: (?P<last>[A-Z]\w*)": "opencv",
     r"Can't create layer '\S{1,500}?' of type '([\w.]+?)' in function": "opencv",
-    r"No conversion rule found for operations: (?P<last>[\w.,\s-]{1,2000})": "openvino",
+    r"No conversion rule found for operations: ((?:[\w.]{1,200}-\d{1,9},? ){1,200})": "openvino",
     r"does not support the following ONNX operations: (?P<last>[\w.,\s]{1,2000})": "openvino",
     r"Unimplemented\((\w+)\)": "tract",
 }

@@ -20,7 +20,7 @@ _WORDINGS = {
     r"Unsupported fx node \S{1,200}?, kind ()(?P<last>\w+)": "coreml",
     r"PyTorch convert function for op '(?:(\w+)::)?(\w+?)(?:\.\w+?)?' not implemented": "coreml",
     r"torch\._ops\.(\w+)\.(\w+)\.\w+? is not (?:in Core ATen|Aten Canonical)": "executorch",
-    r"Missing operator: \[\d+\] (\w+)::(?P<last>\w+)": "executorch",
+    r"Missing operator: \[\d+\] (\w+)::(\w+)\.": "executorch",
     r"Missing out variants: \{'(\w+)::(\w+)": "executorch",
 }
 _OLDER_EXPORTER = (

@@ -173,7 +173,7 @@ def _traits(step: ExportedNode, graph: Graph) -> Iterator[Condition]:
         if len(tensors) == 1 and tensors[0]:
             yield Condition("rank", (item.name,), str(len(tensors[0].sizes)))
         elif item.name in ("groups", "dilation"):
-            is_one = set(item.arg.as_ints or [item.arg.as_int]) == {1}
+            is_one = set(item.arg.as_ints or [item.arg.as_int or 0]) == {1}
             yield Condition("equals" if is_one else "above", (item.name,), "1")
 
 
