@@ -202,6 +202,19 @@ def test_diff_says_that_an_opset_which_a_model_only_imports_no_longer_loads(tmp_
     assert done.status == 1 and "`ai.onnx.ml 5`, no longer loads" in done.out
 
 
+def test_a_device_is_compared_with_the_last_release_that_has_it(tmp_path):
+    def side(version, *types):
+        kernels = [{"device": "CUDA", "versions": "13+", "types": {"T": types}}] if types else []
+        build = {"version": version, "devices": ["CPU", "CUDA"] if types else ["CPU"]}
+        return build, operator("Neg", implementations=kernels)
+
+    manifests(tmp_path, side("1.0", "float32", "int16"), side("1.1"), side("1.2", "float32"))
+    reference = project(*(f"manifest:{at}.json" for at in range(3)), base=tmp_path).reference()
+    pages = dict(MarkdownFormatter().format(reference))
+    assert "No changes" in pages["changes/1.1.md"]
+    assert "No longer runs `T` = `int16`" in pages["changes/1.2.md"]
+
+
 def test_an_overload_that_was_removed_is_found_in_its_release(tmp_path):
     kernel = {"device": "CPU", "overload": "out"}
     old = operator("Neg", overload="out", implementations=[kernel])

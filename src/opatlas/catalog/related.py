@@ -23,7 +23,7 @@ _DEPRECATION_NOTE = re.compile(r"deprecated.{0,200}", re.IGNORECASE | re.DOTALL)
 
 
 class Relations:
-    """Reads only the names of operators, which are given in rank order."""
+    """Finds related operators, such as gradients, by their names. Pass those in rank order."""
 
     def __init__(self, keys: Sequence[Key]) -> None:
         self._keys = keys

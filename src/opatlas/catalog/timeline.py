@@ -62,16 +62,25 @@ class Timelines:
 
     def _changes(self, key: Key) -> dict[Release, list[Change]]:
         """What each release changed for a caller. Docs are left out: many builds strip them."""
-        found = {}
+        found, builds = {}, self.history.builds(key[0])
         for (*_, before), (release, *_) in pairwise(self._runs(key)):
-            sides = [self._excerpt(key, name) for name in (before, release)]
-            supports = self._support(before), self._support(release)
-            if any(operator.key == key for side in sides for operator in side.operators):
-                found[release] = compare_sides(Sides(sides[0], sides[1], supports), only=key)
-        callers = (
-            (r, [c for c in d.changes if c.area != "documentation"]) for r, d in found.items()
-        )
-        return {release: changes for release, changes in callers if changes}
+            changes = self._between(key, before, release)
+            # If the release before lacks a device, compare with the last release that has it.
+            for device in sorted({d for build in builds[release] for d in build.known_devices}):
+                knowing = self.history.builds(key[0], device)
+                last = dict(pairwise(reversed(knowing))).get(release, before)
+                if last != before:
+                    changes += [c for c in self._between(key, last, release) if c.device == device]
+            if changes:
+                found[release] = changes
+        return found
+
+    def _between(self, key: Key, old: Release, new: Release) -> list[Change]:
+        was, now = self._excerpt(key, old), self._excerpt(key, new)
+        if all(operator.key != key for operator in was.operators + now.operators):
+            return []
+        diff = compare_sides(Sides(was, now, (self._support(old), self._support(new))), only=key)
+        return [change for change in diff.changes if change.area != "documentation"]
 
     def _excerpt(self, key: Key, release: Release) -> Catalog:
         """One release's catalogue, with only an operator and those that it calls."""

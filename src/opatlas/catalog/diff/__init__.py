@@ -13,7 +13,7 @@ from opatlas.catalog.diff.operators import compare_operators
 from opatlas.catalog.diff.sides import Sides
 from opatlas.catalog.names import Key
 from opatlas.model import EVIDENCE, SOURCE_TREE, Catalog, Evidence, Inspection, replace
-from opatlas.plumbing.errors import some
+from opatlas.plumbing.errors import counted, some
 
 __all__ = [
     "SECTIONS",
@@ -83,7 +83,7 @@ class Diff:
         operators = len({(change.domain, change.name) for change in self.changes})
         breaking = sum(change.breaking for change in self.changes)
         return (
-            f"{_count(len(self.changes), 'change')} in {_count(operators, 'operator')}{between}; "
+            f"{counted(len(self.changes), 'change')} in {counted(operators, 'operator')}{between}; "
             f"{breaking or 'none'} breaking."
         )
 
@@ -155,7 +155,3 @@ def _release(seen: Inspection) -> str:
     if seen.build == SOURCE_TREE and not seen.version:  # the library's commit, not the framework's
         return f"revision {seen.revision[:12]}" if seen.revision else "a source tree"
     return seen.name if seen.version else f"{seen.name} {seen.revision[:12]}".strip()
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -7,7 +7,7 @@ from opatlas.catalog.support.spelling import BadQuestion, find_device
 from opatlas.catalog.support.summary import turning_points
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import RUNS, Limit
-from opatlas.model import INTERNAL, Operator, replace, version_key
+from opatlas.model import INTERNAL, Operator, release_key, replace, version_key
 from opatlas.plumbing.errors import OpatlasError
 
 
@@ -63,7 +63,7 @@ def _as_called(answer: Answer, support: Support, operator: Operator, engine: str
 def loading(complaint: Complaint, support: Support, framework: str) -> Answer:
     """Whether the newest inspected release loads a model of some opset or format."""
     inspected = [seen for seen in support.catalog.inspected if seen.framework == framework]
-    inspected.sort(key=lambda seen: version_key(seen.version), reverse=True)
+    inspected.sort(key=lambda seen: release_key(seen.version), reverse=True)
     what = f"{complaint.domain} opset" if complaint.domain else "model format"
     wanted = complaint.version if complaint.domain else complaint.model_format
     for seen in inspected:

@@ -70,7 +70,7 @@ class ErrorText:
             yield Found(start, tuple(parts), head, tail)
 
     def line_number(self, at: int) -> int:
-        """The index in `lines` of a place in `joined`."""
+        """The index of the line that holds an offset of the joined text."""
         return bisect_right(self._ends, at)
 
 

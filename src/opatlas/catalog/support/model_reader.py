@@ -22,7 +22,8 @@ class Node(Struct, frozen=True, gc=False):
     use: Use
     within: str = ""  # the subgraph or function that holds it
     spare: bool = False  # it does nothing or gives a constant, so an optimizer may drop it
-    device: str = "{}"  # whose kernels it needs; braces stand for the device that is asked about
+    # The node's device, in which `{}` means the one asked about: "XLA_{}_JIT", or always "CPU".
+    device: str = "{}"
 
 
 class Model(Struct, frozen=True):

@@ -87,7 +87,11 @@ class TargetFacts:
 
     @cached_property
     def axes(self) -> Axes:
-        """The types to try, by parameter. Where any is allowed, add those with special handling."""
+        """The types to try, by parameter.
+
+        If a parameter allows any type, list also those that the runtime casts or runs without a
+        kernel.
+        """
         axes = self.support.axes(self.operator, self.schema)
         apart = {*self.casts, *(ELEMENT_TYPES if self.expansions else ())}
         apart.update(self.support.types_on(self.device) if self.built_in else ())

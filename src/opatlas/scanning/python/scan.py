@@ -108,7 +108,11 @@ class Scan:
         return bool(found and use and any(map(_is_open, use.call.all_arguments)))
 
     def _keep_failures(self, site: CallSite, failed: dict[Location, UnresolvedError]) -> None:
-        """Record unreadable registrations. One in a method may be a repeat, so it is a note."""
+        """Record unreadable registrations.
+
+        One in a method gives only a note, because another path of calls may have read the same
+        table.
+        """
         for place, error in failed.items():
             is_certain = "." not in site.scope or isinstance(error, InvalidError)
             kept = self.unresolved if is_certain else self.doubtful

@@ -19,7 +19,7 @@ def miss_templates(tree: Tree, patterns: list[str]) -> None:
         try:
             found = list(registration.finditer(read_text(tree.root / path, SOURCE_SIZE_LIMIT)))
         except OpatlasError:
-            continue  # the scan of passed-over files records an unreadable one
+            continue  # an unreadable template is reported with the other unpublished files
         texts = [match["text"] or match["name"] or "" for match in found]
         if not all(re.fullmatch(r"[\w.:]*", text) for text in texts):
             tree.miss(path, "may register a kernel")  # a name is a placeholder
