@@ -22,6 +22,7 @@ from onnx import TensorProto, helper, numpy_helper
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.check_model import check_model
 from opatlas.catalog.support.question import ask
+from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.verdict import Verdict
 from opatlas.model import canonical_type
 from opatlas.snapshot.codec import read_snapshot
@@ -195,7 +196,7 @@ def trials(catalog, device, python, count, seed, folder, only=()):
 def model_verdict(path, support, device):
     outcome = check_model(str(path), support, device)
     against = [*outcome.blockers, *outcome.fallbacks]
-    return against[0] if against else Verdict("native", "")
+    return against[0] if against else Verdict("native", Why.STATED("nothing stops it"))
 
 
 def grades(catalog, device, tried):

@@ -23,7 +23,7 @@ def run(path, providers):
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     if providers[0] == WEBGPU:
         devices = [each for each in onnxruntime.get_ep_devices() if each.ep_name == WEBGPU]
-        options.add_provider_for_devices(devices[:1], {})
+        options.add_provider_for_devices(devices[:1], {"preserveDevice": "1"})  # this saves time
         providers = None
     feeds = {}
     for key, array in numpy.load(f"{path}.npz").items():
