@@ -45,6 +45,7 @@ def call_operators(
         elif operator.tier == INTERNAL or operator.name.startswith("Memcpy"):
             measurement.leave_out(operator, "only the optimizer uses it")
         else:
+            ranges = {s.version: of for s, of in _ranges(operator, newest.get(operator.domain, 0))}
             for schema, opsets in _versions(operator, newest.get(operator.domain, 0)):
                 kernels = _kernels(operator, schema, measurement.device) if is_listed else None
                 if is_guessed and schema.version == operator.current[0].version:
@@ -53,6 +54,7 @@ def call_operators(
                 # A function's body may run types that no kernel has.
                 task["claims_only"] = claims_only and is_listed and not schema.expansions
                 task["is_guessed"] = is_guessed
+                task["last_opset"] = ranges[schema.version][-1]
                 task["ir_version"] = registry.model_format or 8
                 if kernels or not task["claims_only"]:
                     tasks.append(task)

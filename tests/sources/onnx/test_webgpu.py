@@ -41,9 +41,9 @@ def test_answers_agree_with_running_the_model(tmp_path, python):
     (build,) = (build for build in catalog.inspected if build.measured == ("WebGpu",))
     assert build.hardware.startswith("llvmpipe")
     assert answer(Support(catalog), "Add", "WebGpu", 14, "int64").status == "fallback"
-    counts, misses = compare(catalog, "WebGpu", python, 1200, 0, tmp_path)
+    counts, misses = compare(catalog, "WebGpu", python, 2000, 0, tmp_path)
     by_type, by_model = counts.values()
-    assert by_model["right"] >= 0.99 * by_model.total() > 900, misses
+    assert by_model["right"] >= 0.99 * by_model.total() > 1500, misses
     assert by_type["wrong"] + by_type["unknown"] <= 0.01 * by_type.total(), misses
 
 

@@ -63,7 +63,7 @@ class NodeCall(NamedTuple):
             ]
             conditions = [
                 Condition("given", (name,))
-                if isinstance(changes[name], list)
+                if isinstance(changes[name], list) or name == "ignore_index"  # any value acts alike
                 else equals(name, changes[name])
                 for name in names
             ]

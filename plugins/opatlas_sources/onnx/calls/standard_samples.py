@@ -191,7 +191,7 @@ SAMPLES: dict[str, Entry] = table(
             MATRIX,
             data([0, 1]),
             reduction="mean",
-            variants=[{"reduction": "none"}, {"reduction": "sum"}],
+            variants=[{"reduction": "none"}, {"reduction": "sum"}, {"ignore_index": 1}],
         ),
         # Quantization
         "QuantizeLinear DequantizeLinear": OnnxSample(MATRIX, SCALE, ZERO),

@@ -96,9 +96,14 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
     attempt = partial(attempt, operator=task["operator"])
     first, *later = task["opsets"]
     outcomes = _measure_opset(calls(task, first), partial(attempt, version=first))
+    if _is_accelerator() and not later and task["last_opset"] > first and "ran" in outcomes:
+        # A provider may decline the newest opsets, although the operator has not changed.
+        call = calls(task, task["last_opset"])[outcomes.index("ran")]
+        if attempt(partial(_outcome, call, _provider), operator="")["outcome"] != "ran":
+            later = range(first + 1, task["last_opset"] + 1)
     for opset in later:
         found = calls(task, opset)
-        checks = [n for n, call in enumerate(found) if not call.has_kernel()]
+        checks = [n for n, call in enumerate(found) if _is_accelerator() or not call.has_kernel()]
         if _is_accelerator():  # compiling is slow, so repeat only one call that ran
             ran = [number for number in checks if outcomes[number] == "ran"]
             checks = sorted(set(checks) - set(ran[1:]))
