@@ -115,7 +115,13 @@ def _with_later_registry(request: Request, dump: dict[str, Any]) -> dict[str, An
         )
     names = " ".join(f"{raw['domain']}:{raw['name']}:{raw['version']}" for raw in later["schemas"])
     known = request.probe(_PROBE, "known", names, package="onnxruntime")
-    schemas = [raw | {"line": None} for raw in compress(later["schemas"], known)]
+    # The runtime refuses a deprecated version as it does an unknown one, so go by the others.
+    had = {(raw["domain"], raw["name"]) for raw in compress(later["schemas"], known)}
+    schemas = [
+        raw | {"line": None}
+        for raw, is_known in zip(later["schemas"], known, strict=True)
+        if is_known or (raw["deprecated"] and (raw["domain"], raw["name"]) in had)
+    ]
     versions = {(raw["domain"], raw["name"], raw["version"]) for raw in schemas}
     kernels = [
         raw
