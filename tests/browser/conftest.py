@@ -47,6 +47,40 @@ ACME = [
         implementations=[{"device": "NPU", "symbol": f"acme::Op<{'Functor<float>, ' * 20}Last>"}],
     ),
 ]
+DEVICES = ["CPU", *(f"Device{letter}" for letter in "ABCDEFGHIJKLMN")]
+
+
+def release(version, *types):
+    """A release with fifteen devices. `types` are those in which the CPU runs Neg."""
+
+    def typed(name, kernels, **more):
+        constraints = [{"name": "T", "types": ["float32", "int8", "int16", "seq(int8)"]}]
+        found = [{"device": device, "types": {"T": of}} for device, of in kernels.items()]
+        return op(name, type_constraints=constraints, implementations=found, **more)
+
+    def ran(device, **more):
+        return {"device": device, "outcome": "ran", "types": {"T": "float32"}, **more}
+
+    calls = [
+        ran("CPU", comparison={"result": "agrees"}),
+        ran("DeviceA", comparison={"result": "differs"}),
+        ran("DeviceB"),
+        ran("DeviceC", stage="convert"),
+    ]
+    everywhere = dict.fromkeys(DEVICES, ("float32",))
+    return manifest(
+        typed("Neg", everywhere | {"CPU": types}),
+        typed("Checked", everywhere, observations=calls),
+        *(typed(f"Plain{number}", everywhere) for number in range(40)),
+        inspected=[{"framework": "acme", "version": version, "devices": DEVICES}],
+    )
+
+
+RELEASES = {
+    "1.0.0.json": release("1.0.0", "float32"),
+    "1.1.0.json": release("1.1.0", "float32", "int8"),
+    "1.4.0.json": release("1.4.0", "float32", "int8", "int16"),
+}
 
 
 @pytest.fixture(scope="session")
@@ -105,6 +139,7 @@ def sites(tmp_path_factory, node_modules):
             ],
             "files": {"docs/index.md": "# Home\n\nSee [](op:ai.onnx:LSTM).\n"},
         },
+        "releases": {"theme": MATERIAL, "files": RELEASES},
         "mkdocs": {"theme": {"name": "mkdocs", "highlightjs": False}},
         "readthedocs": {"theme": {"name": "readthedocs", "highlightjs": False}},
     }
@@ -114,6 +149,8 @@ def sites(tmp_path_factory, node_modules):
         url = f"{server}{name}/site/"
         options = {"sources": [str(snapshot), "manifest:ops.json"]}
         options |= {} if name == "material" else {"include": FEW}
+        if name == "releases":
+            options = {"sources": [f"manifest:{file}" for file in RELEASES]}
         operators = [operator | {"domain": "acme"} for operator in ACME]
         folder = make_site(root / name, operators, options=options, site_url=url, **configs[name])
         if name == "zensical":

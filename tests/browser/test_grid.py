@@ -24,7 +24,7 @@ def test_the_table_and_its_legend_are_on_the_first_screen(visit, name):
     for part in (".opatlas-grid", ".opatlas-key"):
         box = page.locator(part).first.bounding_box()
         assert box["y"] + box["height"] <= 800
-    assert word(page, "float32") == "✓ yes"
+    assert word(page, "float32") in ("✓ yes", "◐ partly")
 
 
 @pytest.mark.parametrize("path", ["", "support/"])
@@ -40,23 +40,39 @@ def test_a_cell_says_yes_or_no_for_a_type(visit, scripts):
         "✓ yes",
         "✗ no",
     ]
-    assert page.locator("article select").count() == scripts
+    assert page.locator(".opatlas-tabs").count() == scripts
+    assert "no-kernel" not in page.locator(".opatlas-grid").first.inner_text()
 
 
 @pytest.mark.parametrize("site", ["material", "instant", "zensical", "mkdocs"])
 def test_the_opset_is_kept_in_the_address(visit, site):
     page = visit(site, "ai.onnx/Add/")
     assert word(page, "int8") == "✓ yes"
-    page.get_by_label("Opset").select_option("13")
+    page.get_by_role("button", name="13", exact=True).click()
     assert page.url.endswith("?version=13")
     page.reload()
-    assert page.get_by_label("Opset").input_value() == "13"
+    assert page.get_by_role("button", pressed=True).inner_text() == "13"
     assert page.locator(".opatlas-grid").first.get_by_text("int8", exact=True).count() == 0
 
 
-def test_an_opset_that_does_not_exist_is_named_and_ignored(visit):
-    page = visit("material", "ai.onnx/RoiAlign/?version=3")
-    assert "Nothing is known of version 3" in page.locator(".opatlas-status").inner_text()
+def test_an_opset_before_the_operator_says_when_it_came(visit):
+    page = visit("material", "ai.onnx/Gelu/?version=17")
+    assert "Gelu came in opset 20" in page.locator(".opatlas-status").inner_text()
+    assert page.locator("[data-widget=grid] .opatlas-mark").count() == 0
+
+
+def test_the_opset_chooses_the_signature_and_the_interface(visit):
+    page = visit("instant", "ai.onnx/Add/?version=3")
+    signature, attributes = page.locator(".opatlas-signature"), page.locator("#attributes + *")
+    assert page.get_by_role("button", pressed=True).inner_text() == "1–5"
+    assert "broadcast=0" in signature.inner_text() and "broadcast" in attributes.inner_text()
+    page.locator(".opatlas-tabs button").last.click()
+    assert "broadcast" not in signature.inner_text() and attributes.count() == 0
+
+
+@pytest.mark.parametrize("name", ["GridSample", "Attention"])
+def test_an_ordinary_call_that_runs_is_a_yes(visit, name):
+    assert word(visit("material", f"ai.onnx/{name}/"), "float32") == "✓ yes"
 
 
 def test_a_cell_opens_from_the_keyboard_to_its_reason_evidence_and_alternatives(visit):
@@ -64,13 +80,17 @@ def test_a_cell_opens_from_the_keyboard_to_its_reason_evidence_and_alternatives(
     button = cell(page, "float64").locator("..")
     button.press("Enter")
     assert "although a kernel is registered" in note(page)
-    assert "Measured: calls were made with onnxruntime" in note(page)
-    assert "Instead In float32, float16" in note(page)
+    assert "Calls were made with onnxruntime" in note(page)
+    assert "It runs in float32, float16" in note(page)
+    assert "Releases" not in note(page)
     page.keyboard.press("Escape")
     assert (page.locator(".opatlas-note").count(), button.get_attribute("aria-expanded")) == (
         0,
         "false",
     )
+    page.keyboard.press("ArrowUp")
+    assert page.locator(".opatlas-grid button:focus").text_content() == "✓ yes"
+    assert page.locator(".opatlas-grid button[tabindex='0']").count() == 1
 
 
 def test_overloads_are_picked_and_a_registrys_text_stays_text(visit):
@@ -78,13 +98,34 @@ def test_overloads_are_picked_and_a_registrys_text_stays_text(visit):
     assert (word(page, "Overall", 0), word(page, "Overall", 1)) == ("✗ no", "✗ no")
     cell(page, "Overall", 1).click()
     assert "<img src=x onerror=alert(1)>" in note(page)
-    assert "With the overload default" in note(page)
+    assert "with the overload default" in note(page)
     page.get_by_label("Overload").select_option("default")
     cell(page, "Overall", 1).click()
     assert page.locator(".opatlas-note a").get_attribute("href") == "https://example.org/blur.cc"
 
 
-def test_type_parameters_are_explained_once_under_the_table(visit):
-    page = visit("material", "ai.onnx/Cast/")
-    line = page.get_by_text("T1 is the type of input. T2 is the type of output.")
-    assert line.locator("visible=true").count() == 1
+def test_rows_are_grouped_under_the_names_of_arguments(visit):
+    text = visit("material", "ai.onnx/Attention/").locator(".opatlas-grid").first.inner_text()
+    assert "Type of Q, K" in text and "Type of attn_mask" in text and "T1" not in text
+
+
+def test_a_cell_claims_nothing_of_a_release_that_was_not_read(visit):
+    page = visit("releases", "Neg/")
+    dates = [
+        cell(page, kind).locator("small").inner_text() for kind in ("float32", "int8", "int16")
+    ]
+    assert dates == ["1.0.0+", "since 1.1.0", "1.4.0+"]
+    cell(page, "int8").click()
+    chips = page.locator(".opatlas-strip li").all_text_contents()
+    assert chips == ["✗ 1.0.0: no", "✓ 1.1.0: yes", "✓ 1.4.0: yes"]
+
+
+@pytest.mark.parametrize("path", ["Checked/", "support/?name=Checked&type=float32"])
+def test_each_kind_of_result_has_its_own_sign_and_the_legend_explains_it(visit, path):
+    page = visit("releases", path)
+    marks = page.locator(".opatlas-grid button").all_text_contents()
+    signs = [text.split()[0] for text in marks]
+    assert signs[:4] == ["✓✓", "≠", "✓", "(✓)"]
+    legend = page.locator(".opatlas-key .opatlas-mark").all_text_contents()
+    assert {text.split()[0] for text in legend} == set(signs)
+    assert "✓ runs; result not compared" in legend

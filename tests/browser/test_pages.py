@@ -105,7 +105,7 @@ def test_every_fold_has_a_link_that_opens_it(visit, sites):
         assert 0 <= page.locator(link).bounding_box()["y"] < 800
 
 
-@pytest.mark.parametrize("path", ["", "ai.onnx/Resize/", "support/"])
+@pytest.mark.parametrize("path", ["", "ai.onnx/Resize/"])
 def test_links_in_the_table_of_contents_land_on_their_heading(visit, path):
     page = visit("material", path)
     links = page.locator(".md-sidebar--secondary a").all()

@@ -268,7 +268,7 @@ def test_pages_say_what_each_release_did(folder):
     assert "Deprecated in 1.11.0." in pages["ai.onnx/Old.md"]
     assert "Removed in 1.14.0 or earlier." in pages["ai.onnx/Old.md"]
     neg = pages["ai.onnx/Neg.md"]
-    assert "Added in" not in neg and "yes, since 1.11.0" in neg
+    assert "Added in" not in neg and "yes (since 1.11.0)" in neg
     for page in (neg.partition("### Release 1.11.0")[2], pages["changes/1.11.0.md"]):
         assert "The default of attribute `axis` changed from `0` to `1`" in page
     assert "No changes" in pages["changes/1.10.0.md"] and "changes/1.9.0.md" not in pages
@@ -319,7 +319,8 @@ def test_strips_and_the_release_picker_show_what_each_release_says_alone(release
             if (profile := changed.get(row, profile)) is not None:
                 for device, cell in zip(data["devices"], data["profiles"][profile][1], strict=True):
                     shown = data["marks"][data["cells"][cell][0]]
-                    assert not shown[4] or runs(RELEASES.index(release), name, device, None, [])
+                    is_running = shown[5] and shown[4] != "earlier"
+                    assert not is_running or runs(RELEASES.index(release), name, device, None, [])
         grid = widget(operator_page(entry, reference))
         for view in grid["views"] if "strips" in grid else ():
             for (parameter, types, _, strips), column in product(view["rows"], (0, 1)):

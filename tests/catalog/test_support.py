@@ -174,7 +174,8 @@ def test_coverage_neither_invents_nor_loses_a_combination(registered):
     for kind, verdict in coverage.by_type("A").items():
         found = {combination[1:] for combination in expected if combination[0] == kind}
         assert verdict.runs == bool(found)
-        assert verdict.has(Limit.PARTIAL) == (bool(found) and found != set(product(*others)))
+        is_mixed = bool(found) and found != set(product(*others))
+        assert verdict.has(Limit.PARTIAL) == (is_mixed and (kind, kind) not in found)
 
 
 def test_too_many_combinations_are_not_tried():

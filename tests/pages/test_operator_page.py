@@ -95,8 +95,9 @@ def test_the_top_claims_no_more_than_is_known(kernels, inspected, expected):
 def test_the_top_says_where_it_runs_and_in_which_types(onnx):
     top = page_of(onnx, "ai.onnx:Conv").partition("## Interface")[0]
     assert runs_on(top).startswith("**CPU** (opsets 1 to ")
-    assert line(top, "| `float16`").startswith("| `float16` | ✓ yes (cast, ")
-    assert line(top, "| `float64`").startswith("| `float64` | ✗ no (no-kernel, ")
+    assert line(top, "| `float16`").endswith("| ✓ yes |")
+    assert line(top, "| `float64`").endswith("| ✗ no |")
+    assert line(top, "Evidence:").endswith(" for CPU.")
 
 
 def test_a_kernel_of_an_older_version_is_not_claimed_for_the_newest():

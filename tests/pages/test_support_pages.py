@@ -95,7 +95,7 @@ def test_many_types_with_the_same_answers_share_a_row():
 def test_partial_support_lists_the_combinations():
     kernels = kernel("CPU", A="int8", B="int8 int32"), kernel("CPU", A="int32", B="int32")
     shown = page(operator("A", *kernels, parameters="AB"))
-    assert {"A: int8 | yes", "A: int32 | partly", "B: int8 | partly"} <= set(shown)
+    assert {"A: int8 | yes", "A: int32 | yes"} <= set(shown)
     assert [
         line for line in shown if line.endswith("int32 | yes") and line.startswith("CPU |")
     ] == [
@@ -151,7 +151,7 @@ def test_a_hinted_kernel_links_its_body_in_the_table_and_in_its_cell():
     catalogue = reference(one)
     blocks = operator_page(catalogue.entries[0], catalogue).blocks
     note = next(block for block in blocks if isinstance(block, Widget)).data["notes"][0]
-    assert (note[3], note[6][0]) == ("native, hinted", ("b.cu:2", "https://example.org/b"))
+    assert (note[3], note[6][0]) == ("not confirmed", ("b.cu:2", "https://example.org/b"))
 
 
 def test_what_an_operator_is_made_of_is_linked():
@@ -190,14 +190,18 @@ def test_the_lists_name_the_earlier_versions_that_run():
     assert listed.header == ("Operator", "CPU", "GPU", "NPU")
     assert [mark.text for mark in listed.rows[0][1:]] == [*["only versions 1 to 5"] * 2, "runs"]
     grid = next(block for block in overview_page(catalogue).blocks if isinstance(block, Table))
-    assert grid.rows[0][1] == Mark("✗", "no", "bad", "runs at versions 1 to 5")
+    assert grid.rows[0][1] == Mark("≤5", "only", "partial")
+    shown = list(lines(overview_page(catalogue).blocks))
+    header, cpu = (line.split(" | ") for line in shown[4:6])
+    totals = dict(zip(header, cpu, strict=True))
+    assert (totals["Runs"], totals["Earlier versions only"]) == ("1 of 1", "1")
 
 
-def test_a_table_that_names_type_parameters_says_what_they_stand_for():
+def test_a_table_names_arguments_and_not_type_parameters():
     one = operator("A", kernel("CPU", A="int8", B="int8"), parameters="AB")
     inputs = Parameter("x", "A"), Parameter("scale", "A"), Parameter("zero", "B")
     one = replace(one, schemas=(replace(one.schemas[0], inputs=inputs),))
-    assert "A is the type of x, scale. B is the type of zero." in page(one)
+    assert {"x, scale: int8 | yes", "zero: int8 | yes"} <= set(page(one))
 
 
 def test_a_specification_alone_has_no_support_to_show():

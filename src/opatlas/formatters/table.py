@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.support.summary import Summary
+from opatlas.catalog.support.verdict import Verdict
 from opatlas.formatters import Formatter
 from opatlas.formatters.markdown import MarkdownWriter
-from opatlas.pages.blocks import Code, Inline, Paragraph, Table
-from opatlas.pages.verdicts import LEGEND, in_order, main_devices, mark
+from opatlas.pages.blocks import Code, Inline, Mark, Table
+from opatlas.pages.verdicts import MARKS, in_order, legend, main_devices, mark
 from opatlas.plumbing.errors import OpatlasError
 from opatlas.plumbing.files import shown
 
@@ -26,17 +26,25 @@ class TableFormatter(Formatter):
         devices = sorted(in_order(reference.support.inspected.devices), key=lambda d: d not in main)
         has_domains = len({domain for domain, _ in reference.by_key}) > 1
         rows: list[tuple[Inline, ...]] = []
+        used: set[Mark] = set()
         for operator in (entry.operator for entry in reference.entries):
             summary = reference.verdicts[operator.key]
             name = Code(operator.qualified_name if has_domains else operator.name)
-            rows.append((name, *(_cell(summary, device) for device in devices)))
-        blocks: tuple[Table | Paragraph, ...] = Table(("Operator", *devices), tuple(rows)), LEGEND
+            verdicts = [summary.overall(device, summary.stage_of(device)) for device in devices]
+            rows.append((name, *map(_cell, verdicts)))
+            used.update(map(_plain_mark, verdicts))
+        blocks = Table(("Operator", *devices), tuple(rows)), legend(used, "version")
         yield "support.md", MarkdownWriter(lambda page: None).blocks(blocks)
 
 
-def _cell(summary: Summary, device: str) -> str:
-    verdict = summary.overall(device, summary.stage_of(device))
-    sign = mark(verdict).sign
+def _plain_mark(verdict: Verdict) -> Mark:
+    """Only signs that the `results` source reads back."""
+    shown = mark(verdict)
+    return shown if shown.sign in ("≠", "–") else MARKS[verdict.brief]
+
+
+def _cell(verdict: Verdict) -> str:
+    sign = _plain_mark(verdict).sign
     return f"{sign} fallback" if verdict.status == "fallback" else sign
 
 

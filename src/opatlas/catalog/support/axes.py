@@ -1,6 +1,6 @@
 """The types that an operator can be asked about, by parameter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from opatlas.catalog.support.specification import is_concrete
 from opatlas.model import Observation, Operator, Schema, type_order
@@ -64,6 +64,14 @@ def parameters_by_name(schema: Schema, axes: Mapping[str, Sequence[str]]) -> dic
     formals = (*schema.outputs, *schema.inputs)
     names = {formal.name: formal.type for formal in formals if formal.type in axes}
     return names | {name: name for name in axes} | {"": data_parameter(axes)}
+
+
+def containers(types: Collection[str]) -> dict[str, str]:
+    """If all types are containers: the plainest for each element type, as `seq(int8)` for int8."""
+    if not all(kind.endswith(")") for kind in types if kind != OTHER_TYPES):
+        return {}
+    nested = sorted((kind for kind in types if "(" in kind and "," not in kind), key=len)
+    return {kind.rstrip(")").rpartition("(")[2]: kind for kind in reversed(nested)}
 
 
 def _is_for_indices(types: Sequence[str]) -> bool:

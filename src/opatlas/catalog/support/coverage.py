@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import product
 from math import prod
+from operator import contains
 
 from msgspec import Struct, field
 
@@ -67,7 +68,8 @@ class Coverage(Struct, frozen=True):
     def by_type(self, name: str) -> dict[str, Verdict]:
         """The best verdict for each type of one parameter.
 
-        It is partial if the type fails beside another parameter's type that runs elsewhere.
+        It is partial if the type fails beside another parameter's type that runs elsewhere,
+        unless an ordinary call in the type runs.
         """
         if name in self._known.by_type:
             return self._known.by_type[name]
@@ -85,12 +87,19 @@ class Coverage(Struct, frozen=True):
                 cells[kind] = with_worst_result(verdict, self._compared(position, kind))
         running = [region.box for region in self.regions if region.verdict.runs]
         usable = [set().union(*of) for of in zip(*running, strict=True)]
+        mixed: set[str] = set()
         for region in self.gaps if running else ():
             if region.verdict.evidence == "measured" or not any(
                 map(set.isdisjoint, usable, region.box)
             ):
-                for kind in usable[position].intersection(region.box[position]):
-                    cells[kind] = _partial(cells[kind])
+                mixed |= usable[position].intersection(region.box[position])
+        sure = [r.box for r in self.regions if r.verdict.runs and not r.verdict.is_limited]
+        for kind in mixed:
+            call = [_ordinary(kind, *pair) for pair in zip(self.axes.values(), usable, strict=True)]
+            if any(all(map(contains, box, call)) for box in sure):
+                cells[kind] = replace(cells[kind], cause=Why.NOT_EVERY_MIX(cells[kind].cause))
+            else:
+                cells[kind] = _partial(cells[kind])
         return cells
 
     def _compared(self, position: int = 0, kind: str = "") -> list[Verdict]:
@@ -164,6 +173,14 @@ def _only_type(target: Target, axes: Axes) -> str:
 
 def _weight(region: Region) -> tuple[object, ...]:
     return region.verdict.has(Limit.NOT_TRIED), region.verdict.rank
+
+
+def _ordinary(kind: str, allowed: tuple[str, ...], usable: set[str]) -> str:
+    """An ordinary call has one type wherever that is allowed, and a common type elsewhere."""
+    if kind in allowed:
+        return kind
+    common = (name for name in ("float32", "int64") if name in usable)
+    return next(common, None) or min(usable, key=_listing_order)
 
 
 def _partial(verdict: Verdict) -> Verdict:

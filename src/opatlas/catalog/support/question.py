@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from opatlas.catalog.support.alternatives import alternatives
-from opatlas.catalog.support.axes import OTHER_TYPES, fixed_type, parameters_by_name
+from opatlas.catalog.support.axes import OTHER_TYPES, containers, fixed_type, parameters_by_name
 from opatlas.catalog.support.coverage import cover
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import Forbidden, is_concrete, overloads
@@ -127,7 +127,9 @@ def _bound(target: Target, asked: list[tuple[str, str]]) -> dict[str, str]:
         main = next(formal for formal in (*schema.inputs, *schema.outputs) if formal.type)
         fixed = {"t": main} | fixed | {"": main}
     types: dict[str, str] = {}
-    for name, kind in asked:
+    held = containers(axes.get(folded[""], ()))
+    for name, word in asked:
+        kind = word if name else held.get(word, word)
         if not name and _is_fixed_data(schema, folded[""], axes.get(folded[""], ()), kind):
             continue
         parameter = names.get(name) or folded.get(name.casefold())

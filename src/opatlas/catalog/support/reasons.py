@@ -82,6 +82,7 @@ class Why(Enum):
     ALSO = "{}; {}"
     FOR_THIS_TYPE = "{0}"  # the second value holds sample types, which the words leave out
     DEPENDS_ON_OTHERS = "it runs beside some types of the other parameters, and not beside others"
+    NOT_EVERY_MIX = "{}; some mixes with other types do not run"
     TOO_MANY_TYPES = "it has too many combinations of types to list; ask for one"
     IN_THESE_TYPES = "it runs in these types"
     IN_NO_TYPES = "{}, nor for any other choice of the types left open"

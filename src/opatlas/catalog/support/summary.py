@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from opatlas.catalog.support.axes import OTHER_TYPES
+from opatlas.catalog.support.axes import OTHER_TYPES, containers
 from opatlas.catalog.support.cache_key import cache_key
 from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.reasons import Reason, all_of
@@ -116,6 +116,7 @@ class Summary:
         names = self.overloads if chosen is None else [chosen]
         name, overall = self._best(device, stage, names)
         tables = [self.coverage(device, stage, name).by_data_type() for name in names]
+        tables = [of | {kind: of[held] for kind, held in containers(of).items()} for of in tables]
         by_type = tables[0]
         if len(tables) > 1:
             kinds = dict.fromkeys(kind for table in tables for kind in table)

@@ -13,6 +13,7 @@ _PARTS = {
         "controls.js",
         "names.js",
         "filter.js",
+        "cells.js",
         "grid.js",
         "support.js",
         "search.js",

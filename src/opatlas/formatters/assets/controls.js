@@ -3,13 +3,16 @@ opatlas.controls = (specs, update) => {
   const { make } = opatlas;
   const fields = {};
   const labels = [];
+  const option = (one) =>
+    one.label ? make("optgroup", { label: one.label }, ...one.options.map(option))
+    : Array.isArray(one) ? new Option(...one) : new Option(one, one);
   for (const [key, spec] of Object.entries(specs)) {
     if (!spec) continue;
-    const options = spec.options?.map((one) => (Array.isArray(one) ? new Option(...one) : new Option(one, one)));
+    const options = spec.options?.map(option);
     fields[key] = options
       ? make("select", {}, ...options)
-      : make("input", { type: "search", placeholder: spec.placeholder, spellcheck: false });
-    labels.push(make("label", {}, spec.title, fields[key]));
+      : make("input", { type: spec.title ? "search" : "hidden", placeholder: spec.placeholder, spellcheck: false });
+    labels.push(spec.title ? make("label", {}, spec.title, fields[key]) : fields[key]);
   }
   const element = make("div", { className: "opatlas-controls" }, ...labels);
   const initial = (key) => specs[key].initial ?? "";
@@ -32,7 +35,7 @@ opatlas.controls = (specs, update) => {
     const ignored = [];
     for (const [key, field] of Object.entries(fields)) {
       const asked = parameters.get(key);
-      const wanted = asked === null ? initial(key) : (specs[key].read?.(asked) ?? asked);
+      const wanted = asked === null ? initial(key) : asked;
       const options = [...(field.options ?? [])].map(({ value }) => value);
       const known = options.find((value) => value === wanted)
         ?? options.find((value) => value.toLowerCase() === wanted.toLowerCase());
@@ -70,9 +73,4 @@ opatlas.pagedRows = (pageSize) => {
   }
   const openFirst = (event) => event.key === "Enter" && !event.isComposing && body.querySelector("a")?.click();
   return { body, button, show, openFirst };
-};
-
-opatlas.mark = ([sign, text, tone, detail]) => {
-  const small = detail ? [" ", opatlas.make("small", {}, detail)] : [];
-  return opatlas.make("span", { className: `opatlas-mark opatlas-${tone}` }, `${sign} `, opatlas.make("span", {}, text), ...small);
 };

@@ -1,141 +1,163 @@
 // The table of types by devices on an operator's page: its picker, and the note behind each cell.
-opatlas.widget("grid", (root, { word, devices, overloads, overload, first, views, notes, releases, strips }) => {
+opatlas.widget("grid", (root, { name, word, devices, overloads, overload, first, views, notes, schemas, releases, strips }) => {
   const { make } = opatlas;
-  const OTHERS = "other types";
-  const LONG_LIST = 16;
-  const MOST_VERSIONS = 200;
-  const isYes = (note) => notes[note][2] === "good";
-  const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-  const sentence = (text) => (/^[a-z]+ /.test(text) ? capital(text) : text); // `aten::add` keeps its case
-  const codes = (names) => names.flatMap((name) => [", ", name === OTHERS ? name : make("code", {}, name)]).slice(1);
-  const someCodes = (names) => {
-    if (names.length <= LONG_LIST) return codes(names);
-    const rest = names.slice(LONG_LIST - 3);
-    const fold = make("details", { className: "opatlas-more" }, make("summary", {}, `${rest.length} more`), ...codes(rest));
-    return [...codes(names.slice(0, LONG_LIST - 3)), ", ", fold];
-  };
+  const { capital, chip, codes, commas, compare, range, strip } = opatlas.cells;
+  const merit = (note) => (notes[note][2] === "good" ? 2 : notes[note][0] === "◐" ? 1 : 0);
+  const sentence = (text) => `${/^[a-z]+ /.test(text) ? capital(text) : text}${/[.!?]$/.test(text) ? "" : "."}`; // `aten::add` keeps its case
+  const nameOf = (one) => one || "default";
   while (root.nextElementSibling?.matches(".opatlas-support, .opatlas-table")) root.nextElementSibling.remove();
+  const legend = root.nextElementSibling;
+  const grid = opatlas.cells.table(legend);
 
-  // Each numbered version is an option, so that nobody has to work out which range holds theirs.
-  const starts = [...new Set(views.map((view) => view.since))];
-  const versions = starts.flatMap((since, at) => {
-    const count = Number.isInteger(since) && Number.isInteger(starts[at + 1]) ? starts[at + 1] - since : 1;
-    const length = count > MOST_VERSIONS ? 1 : count;
-    return Array.from({ length }, (_, step) => ({ since, value: String(step ? since + step : since) }));
+  // A range of versions begins wherever the answers or the definition change.
+  const sinces = [...new Set(views.map((view) => view.since))];
+  const starts = [...new Set([...sinces, ...schemas.map(([version]) => version)].filter((one) => one !== null).map(String))].sort(compare);
+  const latest = (all, version) => all.findLast((one) => one === null || compare(String(one), version) <= 0);
+  const rangeOf = (all, one) => range(one, all[all.indexOf(one) + 1]);
+  const initial = starts.findLast((start) => latest(sinces, start) === views[first].since) ?? "";
+  const tabs = starts.map((start) => {
+    const button = make("button", { type: "button" }, rangeOf(starts, start));
+    button.addEventListener("click", () => {
+      controls.fields.version.value = start;
+      controls.element.dispatchEvent(new Event("input"));
+    });
+    return button;
   });
-  const compare = (a, b) => a.localeCompare(b, "en", { numeric: true });
-  const nearest = (asked) => /^\d/.test(asked) ? versions.findLast(({ value }) => compare(value, asked) <= 0)?.value : asked;
-  const nameOf = (name) => name || "default";
 
   const caption = make("p", { className: "opatlas-status", role: "status" });
-  const box = make("div", { className: "opatlas-table" });
-  const glossary = make("p", { className: "opatlas-key" });
+  const showDefinition = definitions();
   const controls = opatlas.controls(
     {
-      version: starts.length > 1 && {
-        title: capital(word),
-        options: versions.map(({ value }, at) => [at + 1 < versions.length ? value : `${value} or later`, value]),
-        initial: versions.findLast(({ since }) => since === views[first].since).value,
-        read: nearest,
-      },
+      version: starts.length > 0 && { initial },
       overload: overloads.length > 1 && { title: "Overload", options: overloads.map(nameOf), initial: nameOf(overload) },
     },
     (chosen) => {
-      const since = versions.find(({ value }) => value === chosen.version)?.since ?? starts[0];
-      const name = overloads.find((one) => nameOf(one) === chosen.overload) ?? overload;
-      show(views.find((view) => view.since === since && view.overloads.includes(name)), name);
+      const isUnread = chosen.version && !/^\d/.test(chosen.version) && !starts.includes(chosen.version);
+      const version = isUnread || !chosen.version ? initial : chosen.version;
+      const start = latest(starts, version);
+      tabs.forEach((tab, at) => (tab.ariaPressed = starts[at] === start));
+      const since = latest(sinces, version);
+      const one = overloads.find((each) => nameOf(each) === chosen.overload) ?? overload;
+      const view = views.find((each) => each.since === since && each.overloads.includes(one));
+      show(view, one);
+      caption.textContent = view ? remarks(view, one) : tooEarly(version);
+      if (isUnread) caption.append(` Nothing is known of ${word} ${chosen.version}, so that is ignored.`);
+      showDefinition(latest(schemas.map(([each]) => each), version), start);
     },
   );
 
-  function show(view, name) {
-    const same = view.overloads.filter((other) => other !== name).map(nameOf);
-    const alike = same.length && `also for the overload${same.length > 1 ? "s" : ""} ${same.join(", ")}`;
-    const remarks = [view.versions && `For ${view.versions}`, view.refusal || alike];
-    const text = remarks.filter(Boolean).join(view.refusal ? ": " : "; ");
-    caption.textContent = text && `${capital(text)}.`;
-    const isNamed = new Set(view.rows.map(([parameter]) => parameter).filter(Boolean)).size > 1;
-    const rows = view.rows.map((row) => {
+  const tooEarly = (version) =>
+    schemas.length
+      ? `${name} came in ${word} ${starts[0]}. It does not exist in ${word} ${version}.`
+      : `Nothing is known of ${name} before ${word} ${starts[0]}.`;
+
+  function remarks(view, one) {
+    const same = view.overloads.filter((other) => other !== one).map(nameOf);
+    if (view.refusal) return `It does not run: ${view.refusal}.`;
+    return same.length ? `Also for the overload${same.length > 1 ? "s" : ""} ${same.join(", ")}.` : "";
+  }
+
+  function show(view, one) {
+    const title = (parameter) => (view.labels[parameter] ?? "Type").replace(/^(?!type)/i, "Type of ");
+    const typed = view?.rows.filter(([parameter]) => parameter) ?? [];
+    const rows = (view?.rows ?? []).flatMap((row) => {
       const [parameter, types, cells] = row;
-      const label = types.length ? [isNamed ? `${parameter}: ` : "", ...someCodes(types)] : ["Overall"];
-      const buttons = cells.map((note, at) => {
-        const button = make("button", { type: "button", ariaExpanded: "false", title: notes[note][1] }, opatlas.mark(notes[note]));
-        button.addEventListener("click", () => toggle(button, () => explain(view, name, row, at)));
-        return make("td", {}, button);
-      });
-      return make("tr", {}, make("th", { scope: "row" }, ...label), ...buttons);
+      const label = make("th", { scope: "row" }, ...(types.length ? codes(types) : ["Overall"]));
+      const line = make("tr", {}, label, ...cells.map((note, at) => grid.cell(notes[note], () => explain(view, one, row, at))));
+      if (row === typed[0] || row !== typed.find(([other]) => other === parameter)) return line;
+      return [make("tr", { className: "opatlas-group" }, make("th", { colSpan: devices.length + 1 }, make("span", {}, title(parameter)))), line];
     });
-    const head = make("tr", {}, ...["Type", ...devices].map((text) => make("th", { scope: "col" }, text)));
-    const table = make("table", { className: "opatlas-grid" }, make("thead", {}, head), make("tbody", {}, ...rows));
-    box.replaceChildren(...(rows.length ? [table] : []));
-    glossary.textContent = view.glossary;
+    body.replaceChildren(...rows);
+    grid.box.hidden = !rows.length;
+    grid.show(typed.length ? title(typed[0][0]) : "Type", devices);
+    const isInexact = [...body.querySelectorAll("small")].some(({ textContent }) => textContent.endsWith("+"));
+    remark.textContent = view?.remark ? `${view.remark}${isInexact ? " With a +, earlier ones may too." : ""}` : "";
   }
 
-  function toggle(button, content) {
-    const open = box.querySelector("[aria-expanded=true]");
-    box.querySelector(".opatlas-note")?.remove();
-    if (open) open.ariaExpanded = "false";
-    if (open === button) return;
-    button.ariaExpanded = "true";
-    const cell = make("td", { colSpan: devices.length + 1 }, make("dl", { ariaLive: "polite" }, ...content()));
-    button.closest("tr").after(make("tr", { className: "opatlas-note" }, cell));
-  }
-
-  function explain(view, name, row, device) {
-    const [, text, , detail, reasons, known, links, combinations] = notes[row[2][device]];
+  function explain(view, one, row, device) {
+    const [, text, , , [reason, ...reasons], known, links, combinations] = notes[row[2][device]];
     const link = ([label, url]) => {
       const code = make("code", {}, label);
       return /^https?:/i.test(url) ? make("a", { href: url }, code) : code;
     };
-    const terms = {
-      [devices[device]]: [[capital(text), detail && ` (${detail})`]],
-      Why: reasons.map((reason) => [sentence(reason)]),
-      [view.since === null ? "Releases" : `Releases, at ${word} ${view.since}`]: strips ? releaseStrip(strips[row[3][device]]) : [],
-      "What runs": combinations.map((line) => [line]),
-      Evidence: known ? [[known]] : [],
-      Kernel: links.length ? [links.flatMap((one) => [", ", link(one)]).slice(1)] : [],
-      Instead: isYes(row[2][device]) ? [] : instead(view, name, row, device),
+    return {
+      title: `${devices[device]}: ${text}.`,
+      sentence: [[reason, ...reasons].map(sentence).join(" ")],
+      terms: {
+        "What runs": combinations.map((line) => [line]),
+        Evidence: known ? [[known]] : [],
+        Releases: strips ? releaseStrip(strips[row[3][device]]) : [],
+        Kernel: links.length ? [commas(links.map(link))] : [],
+        "It runs": instead(view, one, row, device),
+      },
     };
-    return Object.entries(terms).flatMap(([term, lines]) =>
-      lines.length ? [make("dt", {}, term), ...lines.map((parts) => make("dd", {}, ...parts))] : [],
-    );
   }
 
   // A strip has the first letter of each release's answer.
-  const ANSWERS = { y: ["✓", "good", "yes"], p: ["◐", "partial", "partly"], d: ["≠", "bad", "its result differs"], n: ["✗", "bad", "no"], u: ["?", "unknown", "unknown"] };
-  function releaseStrip([list, letters]) {
-    const items = releases[list].map((release, at) => {
-      const [sign, tone, answer] = ANSWERS[letters[at]];
-      return make("li", { title: answer }, opatlas.mark([sign, release, tone]));
-    });
-    return items.length ? [[make("ul", { className: "opatlas-strip" }, ...items)]] : [];
-  }
+  const ANSWERS = { y: ["✓", "yes", "good"], p: ["◐", "partly", "partial"], d: ["≠", "its result differs", "bad"], n: ["✗", "no", "bad"], u: ["?", "unknown", "unknown"] };
+  const releaseStrip = ([list, letters, lasts]) =>
+    strip(releases[list].map((release, at) => chip(ANSWERS[letters[at]], release, lasts[at] && `to ${word} ${lasts[at]}`)));
 
-  // The other types, versions, overloads and devices at which the same cell says yes.
-  function instead(view, name, [parameter, types, cells], device) {
+  // The other types, versions, overloads and devices at which the same cell has a better answer.
+  function instead(view, one, [parameter, types, cells], device) {
+    const isBetter = (note) => merit(note) > merit(cells[device]);
     const runsIn = (other) => {
-      const rows = other.rows.filter((row) => isYes(row[2][device]));
+      const rows = other.rows.filter((row) => isBetter(row[2][device]));
       if (!types.length) return rows.length > 0;
       return types.every((type) => rows.some((row) => row[0] === parameter && row[1].includes(type)));
     };
     const others = views.filter((other) => other !== view && runsIn(other));
-    const running = view.rows.filter((row) => row[0] === parameter && isYes(row[2][device]));
+    const running = view.rows.filter((row) => row[0] === parameter && isBetter(row[2][device]));
     const lines = [
-      ["In ", codes(running.flatMap((row) => row[1]))],
-      ["At ", others.filter((other) => other.overloads.includes(name)).map((other) => other.versions).join(", ")],
-      ["With the overload ", codes(others.filter((other) => other.since === view.since).flatMap((other) => other.overloads.map(nameOf)))],
-      ["On ", devices.filter((_, at) => isYes(cells[at])).join(", ")],
+      ["in ", codes(running.flatMap((row) => row[1]))],
+      [`at ${word} `, others.filter((other) => other.overloads.includes(one)).map((other) => rangeOf(sinces, other.since)).join(", ")],
+      ["with the overload ", codes(others.filter((other) => other.since === view.since).flatMap((other) => other.overloads.map(nameOf)))],
+      ["on ", devices.filter((_, at) => isBetter(cells[at])).join(", ")],
     ];
     return lines.filter(([, rest]) => rest.length).map((line) => line.flat());
   }
 
-  box.addEventListener("keydown", ({ key }) => {
-    const open = key === "Escape" && box.querySelector("[aria-expanded=true]");
-    if (open) {
-      open.click();
-      open.focus();
-    }
-  });
-  const legend = root.nextElementSibling;
-  root.append(make("div", { className: "opatlas-picker" }, controls.element, caption), legend, box, glossary);
+  // The page has the newest definition. An older one's tables are taken from its fold under History.
+  function definitions() {
+    const [newest] = schemas.at(-1) ?? [];
+    const heading = document.getElementById("interface");
+    const signature = root.parentElement.querySelector(".opatlas-signature");
+    const badge = [...document.querySelectorAll(".opatlas-badges > *")].find((one) => one.textContent === `version ${newest}`);
+    const older = make("div", { className: "opatlas-signature" });
+    const section = () => {
+      const nodes = [];
+      for (let next = heading?.nextElementSibling; next && next.tagName !== "H2"; next = next.nextElementSibling) nodes.push(next);
+      return nodes;
+    };
+    const own = section();
+    let shown = newest;
+    return (version = newest, start) => {
+      if (version === shown && version === newest) return;
+      shown = version;
+      const text = schemas.find(([each]) => each === version)[1];
+      if (badge) badge.textContent = `version ${version}`;
+      older.replaceChildren(make("div", { className: "highlight" }, make("pre", {}, make("code", {}, text))));
+      (text ? signature : older)?.replaceWith(text ? older : signature ?? "");
+      section().forEach((node) => node.remove());
+      heading?.after(...(version === newest ? own : olderInterface(version, start, newest, own)));
+    };
+  }
+
+  function olderInterface(version, start, newest, own) {
+    const fold = document.getElementById(`fold-version-${version}-in-full`);
+    const notice = (...parts) => make("p", { className: "opatlas-notice" }, ...parts);
+    if (!fold) return [notice(`This is version ${newest}. The chosen ${word} has version ${version}.`), ...own];
+    const tables = [...fold.querySelectorAll(":scope > :is(.opatlas-caption, .opatlas-table, .opatlas-fact)")].map((node) =>
+      node.matches(".opatlas-caption") ? make("h3", { id: node.textContent.toLowerCase() }, node.textContent) : node.cloneNode(true),
+    );
+    tables.forEach((node) => node.querySelectorAll(".opatlas-shortened, .opatlas-unfold").forEach((part) => (part.matches("button") ? part.remove() : (part.className = ""))));
+    const link = make("a", { href: `#${fold.id}` }, `version ${version}`);
+    return [notice("This is ", link, `, as in ${word} ${rangeOf(starts, start)}. The newest is version ${newest}.`), ...tables];
+  }
+
+  const body = grid.element.appendChild(make("tbody"));
+  const remark = make("p", { className: "opatlas-key" });
+  const picker = tabs.length ? [make("div", { className: "opatlas-tabs", role: "group", ariaLabel: capital(word) }, make("span", {}, capital(word)), ...tabs)] : [];
+  root.append(make("div", { className: "opatlas-picker" }, ...picker, controls.element, caption), legend, remark, grid.box);
   caption.append(controls.restore(new URLSearchParams(location.search)));
 });

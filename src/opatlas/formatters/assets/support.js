@@ -1,22 +1,21 @@
 // The grid of the Support page. It only looks up answers that were worked out at build time.
 opatlas.widget("support", (root, data) => {
   const { make } = opatlas;
-  const ONLY = "only";
-  const marks = data.marks.map((parts) => ({ parts, tone: parts[2], runs: parts[4] }));
+  const { capital, chip, codes, mark, range, strip } = opatlas.cells;
+  const marks = data.marks.map((parts) => ({ parts, tone: parts[2], kind: parts[4], runs: parts[5], note: parts[6] }));
   const source = root.parentElement.querySelector("table.opatlas-overview");
   const rows = [...source.querySelectorAll("tbody > tr")];
   const legend = root.nextElementSibling;
   source.closest(".opatlas-table").remove();
   const find = opatlas.names(rows);
   const releases = data.releases ?? [];
+  const places = new Map(rows.map((row, at) => [row, at]));
+  const grid = opatlas.cells.table(legend, "opatlas-everything");
+  root.classList.toggle("opatlas-wide", data.devices.length > 8);
 
-  // Each release lists only the rows that differ from the release after it.
-  function profilesAt(release) {
-    const numbers = rows.map((row) => Number(row.dataset.profile));
-    const count = releases.findIndex(([name]) => name === release) + 1;
-    for (const [, changed] of releases.slice(0, count)) Object.assign(numbers, changed);
-    return new Map(rows.map((row, at) => [row, numbers[at]]));
-  }
+  // The profile of each row, by release. Each release lists only the rows that differ from the one after it.
+  const profiles = new Map([["", rows.map((row) => Number(row.dataset.profile))]]);
+  releases.reduce((later, [name, changed]) => profiles.set(name, Object.assign([...later], changed)).get(name), profiles.get(""));
 
   // Each domain counts its own versions, so choosing a version also chooses its domain.
   const versioned = data.domains.filter((domain) => domain.versions.length);
@@ -27,119 +26,170 @@ opatlas.widget("support", (root, data) => {
     });
   }
 
-  const isKnown = ({ tone }) => tone !== "unknown" && tone !== "plain";
-  const isRefusal = ({ tone, runs }) => !runs && (tone === "bad" || tone === "plain");
+  // Every answer belongs to one of the first three choices.
   const SHOWN = {
-    "Those that run": (answers) => answers.some(({ runs }) => runs),
-    "Those that do not": (answers) => answers.some((mark) => isKnown(mark) && !mark.runs),
-    "Those whose result differs": (answers) => answers.some(({ parts }) => parts[0] === "≠"),
-    "Those not known": (answers) => answers.some(({ tone }) => tone === "unknown"),
+    "Those that run": [({ runs }) => runs, "that run"],
+    "Those that do not": [({ runs, kind }) => !runs && kind !== "unknown", "that do not run"],
+    "Those not known": [({ kind }) => kind === "unknown", "not known"],
+    "Those whose result differs": [({ parts }) => parts[0] === "≠"],
   };
   const markOf = ([overall, otherwise, byType], type) => marks[type < 0 ? overall : (byType[type] ?? otherwise)];
-
-  // With no type chosen, two devices differ if they do in any type. What is unknown is no difference.
-  function differ(one, other, type) {
-    const types = type < 0 ? [type, ...Object.keys(one[2]), ...Object.keys(other[2])] : [type];
-    const pairs = types.map((each) => [markOf(one, each), markOf(other, each)]);
-    return pairs.some(([a, b]) => isKnown(a) && isKnown(b) && a.tone !== b.tone);
-  }
-
-  // A bare "no" for the newest version would hide that the versions in common use do run.
-  function earlier(domain, steps, column, type) {
-    const at = steps.findLastIndex(([, cells]) => markOf(data.cells[cells[column]], type).runs);
-    if (at < 0 || !steps[at + 1]) return null;
-    const end = domain.versions[steps[at + 1][0]];
-    const [sign, last] = domain.word === "opset" ? [`≤${end - 1}`, `up to opset ${end - 1}`] : [`<${end}`, `before version ${end}`];
-    return [sign, ONLY, "partial", `it runs ${last}`];
-  }
-
-  // What a row shows, which is the same for all operators of one profile.
-  function view([domain, newest, steps], { version, type, columns, show, isCompared }) {
-    if (version && version.domain !== data.domains[domain]) return null;
+  const NOT_YET = [data.notYet, data.notYet, {}];
+  function cellOf([, newest, steps], version, column) {
     const step = version && steps.length ? steps.findLast(([since]) => since <= version.at)?.[1] : newest;
-    const cells = step && columns.map((column) => data.cells[step[column]]);
-    const answers = cells?.map((cell) => markOf(cell, type)) ?? columns.map(() => marks[data.notYet]);
-    const isShown = !(isCompared && !(cells && differ(...cells, type))) && (SHOWN[show]?.(answers) ?? true);
-    const shown = (mark, at) =>
-      (!version && isRefusal(mark) && earlier(data.domains[domain], steps, columns[at], type)) || mark.parts;
-    return { answers, isShown, parts: () => answers.map(shown) };
+    return step ? data.cells[step[column]] : NOT_YET;
+  }
+  const typesOf = (...cells) => [...new Set(cells.flatMap((cell) => Object.keys(cell[2])))].sort((a, b) => a - b);
+
+  // What is unknown is no difference, and what is not allowed is as much a no as any other.
+  const outcome = ({ kind, parts }) => ({ invalid: "no", converts: "yes", earlier: parts[0] })[kind] ?? kind;
+  const areKnown = (a, b) => a.kind !== "unknown" && b.kind !== "unknown";
+  const differ = (a, b) => areKnown(a, b) && outcome(a) !== outcome(b);
+  function comparison(one, other, type) {
+    const differsIn = (each) => differ(markOf(one, each), markOf(other, each));
+    if (differsIn(type) || (type < 0 && [one, other].some((cell) => Object.keys(cell[2]).some(differsIn)))) return "";
+    return areKnown(markOf(one, type), markOf(other, type)) ? "alike" : "that could not be compared";
   }
 
-  // 0% and 100% are claims about every operator, so neither comes from rounding or from not knowing.
-  function share({ runs, unknown }, total) {
-    if (!runs) return unknown ? "?" : "0%";
-    const percent = Math.round((100 * runs) / total);
-    return percent < 1 ? "<1%" : `${runs < total ? Math.min(percent, 99) : 100}%`;
+  // What is the same for all operators of one profile. `left` says why they are left out.
+  function view(profile, { version, type, columns, show, isCompared }) {
+    if (version && version.domain !== data.domains[profile[0]]) return { left: "of other domains", answers: [] };
+    const cells = columns.map((column) => cellOf(profile, version, column));
+    const answers = cells.map((cell) => markOf(cell, type));
+    let left = isCompared ? comparison(...cells, type) : "";
+    if (!left && SHOWN[show] && !answers.some(SHOWN[show][0])) left = Object.values(SHOWN).find(([has]) => answers.some(has))[1];
+    return { cells, answers, left };
   }
 
-  function heading(device, counts) {
-    const total = counts.good + counts.partial + counts.bad + counts.unknown;
-    const bar = make("span", { className: "opatlas-bar" }, share(counts, total));
-    for (const [name, count] of [["yes", counts.good], ["partly", counts.partial], ["no", counts.bad]]) {
-      bar.style.setProperty(`--${name}`, `${(100 * count) / (total || 1)}%`);
+  // A name only chooses among the rows, so typing one does not work all this out again.
+  let last = {};
+  function answered(question, key) {
+    if (last.key === key) return last;
+    const [views, left] = [[], {}];
+    const counts = question.columns.map(() => ({ runs: 0, yes: 0, converts: 0, partly: 0, earlier: 0, differs: 0, no: 0, invalid: 0, unknown: 0 }));
+    for (const number of question.profiles) {
+      const shown = (views[number] ??= view(data.profiles[number], question));
+      if (shown.left) left[shown.left] = (left[shown.left] ?? 0) + 1;
+      shown.answers.forEach(({ kind, runs }, at) => {
+        counts[at][kind] += 1;
+        counts[at].runs += runs;
+      });
     }
-    return make("th", { scope: "col", title: `${counts.runs} of ${total} run` }, device, bar);
+    return (last = { key, views, left, counts });
   }
 
-  function update(chosen) {
+  // With a type or a version, only the operators that allow it count.
+  function bar({ runs, yes, converts, partly, earlier, differs, no, invalid, unknown }, { type, version }) {
+    const total = yes + converts + partly + earlier + differs + no + unknown + (type < 0 && !version ? invalid : 0);
+    const text = !runs && unknown ? "not known" : `${runs} of ${total}`;
+    const element = make("span", { className: "opatlas-bar", title: `${runs} of ${total} run, and ${unknown} are not known` }, text);
+    for (const [name, count] of Object.entries({ yes: yes + converts, partly: partly + earlier, no: differs + no })) {
+      element.style.setProperty(`--${name}`, `${(100 * count) / (total || 1)}%`);
+    }
+    return element;
+  }
+
+  // One cell in each release that knows its device, oldest first.
+  function history(row, column, { version, type }) {
+    const profileIn = (release) => data.profiles[profiles.get(release)[places.get(row)]];
+    const known = data.domains[profileIn("")[0]].releases[column] ?? [];
+    return known.map((release) => [release, markOf(cellOf(profileIn(release), version, column), type)]);
+  }
+
+  function smallPrint(row, at, question, { cells, answers }) {
+    const { kind, parts } = answers[at];
+    const past = question.release || !["yes", "converts", "partly"].includes(kind) ? [] : history(row, question.columns[at], question);
+    const start = past[past.findLastIndex(([, then]) => then.kind !== "yes" && then.kind !== kind) + 1];
+    const words = [parts[3], start && `${start[0]}+`];
+    if (question.isCompared && question.type < 0) {
+      const own = typesOf(...cells).filter((type) => differ(...cells.map((cell) => markOf(cell, type))));
+      const groups = Map.groupBy(own, (type) => markOf(cells[at], type).parts.slice(0, 2).join(" "));
+      for (const [answer, types] of groups) {
+        const names = types.map((type) => data.types[type]);
+        words.push(`${answer} in ${names.slice(0, 6).join(", ")}${names.length > 6 ? ` and ${names.length - 6} more` : ""}`);
+      }
+    }
+    return words.filter(Boolean).join(question.isCompared ? "\n" : ", ");
+  }
+
+  function explain(row, link, at, question, { cells, answers }) {
+    const [column, { parts, note }] = [question.columns[at], answers[at]];
+    const [domain, , steps] = data.profiles[question.profiles[places.get(row)]];
+    const { word, versions: numbers } = data.domains[domain];
+    const label = (answer) => answer.parts.slice(0, 3).join("\n");
+    const types = Map.groupBy(typesOf(cells[at]), (type) => label(markOf(cells[at], type)));
+    if (types.size && marks[cells[at][1]].kind !== "invalid") types.set(label(marks[cells[at][1]]), [-1]);
+    const stages = steps.map(([since, all]) => [numbers[since], markOf(data.cells[all[column]], question.type)]);
+    const turns = stages.filter(([, answer], step) => !step || label(answer) !== label(stages[step - 1][1]));
+    const dated = ([release, then]) => chip(then.parts, release);
+    return {
+      title: `${link.textContent} on ${data.devices[column]}: ${answers[at].kind === "earlier" ? `earlier ${word}s only` : parts[1]}.`,
+      sentence: [note, " ", make("a", { href: link.href }, "Its page has the details.")],
+      terms: {
+        Types: [...types].map(([answer, all]) => [mark(answer.split("\n")), " ", ...codes(all.map((type) => data.types[type] ?? opatlas.cells.OTHERS))]),
+        [`${capital(word)}s`]: strip(turns.map(([since, answer], step) => chip(answer.parts, range(since, turns[step + 1]?.[0])))),
+        Releases: strip(history(row, column, question).map(dated)),
+      },
+    };
+  }
+
+  function update({ name, ...chosen }) {
     const other = chosen.differs && data.devices.find((device) => device !== chosen.differs);
     const named = [chosen.device || other, chosen.differs].filter(Boolean);
     const devices = named.length ? [...new Set(named)] : data.devices;
     const question = {
+      ...chosen,
       version: versions.get(chosen.version),
       type: data.types.indexOf(chosen.type),
       columns: devices.map((device) => data.devices.indexOf(device)),
-      show: chosen.show,
+      profiles: profiles.get(chosen.release ?? ""),
       isCompared: named.length > 1 && devices.length > 1,
     };
-    const profiles = profilesAt(chosen.release);
-    const views = [];
-    for (const number of new Set(profiles.values())) views[number] = view(data.profiles[number], question);
-    const counts = devices.map(() => ({ runs: 0, good: 0, partial: 0, bad: 0, unknown: 0, plain: 0 }));
-    for (const profile of profiles.values()) {
-      views[profile]?.answers.forEach(({ tone, runs }, at) => {
-        counts[at][tone] += 1;
-        counts[at].runs += runs;
-      });
-    }
-    head.replaceChildren(make("th", { scope: "col" }, "Operator"), ...devices.map((d, at) => heading(d, counts[at])));
-    const matches = find(chosen.name, (row) => views[profiles.get(row)]?.isShown);
-    example.replaceChildren();
+    const { views, left, counts } = answered(question, JSON.stringify(chosen));
+    const viewOf = (row) => views[question.profiles[places.get(row)]];
+    const kept = rows.length - Object.values(left).reduce((sum, count) => sum + count, 0);
+    const matches = find(name, (row) => !viewOf(row).left);
     paged.show(matches, (row) => {
-      const name = make("th", { scope: "row" }, ...row.cells[0].cloneNode(true).childNodes);
-      if (question.version) name.querySelector("a").search = `version=${question.version.number}`;
-      const cell = (parts) => {
-        if (parts[1] === ONLY && !example.firstChild) example.append(" · ", opatlas.mark(parts));
-        return make("td", { title: [parts[1], parts[3]].filter(Boolean).join(": ") }, opatlas.mark(parts));
-      };
-      return make("tr", {}, name, ...views[profiles.get(row)].parts().map(cell));
+      const label = make("th", { scope: "row" }, ...row.cells[0].cloneNode(true).childNodes);
+      const [link, shown] = [label.querySelector("a"), viewOf(row)];
+      if (question.version) link.search = `version=${question.version.number}`;
+      const cell = ({ parts }, at) =>
+        grid.cell([...parts.slice(0, 3), smallPrint(row, at, question, shown)], () => explain(row, link, at, question, shown));
+      return make("tr", {}, label, ...shown.answers.map(cell));
     });
+    grid.box.classList.toggle("opatlas-compared", question.isCompared);
+    grid.show(make("span", {}, "Operator", make("small", {}, "How many run")), devices, (at) => bar(counts[at], question));
     const difference = question.isCompared ? ` differ between ${devices.join(" and ")}` : "";
     const newest = versioned.length && !question.version ? `, at each device's newest ${word.toLowerCase()}` : "";
+    const omitted = Object.entries({ ...left, "with other names": kept - matches.length }).filter(([, count]) => count);
     status.textContent = `${matches.length} of ${rows.length} operators${difference}${chosen.release ? ` in release ${chosen.release}` : ""}${newest}.`;
+    if (omitted.length) status.append(` Left out: ${omitted.map(([why, count]) => `${count} ${why}`).join(", ")}.`);
+    if (releases.length && !chosen.release) status.append(" A cell names the first known release that runs it.");
   }
 
+  const FAMILIES = { Sequences: /^seq\(/, Optionals: /^optional\(/, "Other containers": /\(/, "Floating point": /^b?float/, Integers: /^u?int/, Others: /./ };
+  const families = Map.groupBy(data.types, (type) => Object.keys(FAMILIES).find((family) => FAMILIES[family].test(type)) ?? "Others");
   const choice = (title, none, values) => values.length > 0 && { title, options: [[none, ""], ...values] };
   const word = versioned[0]?.word === "opset" ? "Opset" : "Version";
+  const versionsOf = (domain) => [...versions].filter(([, one]) => one.domain === domain).map(([key]) => key);
   const controls = opatlas.controls(
     {
       name: { title: "Find an operator", placeholder: "Name" },
       device: choice("Device", "All", data.devices),
       differs: data.devices.length > 1 && choice("Differs from", "None", data.devices),
-      type: choice("Type", "Any", data.types),
-      version: choice(word, "Newest", [...versions.keys()]),
+      type: choice("Type", "Any", [...families].map(([label, options]) => ({ label, options }))),
+      version: choice(word, "Newest", versioned.map((domain) => ({ label: domain.name || word, options: versionsOf(domain) }))),
       release: choice("Release", "Newest", releases.map(([name]) => name)),
       show: choice("Show", "All", Object.keys(SHOWN)),
     },
     update,
   );
   const status = make("p", { className: "opatlas-status", role: "status" });
-  const example = legend.appendChild(make("span")); // explains `ONLY` by the first cell that has it
-  const head = make("tr");
   const paged = opatlas.pagedRows(30);
-  const table = make("table", { className: "opatlas-grid opatlas-everything" }, make("thead", {}, head), paged.body);
-  const box = make("div", { className: "opatlas-table" }, table);
-  root.append(controls.element, make("div", { className: "opatlas-picker" }, status, legend), box, paged.button);
+  grid.element.append(paged.body);
+  root.addEventListener("click", ({ target }) => target === paged.button && grid.close(), true); // a note is no row
+  paged.button.addEventListener("click", grid.refresh);
+  root.append(controls.element, status, legend, grid.box, paged.button);
   controls.fields.name.addEventListener("keydown", paged.openFirst);
   status.append(controls.restore(new URLSearchParams(location.search)));
 });

@@ -1,36 +1,80 @@
 """Every answer that the Support page's filter can show. Operators share equal answers."""
 
 from collections.abc import Hashable
-from typing import TypeVar
+from functools import cache
+from typing import Literal, NamedTuple, TypeVar
 
 from opatlas.catalog.names import Key
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.summary import OnDevice, Stage, Summary
-from opatlas.catalog.support.verdict import Verdict
+from opatlas.catalog.support.verdict import Brief, Limit, Status, Verdict
 from opatlas.catalog.timeline import Moment
-from opatlas.model import Version, type_order, version_key
+from opatlas.model import Release, Version, type_order, version_key
 from opatlas.pages.blocks import Mark, Widget
-from opatlas.pages.verdicts import NOT_YET, mark, version_word
+from opatlas.pages.verdicts import NOT_YET, known_from, mark, version_word
 
 T = TypeVar("T", bound=Hashable)
 _MOST_OPSETS = 200
 _TOO_NEW = Verdict("no-kernel", Why.STATED("this release does not load the version"))
+_MEANINGS: dict[Status, str] = {
+    "native": "The device computes it itself.",
+    "cast": "The device computes it in another type.",
+    "function": "It is made of other operators, which run.",
+    "fallback": "It runs, but on another device.",
+    "unknown": "The sources do not tell. This is not a no.",
+    "no-kernel": "The device has no kernel for it, or refuses the call.",
+    "invalid": "Its definition does not allow this, on any device.",
+}
+_LIMITS = {
+    Limit.CONDITIONAL: "It depends on an attribute or on the build.",
+    Limit.PARTIAL: "Some calls run, and others do not.",
+}
 
-Cell = tuple[int, int, tuple[tuple[str, int], ...]]
-"""One device's marks: with no type chosen, for any type that is not listed, and by type."""
-Profile = tuple[str, tuple[int, ...], tuple[tuple[Version | None, tuple[int, ...]], ...]]
+Kind = Brief | Literal["converts", "earlier", "invalid"]
+
+
+class Answer(NamedTuple):
+    mark: Mark
+    kind: Kind
+    runs: bool  # on the device itself, with no special engine
+    note: str = ""
+
+
+_NOT_YET = Answer(NOT_YET, "invalid", False, "It comes in a later version.")
+
+
+class Cell(NamedTuple):
+    """One device's answers, by their numbers."""
+
+    overall: int  # with no type chosen
+    rest: int  # for any type that is not listed
+    listed: tuple[tuple[str, int], ...]
+
+
+Steps = tuple[tuple[Version | None, tuple[int, ...]], ...]
+Profile = tuple[str, tuple[int, ...], Steps]
 """A domain, each device's newest cell, and the cells from each version on."""
+
+
+class _Numbered(dict[T, int]):
+    """Gives each value a number, and keeps the values in that order."""
+
+    def __init__(self) -> None:
+        self.listed: list[T] = []
+
+    def __missing__(self, value: T) -> int:
+        self.listed.append(value)
+        return self.setdefault(value, len(self))
 
 
 class SupportData:
     def __init__(self, reference: Reference, devices: list[str]) -> None:
         self._reference, self._devices = reference, devices
-        self._marks: dict[tuple[Mark, bool], int] = {}
+        self.answers, self._cells = _Numbered[Answer](), _Numbered[Cell]()
+        self._profiles = _Numbered[Profile]()
         self._by_gist: dict[object, int] = {}
-        self._cells: dict[Cell, int] = {}
-        self._profiles: dict[Profile, int] = {}
         domains = {domain for domain, _ in reference.by_key}
         # Newest first. For each release, the rows whose profile differs from that in the next one.
         self._releases = reference.history.releases(domains)[::-1] if reference.has_history else []
@@ -43,8 +87,9 @@ class SupportData:
                 known = range(1, min(opset.newest, _MOST_OPSETS) + 1)
                 self._versions.get(opset.domain, set()).update(known)
 
-    def profile(self, summary: Summary, peers: list[str], now: dict[str, OnDevice]) -> int:
-        """`now` has the newest answers of the `peers`, which stand for the devices."""
+    def profile(self, summary: Summary) -> int:
+        peers = summary.peers(self._devices)
+        now = {peer: summary.on(peer, summary.stage_of(peer)) for peer in dict.fromkeys(peers)}
 
         def cells(answers: dict[str, OnDevice]) -> tuple[int, ...]:
             numbers = {peer: self._cell(on) for peer, on in answers.items()}
@@ -57,7 +102,40 @@ class SupportData:
             for stage in summary.stages
             if stage.since is not None
         )
-        return _number(self._profiles, (domain, newest, steps))
+        return self._profile(domain, newest, steps)
+
+    def newest(self, profile: int) -> list[Cell]:
+        """By device."""
+        return [self._cells.listed[number] for number in self._profiles.listed[profile][1]]
+
+    def _profile(self, domain: str, newest: tuple[int, ...], steps: Steps) -> int:
+        if steps[1:]:
+            starts = tuple([since for since, _ in steps])
+            word = version_word(self._reference, domain)
+            columns = zip(newest, zip(*[cells for _, cells in steps], strict=True), strict=True)
+            newest = tuple([self._with_earlier(*column, starts, word) for column in columns])
+        return self._profiles[domain, newest, steps]
+
+    def _with_earlier(
+        self, newest: int, steps: tuple[int, ...], starts: tuple[Version | None, ...], word: str
+    ) -> int:
+        """A bare "no" for the newest version would hide that the versions in common use do run."""
+        if (key := (newest, steps, starts, word)) in self._known:
+            return self._known[key]
+        answers = self.answers.listed
+        now, *tables = (
+            {"": cell.overall, OTHER_TYPES: cell.rest, **dict(cell.listed)}
+            for cell in map(self._cells.listed.__getitem__, (newest, *steps))
+        )
+        shown = dict(now)
+        for table, end in zip(tables, starts[1:], strict=False):
+            for kind in table | now:
+                then = answers[table.get(kind, table[OTHER_TYPES])]
+                if then.runs and answers[now.get(kind, now[OTHER_TYPES])].kind in ("no", "invalid"):
+                    shown[kind] = self.answers[_until(end, word, then)]
+                else:
+                    shown.setdefault(kind, now[OTHER_TYPES])
+        return self._known.setdefault(key, self._number_cell(shown.pop(""), shown))
 
     def earlier(self, key: Key, newest: int) -> None:
         """Record the next row's profile in each release. `newest` is the one shown by default."""
@@ -90,7 +168,7 @@ class SupportData:
         starts.update(n + 1 for n in moment.ceilings.values() if starts and (n + 1,) > first)
         self._versions[domain].update(start for start in starts if start is not None)
         steps = tuple((start, cells(start)) for start in sorted(starts, key=version_key))
-        self._known[known] = _number(self._profiles, (domain, cells(None), steps))
+        self._known[known] = self._profile(domain, cells(None), steps)
         return self._known[known]
 
     def widget(self) -> Widget:
@@ -110,11 +188,12 @@ class SupportData:
                     "name": name,
                     "word": version_word(self._reference, name),
                     "versions": [*map(str, of)],
+                    "releases": self._known_releases(name),
                 }
                 for name, of in versions.items()
             ],
-            "notYet": _number(self._marks, (NOT_YET, False)),
-            "marks": [[m.sign, m.text, m.tone, m.detail, runs] for m, runs in self._marks],
+            "notYet": self.answers[_NOT_YET],
+            "marks": [[m.sign, m.text, m.tone, m.detail, *rest] for m, *rest in self.answers],
             "cells": [
                 [overall, rest, {types[kind]: number for kind, number in listed}]
                 for overall, rest, listed in self._cells
@@ -132,18 +211,39 @@ class SupportData:
             data["releases"] = list(zip(self._releases, self._earlier, strict=True))
         return Widget("support", data)
 
-    def _cell(self, on: OnDevice) -> int:
-        marks = {kind: self._mark(verdict) for kind, verdict in on.by_type.items()}
-        rest = marks.pop(OTHER_TYPES)
-        listed = tuple(item for item in marks.items() if item[1] != rest)
-        return _number(self._cells, (self._mark(on.overall), rest, listed))
+    def _known_releases(self, domain: str) -> list[list[Release]]:
+        """By device. A release of other software says nothing of it."""
+        known = self._reference.history.releases if self._releases else None
+        return [known([domain], device) for device in self._devices] if known else []
 
-    def _mark(self, verdict: Verdict) -> int:
+    def _cell(self, on: OnDevice) -> int:
+        marks = {kind: self._answer(verdict) for kind, verdict in on.by_type.items()}
+        return self._number_cell(self._answer(on.overall), marks)
+
+    def _number_cell(self, overall: int, by_type: dict[str, int]) -> int:
+        rest = by_type.pop(OTHER_TYPES)
+        return self._cells[Cell(overall, rest, tuple([p for p in by_type.items() if p[1] != rest]))]
+
+    def _answer(self, verdict: Verdict) -> int:
         if (number := self._by_gist.get(verdict.gist)) is None:
-            number = _number(self._marks, (mark(verdict), verdict.runs_ordinarily))
-            self._by_gist[verdict.gist] = number
+            kind: Kind = "invalid" if verdict.status == "invalid" else verdict.brief
+            words = [words for limit, words in _LIMITS.items() if verdict.has(limit)]
+            if verdict.has(Limit.NOT_RUN):
+                kind = "converts" if kind == "yes" else kind
+            else:
+                words.insert(0, _MEANINGS[verdict.status])
+            note = " ".join((*words, known_from(verdict))).strip()
+            answer = Answer(mark(verdict), kind, verdict.runs_ordinarily, note)
+            number = self._by_gist[verdict.gist] = self.answers[answer]
         return number
 
 
-def _number(known: dict[T, int], value: T) -> int:
-    return known.setdefault(value, len(known))
+@cache
+def _until(end: Version | None, word: str, then: Answer) -> Answer:
+    """It keeps a warning of a wrong result."""
+    sign, words = f"<{end}", f"before {word} {end}"
+    if isinstance(end, int):
+        sign, words = f"≤{end - 1}", f"up to {word} {end - 1}"
+    detail = "" if then.kind == "yes" else then.mark.text
+    note = f"It runs {words}, and not at the newest {word} that the device loads."
+    return Answer(Mark(sign, "only", "partial", detail), "earlier", True, note)

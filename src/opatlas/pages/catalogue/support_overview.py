@@ -1,14 +1,10 @@
 """The Support page: a grid of operators by devices, and how much each device covers."""
 
 from collections import Counter
-from collections.abc import Iterable
 
-from opatlas.catalog.paths import SUPPORT_PAGE
+from opatlas.catalog.paths import FRONT_PAGE, SUPPORT_PAGE
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.support.axes import OTHER_TYPES
-from opatlas.catalog.support.reasons import Why
-from opatlas.catalog.support.summary import OnDevice, Summary
-from opatlas.catalog.support.verdict import Brief, Gist, Verdict
+from opatlas.catalog.support.summary import Summary
 from opatlas.model import type_order
 from opatlas.pages.blocks import (
     Badge,
@@ -18,7 +14,6 @@ from opatlas.pages.blocks import (
     Heading,
     Inline,
     Link,
-    Mark,
     Page,
     Paragraph,
     Table,
@@ -26,153 +21,123 @@ from opatlas.pages.blocks import (
     table,
 )
 from opatlas.pages.catalogue.operator_list import name_data
-from opatlas.pages.catalogue.support_data import SupportData
-from opatlas.pages.verdicts import (
-    LEGEND,
-    in_order,
-    main_devices,
-    mark,
-    once_per_summary,
-    stretch,
-    version_word,
-)
+from opatlas.pages.catalogue.support_data import Answer, Cell, Kind, SupportData
+from opatlas.pages.verdicts import in_order, legend, main_devices, once_per_summary, version_word
 
 TITLE = "Support"
 _MOST_TYPES = 40
-Answers = tuple[Gist, tuple[tuple[str, Gist], ...]]  # overall, and by type
-
-
-class _Column:
-    """One device's answers, each with the number of operators that get it."""
-
-    def __init__(self, counted: Iterable[tuple[Answers, int]]) -> None:
-        self.overall: Counter[Gist] = Counter()
-        self.by_type: list[tuple[dict[str, Gist], int]] = []
-        for (overall, by_type), count in counted:
-            self.overall[overall] += count
-            self.by_type.append((dict(by_type), count))
-
-    def allowing(self, kind: str) -> Counter[Gist]:
-        """The answers for one type, of the operators that allow it."""
-        gists: Counter[Gist] = Counter()
-        for answers, count in self.by_type:
-            if (gist := answers.get(kind) or answers[OTHER_TYPES])[0] != "invalid":
-                gists[gist] += count
-        return gists
+_TITLES: dict[Kind, str] = {
+    "yes": "Yes",
+    "converts": "Converts; not run",
+    "partly": "Partly",
+    "earlier": "Earlier {}s only",
+    "differs": "Result differs",
+    "no": "No",
+    "invalid": "Not allowed",
+    "unknown": "Unknown",
+}
+Columns = dict[str, Counter[Cell]]
+"""Each device's cells, with the number of operators that have each."""
 
 
 def overview_page(reference: Reference) -> Page:
     main = main_devices(reference)
     devices = sorted(in_order(reference.support.inspected.devices), key=lambda d: d not in main)
     data = SupportData(reference, devices)
-    has_domains = len({domain for domain, _ in reference.by_key}) > 1
-    known: dict[Answers, int] = {}  # numbered, since most operators share theirs
+    answers = data.answers.listed
+    domains = Counter(domain for domain, _ in reference.by_key)
+    usual = max(domains, key=domains.__getitem__, default="")
 
     @once_per_summary
-    def answers(summary: Summary, reference: Reference) -> tuple[list[Mark], list[int], str]:
-        peers = summary.peers(devices)
-        now = {peer: summary.on(peer, summary.stage_of(peer)) for peer in dict.fromkeys(peers)}
-        marks = {peer: _mark(summary, peer, on, reference) for peer, on in now.items()}
-        numbers = {peer: known.setdefault(_answers(on), len(known)) for peer, on in now.items()}
-        profile = data.profile(summary, peers, now)
-        return [marks[peer] for peer in peers], [numbers[peer] for peer in peers], str(profile)
+    def marks(summary: Summary, reference: Reference) -> tuple[int, list[Inline]]:
+        profile = data.profile(summary)
+        return profile, [answers[cell.overall].mark for cell in data.newest(profile)]
 
     rows: list[tuple[Inline, ...]] = []
-    row_data, numbered = [], []
+    row_data = []
+    profiles: Counter[int] = Counter()
     for entry in reference.entries:
         operator = entry.operator
-        marks, numbers, profile = answers(reference.verdicts[operator.key], reference)
-        link = Link(operator.name, entry.page, code=True)
-        name = spaced(link, Badge(operator.domain)) if has_domains and operator.domain else link
-        rows.append((name, *marks))
-        row_data.append({"profile": profile, **name_data(operator)})
-        numbered.append(numbers)
+        profile, cells = marks(reference.verdicts[operator.key], reference)
+        domain = Badge(operator.domain) if operator.domain not in ("", usual) else ""
+        rows.append((spaced(Link(operator.name, entry.page, code=True), domain), *cells))
+        row_data.append({"profile": str(profile), **name_data(operator)})
+        profiles[profile] += 1
         if reference.has_history:
-            data.earlier(operator.key, int(profile))
-    listed = list(known)
-    tallies = (Counter([numbers[at] for numbers in numbered]) for at in range(len(devices)))
-    columns = {
-        device: _Column((listed[number], count) for number, count in tally.items())
-        for device, tally in zip(devices, tallies, strict=True)
-    }
-    lead = "Where each operator runs. The totals are under "
+            data.earlier(operator.key, profile)
+    columns: Columns = {device: Counter() for device in devices}
+    for profile, count in profiles.items():
+        for column, cell in zip(columns.values(), data.newest(profile), strict=True):
+            column[cell] += count
+    word = version_word(reference, usual)
+    every = "operator" if reference.leaves_out(FRONT_PAGE) else Link("operator", FRONT_PAGE)
+    lead = "Where each ", every, " runs. The totals are under "
     blocks: list[Block] = [
         Heading(1, TITLE, "support"),
-        Paragraph((lead, Link("coverage", anchor="coverage"), "."), "lead"),
+        Paragraph((*lead, Link("coverage", anchor="coverage"), "."), "lead"),
         data.widget(),
-        LEGEND,
+        legend((answer.mark for answer in answers), word),
         Table(("Operator", *devices), tuple(rows), "overview", tuple(row_data)),
         Heading(2, "Coverage by device", "coverage"),
-        *_by_device(reference, columns),
+        *_by_device(reference, columns, answers, word),
     ]
-    if by_type := _by_type(columns):
-        note = (
-            "Of the operators that allow each type, those that run in it. The rest may be unknown."
-        )
-        blocks += Heading(2, "Coverage by type", "coverage-by-type"), Paragraph(note), *by_type
+    if by_type := _by_type(columns, answers):
+        note = "Of the operators that allow each type, those that run in it"
+        note += f", at any {word}." if any(a.kind == "earlier" for a in answers) else "."
+        blocks.append(Heading(2, "Coverage by type", "coverage-by-type"))
+        blocks += Paragraph(f"{note} The rest may be unknown."), *by_type
     return Page(SUPPORT_PAGE, TITLE, tuple(blocks), "Which operators run on which device.")
 
 
-def _answers(on: OnDevice) -> Answers:
-    return on.overall.gist, tuple([(kind, verdict.gist) for kind, verdict in on.by_type.items()])
-
-
-def _mark(summary: Summary, device: str, on: OnDevice, reference: Reference) -> Mark:
-    """A "no" for the newest version names the earlier ones that run."""
-    shown = mark(on.overall, is_brief=True)
-    if on.overall.is_refusal and summary.stages[1:] and (earlier := summary.running(device)):
-        versions = stretch(version_word(reference, summary.sample.domain), *earlier[-1])
-        return Mark(shown.sign, shown.text, shown.tone, f"runs at {versions}")
-    return shown
-
-
-def _by_device(reference: Reference, columns: dict[str, _Column]) -> list[Block]:
+def _by_device(
+    reference: Reference, columns: Columns, answers: list[Answer], word: str
+) -> list[Block]:
     rows: list[tuple[Inline, ...]] = []
     for device, column in columns.items():
-        counts = _by_brief(column.overall)
+        counted = [(answers[cell.overall], count) for cell, count in column.items()]
+        kinds = _by_kind(counted)
         seen_by = dict.fromkeys(
             f"{reference.support.inspected.known_from(seen)} ({seen.name})".strip()
             for seen in reference.catalog.inspected
             if device in seen.known_devices
         )
-        numbers = (str(counts[brief] or "") for brief in _BRIEFS)
-        rows.append(
-            (device, _bar(column.overall), *numbers, ", ".join(seen_by) or "inspected in part")
-        )
-    return table(("Device", "Runs", *map(str.title, _BRIEFS), "Known from"), rows, "coverage")
+        numbers = (str(kinds[kind] or "") for kind in _TITLES)
+        rows.append((device, _bar(counted), *numbers, ", ".join(seen_by) or "inspected in part"))
+    titles = (title.format(word) for title in _TITLES.values())
+    return table(("Device", "Runs", *titles, "Known from"), rows, "coverage")
 
 
-_BRIEFS: tuple[Brief, ...] = ("yes", "partly", "differs", "no", "unknown")
-
-
-def _by_type(columns: dict[str, _Column]) -> list[Block]:
+def _by_type(columns: Columns, answers: list[Answer]) -> list[Block]:
+    tables = {cell: dict(cell.listed) for column in columns.values() for cell in column}
     uses: Counter[str] = Counter()
     for column in columns.values():
-        for answers, count in column.by_type:
-            uses.update(dict.fromkeys(answers, count))
-    del uses[OTHER_TYPES]
+        for cell, count in column.items():
+            uses.update(dict.fromkeys(tables[cell], count))
+
+    def allowing(kind: str, column: Counter[Cell]) -> list[tuple[Answer, int]]:
+        found = ((answers[tables[cell].get(kind, cell.rest)], n) for cell, n in column.items())
+        return [pair for pair in found if pair[0].kind != "invalid"]
+
     kinds = (kind for kind, _ in uses.most_common() if "(" not in kind)
-    rows: list[tuple[Inline, ...]] = []
-    for kind in sorted([*kinds][:_MOST_TYPES], key=type_order):
-        rows.append((Code(kind), *(_bar(column.allowing(kind)) for column in columns.values())))
+    rows: list[tuple[Inline, ...]] = [
+        (Code(kind), *(_bar(allowing(kind, column)) for column in columns.values()))
+        for kind in sorted([*kinds][:_MOST_TYPES], key=type_order)
+    ]
     return table(("Type", *columns), rows, "types")
 
 
-def _by_brief(gists: Counter[Gist]) -> Counter[Brief]:
-    counts: Counter[Brief] = Counter()
-    for gist, count in gists.items():
-        counts[_verdict(gist).brief] += count
-    return counts
+def _by_kind(counted: list[tuple[Answer, int]]) -> Counter[Kind]:
+    kinds: Counter[Kind] = Counter()
+    for answer, count in counted:
+        kinds[answer.kind] += count
+    return kinds
 
 
-def _verdict(gist: Gist) -> Verdict:
-    return Verdict(gist[0], Why.STATED(""), *gist[1:])
-
-
-def _bar(gists: Counter[Gist]) -> Bar:
+def _bar(counted: list[tuple[Answer, int]]) -> Bar:
     """Counts what runs on the device itself, with no special engine."""
-    counts, total = _by_brief(gists), gists.total()
-    running = sum(count for gist, count in gists.items() if _verdict(gist).runs_ordinarily)
-    shares = counts["yes"], counts["partly"], counts["differs"] + counts["no"]
-    yes, partly, no = (round(100 * share / (total or 1)) for share in shares)
-    return Bar(f"{running} of {total}", (yes, partly, no))
+    kinds = _by_kind(counted)
+    running = sum(count for answer, count in counted if answer.runs)
+    groups = ("yes", "converts"), ("partly", "earlier"), ("differs", "no")
+    shares = (sum(n for kind, n in kinds.items() if kind in group) for group in groups)
+    yes, partly, no = (round(100 * share / (kinds.total() or 1)) for share in shares)
+    return Bar(f"{running} of {kinds.total()}", (yes, partly, no))

@@ -1,5 +1,7 @@
 """An operator's tables of types by devices: one for each stretch of versions and each overload."""
 
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from opatlas.catalog.reference import Reference
@@ -8,11 +10,12 @@ from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.summary import Stage, Summary
 from opatlas.catalog.support.verdict import Verdict
-from opatlas.model import Operator, replace
-from opatlas.pages.blocks import Block, CodeList, Inline, Mark, Paragraph, Span, Strong, Table
-from opatlas.pages.operator.releases import Strip, Strips
+from opatlas.model import Operator, Schema, Version, replace, version_key
+from opatlas.pages.blocks import Block, CodeList, Mark, Paragraph, Span, Strong, Table
+from opatlas.pages.operator.releases import Strip, Strips, strip_words
 from opatlas.pages.verdicts import (
     in_order,
+    legend,
     main_devices,
     mark,
     once_per_summary,
@@ -23,6 +26,7 @@ from opatlas.pages.verdicts import (
 OVERALL = "Overall"
 _FORBIDDEN = Verdict("invalid", Why.STATED("this device's version of the schema does not allow it"))
 _SILENT = ("unknown", "invalid")
+_MOST_NAMES = 3
 _UNGROUPED = 5  # with more types, those that get the same answers share a row
 
 
@@ -35,17 +39,22 @@ class Row(NamedTuple):
 
 class View(NamedTuple):
     stage: Stage
+    since: Version | None
     versions: str
     overloads: list[str]  # they get the same answers
     coverage: list[Coverage]  # by device
     rows: list[Row]
     table: Table
+    is_named: bool  # several type parameters matter, so its rows must say which they are for
+    evidence: str  # for a page whose cells do not open
+    remark: str  # on releases
 
 
 class Grid(NamedTuple):
     devices: list[str]
     views: list[View]  # oldest first
     first: View  # the one on the first screen
+    legend: Paragraph
 
 
 @once_per_summary
@@ -54,19 +63,37 @@ def grid_of(summary: Summary, reference: Reference) -> Grid | None:
         return None
     word = version_word(reference, summary.sample.domain)
     views: list[View] = []
-    for stage, end in zip(summary.stages, summary.ends, strict=True):
+    for since, end in _ranges(summary, reference):
+        stage = summary.stage_at(since)
         alike: dict[object, View] = {}
         for overload in summary.overloads:
             coverage = [summary.coverage(device, stage, overload) for device in devices]
-            rows = (
-                [] if stage.refusal else _rows(coverage, [Strips(of, reference) for of in coverage])
-            )
+            rows = []
+            if not stage.refusal:
+                rows = _rows(coverage, [Strips(of, since, end, reference) for of in coverage])
             table = _table(rows, devices)
-            view = View(stage, stretch(word, stage.since, end), [], coverage, rows, table)
-            key = table, *(row.parameter for row in rows)
+            versions = stretch(word, since, end)
+            texts = _evidence(rows, devices), _release_remark(rows, word, since)
+            view = View(stage, since, versions, [], coverage, rows, table, _is_named(rows), *texts)
+            gists = [verdicts[0].gist for row in rows for verdicts in row.cells]
+            key = table, *(row.parameter for row in rows), *gists
             alike.setdefault(key, view).overloads.append(overload)
         views += alike.values()
-    return Grid(devices, views, _first(summary, views))
+    cells = {cell for view in views for row in view.table.rows for cell in row[1:]}
+    marks = [cell for cell in cells if isinstance(cell, Mark)]
+    return Grid(devices, views, _first(summary, views), legend(marks, word))
+
+
+def _ranges(
+    summary: Summary, reference: Reference
+) -> Iterable[tuple[Version | None, Version | None]]:
+    """A new schema may leave the answers as they were, and yet need a later release."""
+    starts = [stage.since for stage in summary.stages]
+    if reference.has_history and None not in starts:
+        versions = {schema.version for schema in summary.sample.schemas} - {None}
+        loaded = {version for version in versions if not summary.stage_at(version).refusal}
+        starts = sorted(loaded.union(starts), key=version_key)
+    return pairwise([*starts, None])
 
 
 def _first(summary: Summary, views: list[View]) -> View:
@@ -80,10 +107,9 @@ def _first(summary: Summary, views: list[View]) -> View:
     if overload is None:
         speaking = (summary.on(device, stage).overload for device in in_order(summary.devices))
         overload = next(speaking, summary.overloads[0]) if summary.overloads[1:] else None
-    fitting = (
-        v for v in views if v.stage is stage and (overload is None or overload in v.overloads)
-    )
-    return next(fitting)
+    since = next(view.since for view in reversed(views) if view.stage is stage)
+    fitting = (view for view in views if view.since == since)
+    return next(view for view in fitting if overload is None or overload in view.overloads)
 
 
 def _rows(coverage: list[Coverage], strips: list[Strips]) -> list[Row]:
@@ -127,17 +153,18 @@ def _grouped(
 
 
 def _table(rows: list[Row], devices: list[str]) -> Table:
-    is_named = len({row.parameter for row in rows} - {""}) > 1
-    cells = ((_label(row, is_named), *map(cell_mark, row.cells, row.strips)) for row in rows)
+    cells = (
+        (type_spans(row.types) if row.types else OVERALL, *map(cell_mark, row.cells, row.strips))
+        for row in rows
+    )
     return Table(("Type", *devices), tuple(cells), "grid")
 
 
 def cell_mark(verdicts: list[Verdict], strip: Strip) -> Mark:
     shown = mark(verdicts[0])
-    if not (verdicts[0].runs and (onset := strip.onset)) or verdicts[0].result.differs:
+    if not strip.releases or verdicts[0].result.differs:
         return shown
-    start = f"since {onset.release}" if onset.is_exact else f"in {onset.release} and later"
-    return replace(shown, text=f"{shown.text}, {start}")
+    return replace(shown, detail=", ".join(filter(None, (shown.detail, strip_words(strip)))))
 
 
 def view_blocks(view: View, operator: Operator, overloads: list[str]) -> list[Block]:
@@ -149,25 +176,61 @@ def view_blocks(view: View, operator: Operator, overloads: list[str]) -> list[Bl
     if view.stage.refusal:
         refusal = Strong(f"{title or 'Does not run'}:"), f" {view.stage.refusal.words()}."
         return [Paragraph(refusal, "support")]
+    table = view.table
+    if labels := argument_names(view, operator):
+        rows = (
+            ((f"{labels[row.parameter]}: ", *type_spans(row.types)), *cells[1:])
+            if row.types
+            else cells
+            for row, cells in zip(view.rows, table.rows, strict=True)
+        )
+        table = replace(table, rows=tuple(rows))
     caption = [Paragraph(Strong(title), "support")] if title else []
-    below = [Paragraph(text, "support")] if (text := glossary(view, operator)) else []
-    return [*caption, view.table, *below]
+    below = " ".join(filter(None, (view.evidence, view.remark)))
+    return [*caption, table, Paragraph(below, "support")] if below else [*caption, table]
 
 
-def glossary(view: View, operator: Operator) -> str:
-    """What the type parameters stand for, where the rows name them."""
-    names = dict.fromkeys(row.parameter for row in view.rows if row.parameter)
-    schemas = (of.target.of(operator).schema for of in view.coverage)
-    if len(names) < 2 or not (schema := next(filter(None, schemas), None)):
+def _evidence(rows: list[Row], devices: list[str]) -> str:
+    known: dict[str, dict[str, None]] = {}
+    for row in rows:
+        for device, verdicts in zip(devices, row.cells, strict=True):
+            known.setdefault(verdicts[0].evidence, {})[device] = None
+    grounds = "; ".join([f"{word} for {', '.join(of)}" for word, of in known.items() if word])
+    return grounds and f"Evidence: {grounds}."
+
+
+def _release_remark(rows: list[Row], word: str, since: Version | None) -> str:
+    if not any(strip.releases for row in rows[:1] for strip in row.strips):
         return ""
-    formals = (*schema.inputs, *schema.outputs)
-    uses = {name: [of.name for of in formals if of.type == name and of.name] for name in names}
-    return " ".join(f"{name} is the type of {', '.join(of)}." for name, of in uses.items() if of)
+    where = "" if since is None else f" at {word} {since}"
+    return f"A cell names the first known release that runs it{where}."
 
 
-def _label(row: Row, is_named: bool) -> Inline:
-    prefix = f"{row.parameter}: " if is_named else ""
-    return (prefix, *type_spans(row.types)) if row.types else OVERALL
+def argument_names(view: View, operator: Operator) -> dict[str, str]:
+    """For each type parameter, the arguments that have it; nothing if one needs no name."""
+    if not view.is_named:
+        return {}
+    schemas = (of.target.of(operator).schema for of in view.coverage)
+    schema = next(filter(None, schemas), Schema())
+    labels = {row.parameter: row.parameter for row in view.rows if row.parameter}
+    for name in {name: None for of in view.coverage for name in of.axes}:
+        inputs, outputs = (
+            [formal.name for formal in side if formal.type == name and formal.name]
+            for side in (schema.inputs, schema.outputs)
+        )
+        names = inputs or outputs or [name]
+        labels[name] = ", ".join(names[:_MOST_NAMES]) + (", …" if names[_MOST_NAMES:] else "")
+    return labels
+
+
+def _is_named(rows: list[Row]) -> bool:
+    verdicts = (verdict for row in rows for cell in row.cells for verdict in cell)
+    return len({row.parameter for row in rows} - {""}) > 1 or any(map(depends_on_others, verdicts))
+
+
+def depends_on_others(verdict: Verdict) -> bool:
+    """Whether it runs beside some types of the other parameters only."""
+    return verdict.cause.why in (Why.DEPENDS_ON_OTHERS, Why.NOT_EVERY_MIX)
 
 
 def type_spans(types: tuple[str, ...]) -> tuple[Span, ...]:

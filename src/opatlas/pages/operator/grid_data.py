@@ -1,6 +1,6 @@
 """What the script needs to switch between an operator's tables, and to explain each cell."""
 
-from collections.abc import Iterator
+import re
 from functools import partial
 
 from opatlas.catalog.reference import Reference
@@ -9,21 +9,24 @@ from opatlas.catalog.support.kernels import KernelSet
 from opatlas.catalog.support.summary import Summary
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import Limit, Verdict
-from opatlas.model import SOURCE_TREE, Evidence, Operator
+from opatlas.model import SOURCE_TREE, Operator, Version, call_signature
 from opatlas.pages.blocks import Widget
-from opatlas.pages.operator.grid import Grid, Row, View, cell_mark, glossary, grid_of
+from opatlas.pages.operator.grid import (
+    Grid,
+    Row,
+    View,
+    argument_names,
+    cell_mark,
+    depends_on_others,
+    grid_of,
+)
 from opatlas.pages.operator.releases import Strip
-from opatlas.pages.verdicts import once_per_summary, version_word
+from opatlas.pages.verdicts import known_from, once_per_summary, version_word
 
 _MOST_REASONS = _MOST_LINKS = 4
 _MOST_COMBINATIONS = 12
-_KNOWN_FROM: dict[Evidence, str] = {
-    "measured": "Measured: calls were made with {}",
-    "registered": "Registered: read from the live registry of {}",
-    "source": "Source: read from the code of {}, without running it",
-    "declared": "Declared: stated in a manifest of {}",
-    "hinted": "Hinted: read from a kernel's body in {}, which may still refuse it",
-}
+# A failed assertion, or a sentence that ends in a mangled name. "Calls that did not run" has them.
+_INTERNALS = re.compile(r"(?<=[(\s])\w+::[^ ]+ was false\. |\. [^.]{0,40}\bN\d+[a-z_]\w+E\b")
 
 Texts = tuple[str, ...]
 Note = tuple[str, str, str, str, Texts, str, tuple[tuple[str, str], ...], Texts]
@@ -33,7 +36,7 @@ Note = tuple[str, str, str, str, Texts, str, tuple[tuple[str, str], ...], Texts]
 def grid_widget(grid: Grid, operator: Operator, reference: Reference) -> Widget:
     summary = reference.verdicts[operator.key]
     has_places = any(kernel.location or kernel.body for kernel in operator.implementations)
-    if has_places or any(glossary(view, operator) for view in grid.views):
+    if has_places or any(view.is_named for view in grid.views):
         return _widget(summary, reference, operator)
     return _shared_widget(summary, reference)
 
@@ -47,27 +50,25 @@ def _widget(summary: Summary, reference: Reference, operator: Operator | None = 
     strips: dict[Strip, int] = {}
     has_history = reference.has_history
 
-    def rows(view: View) -> Iterator[object]:
+    def shown(view: View) -> dict[str, object]:
         kernels = [operator and _with_places(of.target, operator) for of in view.coverage]
+        labels = argument_names(view, operator) if operator else {}
+        rows = []
         for row in view.rows:
-            found = map(partial(_note, row), row.cells, view.coverage, kernels, row.strips)
+            found = map(partial(_note, row, labels), row.cells, view.coverage, kernels, row.strips)
             cells = [notes.setdefault(note, len(notes)) for note in found]
-            past = (
-                [[strips.setdefault(of, len(strips)) for of in row.strips]] if has_history else []
-            )
-            yield row.parameter, row.types, cells, *past
-
-    views = [
-        {
-            "since": view.stage.since,
-            "versions": view.versions,
+            past = [strips.setdefault(of, len(strips)) for of in row.strips] if has_history else []
+            rows.append((row.parameter, row.types, cells, past))
+        return {
+            "since": view.since,
             "overloads": view.overloads,
             "refusal": view.stage.refusal.words() if view.stage.refusal else "",
-            "glossary": glossary(view, operator) if operator else "",
-            "rows": list(rows(view)),
+            "remark": view.remark,
+            "labels": labels,
+            "rows": rows,
         }
-        for view in grid.views
-    ]
+
+    views = list(map(shown, grid.views))
     data: dict[str, object] = {
         "word": version_word(reference, summary.sample.domain),
         "devices": grid.devices,
@@ -76,11 +77,16 @@ def _widget(summary: Summary, reference: Reference, operator: Operator | None = 
         "first": next(at for at, view in enumerate(grid.views) if view is grid.first),
         "views": views,
         "notes": list(notes),
+        "name": summary.sample.name if summary.stages[0].since is not None else "",
+        "schemas": _signatures(summary.sample),
     }
     if has_history:
         lists = list(dict.fromkeys(strip.releases for strip in strips))
         data["releases"] = lists
-        data["strips"] = [(lists.index(of), "".join(b[0] for b in briefs)) for of, briefs in strips]
+        data["strips"] = [
+            (lists.index(of), "".join([brief[0] for brief in briefs]), lasts if any(lasts) else ())
+            for of, briefs, lasts in strips
+        ]
     return Widget("grid", data)
 
 
@@ -92,28 +98,56 @@ def grid_overload(grid: Grid, summary: Summary) -> str:
     return grid.first.overloads[0] if summary.ordinary is None else summary.ordinary
 
 
+def _signatures(operator: Operator) -> list[tuple[Version, str]]:
+    """Each version of its definition, with its signatures unless they are those on the page."""
+    found: dict[Version, list[str]] = {}
+    for schema in operator.schemas:
+        if schema.version is not None:
+            text = schema.signature or call_signature(operator.name, schema)
+            found.setdefault(schema.version, []).append(text)
+    newest = next(reversed(found.values()), [])
+    return [(version, "" if of == newest else "\n".join(of)) for version, of in found.items()]
+
+
 def _note(
-    row: Row, verdicts: list[Verdict], coverage: Coverage, kernels: KernelSet | None, strip: Strip
+    row: Row,
+    labels: dict[str, str],
+    verdicts: list[Verdict],
+    coverage: Coverage,
+    kernels: KernelSet | None,
+    strip: Strip,
 ) -> Note:
     verdict, shown = verdicts[0], cell_mark(verdicts, strip)
-    reasons = tuple(dict.fromkeys([each.reason for each in verdicts]))[:_MOST_REASONS]
-    combinations = _combinations(row, coverage) if verdict.has(Limit.PARTIAL) else ()
-    known, links = _known_from(verdict.evidence, coverage), _links(row, kernels) if kernels else ()
-    if verdict.runs and verdict.evidence == "measured" and not verdict.result:
-        known += "; the result was not compared"
-    return shown.sign, shown.text, shown.tone, shown.detail, reasons, known, links, combinations
+    is_open = verdict.has(Limit.PARTIAL) or any(map(depends_on_others, verdicts))
+    mixes = _combinations(row, coverage, labels) if is_open else ()
+    known, links = _known_from(verdict, coverage), _links(row, kernels) if kernels else ()
+    reasons = _reasons(row, verdicts)
+    return shown.sign, shown.text, shown.tone, shown.detail, reasons, known, links, mixes
 
 
-def _known_from(evidence: Evidence, coverage: Coverage) -> str:
-    if not evidence:
+def _reasons(row: Row, verdicts: list[Verdict]) -> Texts:
+    """One of each kind. If the row's types have several, each names the type that it is for."""
+    texts: dict[str, tuple[str, Verdict]] = {}
+    for kind, verdict in zip(row.types or ("",), verdicts, strict=True):
+        texts.setdefault(verdict.reason, (kind, verdict))
+    found: dict[object, str] = {}
+    for text, (kind, verdict) in texts.items():
+        plain = _INTERNALS.sub("", text)
+        shape = tuple([part.why for part in verdict.cause.parts()])
+        found.setdefault(shape, plain.replace("this type", kind) if len(texts) > 1 else plain)
+    return tuple(found.values())[:_MOST_REASONS]
+
+
+def _known_from(verdict: Verdict, coverage: Coverage) -> str:
+    if not (evidence := verdict.evidence):
         return ""
     target = coverage.target
-    if not (build := target.support.inspected.behind(target.operator, target.device, evidence)):
-        return _KNOWN_FROM[evidence].format("the library")
-    name = "the library" if build.build == SOURCE_TREE and not build.repository else build.name
-    setups = target.support.inspected.setups(target.operator.domain, target.device)
-    where = f" on {' and '.join(setups)}" if evidence == "measured" and setups else ""
-    return _KNOWN_FROM[evidence].format(name) + where
+    name = "the library"
+    if build := target.support.inspected.behind(target.operator, target.device, evidence):
+        name = name if build.build == SOURCE_TREE and not build.repository else build.name
+        setups = target.support.inspected.setups(target.operator.domain, target.device)
+        name += f" on {' and '.join(setups)}" if evidence == "measured" and setups else ""
+    return known_from(verdict, name)
 
 
 def _with_places(target: Target, operator: Operator) -> KernelSet | None:
@@ -135,7 +169,7 @@ def _links(row: Row, kernels: KernelSet) -> tuple[tuple[str, str], ...]:
     return tuple(links.items())[:_MOST_LINKS]
 
 
-def _combinations(row: Row, coverage: Coverage) -> Texts:
+def _combinations(row: Row, coverage: Coverage, labels: dict[str, str]) -> Texts:
     if len(coverage.axes) < 2 or row.parameter not in coverage.axes:
         return ()
     found = []
@@ -143,5 +177,6 @@ def _combinations(row: Row, coverage: Coverage) -> Texts:
         box = dict(zip(coverage.axes, region.box, strict=True))
         box[row.parameter] = tuple(kind for kind in box[row.parameter] if kind in row.types)
         if region.verdict.runs and box[row.parameter]:
-            found.append("; ".join(f"{name}: {', '.join(types)}" for name, types in box.items()))
+            parts = (f"{labels.get(name, name)}: {', '.join(of)}" for name, of in box.items())
+            found.append("; ".join(parts))
     return tuple(found[:_MOST_COMBINATIONS])

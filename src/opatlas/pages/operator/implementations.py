@@ -7,7 +7,15 @@ from opatlas.model import Operator
 from opatlas.model.cases import describe
 from opatlas.pages.blocks import Block, Details, Inline, Span, section, table
 from opatlas.pages.operator.body import body_blocks
-from opatlas.pages.operator.grid import Grid, View, grid_of, type_spans, view_blocks
+from opatlas.pages.operator.grid import (
+    Grid,
+    View,
+    argument_names,
+    depends_on_others,
+    grid_of,
+    type_spans,
+    view_blocks,
+)
 from opatlas.pages.operator.kernels import kernel_table
 from opatlas.pages.verdicts import mark
 
@@ -30,30 +38,32 @@ def _other_views(
         return view_blocks(view, operator, view.overloads if has_overloads else [])
 
     blocks = [] if is_on_top else whole(grid.first)
-    blocks += _fold("The combinations of types that run", _combinations(grid.first))
+    blocks += _fold("The combinations of types that run", _combinations(grid.first, operator))
     others: list[Block] = []
-    is_versioned = grid.views[0].stage is not grid.views[-1].stage
+    is_versioned = grid.views[0].since != grid.views[-1].since
     for view in grid.views[::-1] if is_versioned else grid.views:
         if view is not grid.first:
-            others += whole(view) + _combinations(view)
+            others += whole(view) + _combinations(view, operator)
         elif len(view.overloads) > 1 and is_on_top:
             others += whole(view)
     return blocks + _fold(f"Support by {'version' if is_versioned else 'overload'}", others)
 
 
-def _combinations(view: View) -> list[Block]:
+def _combinations(view: View, operator: Operator) -> list[Block]:
     """For the devices on which the answer for a type depends on the other parameters' types."""
     rows: list[tuple[Inline, ...]] = []
+    labels = argument_names(view, operator)
     for position, coverage in enumerate(view.coverage):
         if len(coverage.axes) < 2:
             continue
-        running = [region for region in coverage.regions if region.verdict.runs]
-        is_partial = any(row.cells[position][0].has(Limit.PARTIAL) for row in view.rows)
-        if is_partial or len({region.verdict.status for region in running}) > 1:
+        cells = (row.cells[position][0] for row in view.rows)
+        is_partial = any(cell.has(Limit.PARTIAL) or depends_on_others(cell) for cell in cells)
+        if is_partial:
             for region in (region for region in coverage.boxes() if region.verdict.runs):
                 spans: list[Span] = []
                 for name, types in zip(coverage.axes, region.box, strict=True):
-                    spans += f"{'; ' if spans else ''}{name}: ", *type_spans(types)
+                    spans += "; " if spans else "", f"{labels.get(name, name)}: "
+                    spans += type_spans(types)
                 rows.append((coverage.target.device, tuple(spans), mark(region.verdict)))
     return table(("Device", "Combinations", "Runs"), rows, "combinations")
 

@@ -30,7 +30,6 @@ from opatlas.pages.operator.interface import (
 from opatlas.pages.operator.related import operator_links
 from opatlas.pages.operator.releases import milestones
 from opatlas.pages.operator.runs_on import allowed_types, runs_on
-from opatlas.pages.verdicts import LEGEND
 
 _SIGNATURES_ON_TOP = 4
 
@@ -73,7 +72,7 @@ def _support(entry: Entry, reference: Reference) -> list[Block]:
         return [line, *allowed_types(entry.operator)]
     named = [grid_overload(grid, summary)] if len(summary.overloads) > 1 else []
     table = view_blocks(grid.first, entry.operator, named)
-    return [line, grid_widget(grid, entry.operator, reference), *table, LEGEND]
+    return [line, grid_widget(grid, entry.operator, reference), *table, grid.legend]
 
 
 def _deprecations(current: tuple[Schema, ...]) -> list[Block]:

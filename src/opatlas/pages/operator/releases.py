@@ -4,59 +4,72 @@ from functools import cache
 from typing import NamedTuple
 
 from opatlas.catalog.entries import Entry
-from opatlas.catalog.history import Onset, since
+from opatlas.catalog.history import since
 from opatlas.catalog.paths import release_pages
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.axes import OTHER_TYPES, data_parameter
 from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.verdict import Brief
-from opatlas.model import Release
+from opatlas.catalog.timeline import Moment
+from opatlas.model import Release, Version
 from opatlas.pages.blocks import Block, Bullets, Heading, Link, Paragraph, Span, Strong, spaced
 from opatlas.pages.operator.history import history, sentence
 from opatlas.pages.operator.interface import anchor
+
+_RUNNING = ("yes", "partly", "differs")
 
 
 class Strip(NamedTuple):
     """One cell's answer in each release that knows its device, oldest first."""
 
     releases: tuple[Release, ...] = ()
-    answers: tuple[Brief, ...] = ()
-
-    @property
-    def onset(self) -> Onset | None:
-        """Since when it runs, if it runs now."""
-        return _onset(self)
+    answers: tuple[Brief, ...] = ()  # at the first version of the cell's range
+    lasts: tuple[int, ...] = ()  # the last version that runs, or 0 if the whole range does
 
 
 @cache
-def _onset(strip: Strip) -> Onset | None:
-    last = strip.answers[-1] if strip.answers else ""
-    running = ("yes",) if last == "yes" else ("yes", "partly", "differs")
-    return since([(name, brief in running) for name, brief in zip(*strip, strict=True)])
+def strip_words(strip: Strip) -> str:
+    """Since when it runs. "Since" says that the release before did not, so that must be known."""
+    answers = dict(zip(strip.releases, strip.answers, strict=True))
+    running = ("yes",) if strip.answers[-1:] == ("yes",) else _RUNNING
+    if onset := since([(name, brief in running) for name, brief in answers.items()]):
+        is_exact = onset.is_exact and answers[onset.before] != "unknown"
+        return f"since {onset.release}" if is_exact else f"{onset.release}+"
+    ran = [name for name, brief in answers.items() if brief in _RUNNING]
+    return f"ran in {ran[-1]}" if ran else ""
 
 
 class Strips:
-    """The strips of one column of a grid: one device, version and overload."""
+    """The strips of one column of a grid: one device, range of versions and overload."""
 
-    def __init__(self, coverage: Coverage, reference: Reference) -> None:
+    def __init__(
+        self, coverage: Coverage, first: Version | None, end: Version | None, reference: Reference
+    ) -> None:
         target = coverage.target
         device, key = target.device, target.operator.key
         known = reference.history.releases([key[0]], device) if reference.has_history else []
         self._main = data_parameter(coverage.axes)
-        self._columns: dict[Release, Coverage | None] = {}
+        self._steps: dict[Release, list[tuple[int, Coverage | None]]] = {}
         for moment in reference.timelines.of(key) if known else ():
             if moment.release in known:
-                stage = moment.stage(device, target.version)
-                column = moment.summary.coverage(device, stage, target.overload) if stage else None
-                self._columns[moment.release] = column
+                steps = self._steps[moment.release] = []
+                for before, version in [(0, first), *_turns(moment, device, first, end)]:
+                    stage = moment.stage(device, version)
+                    cover = moment.summary.coverage
+                    steps.append((before, cover(device, stage, target.overload) if stage else None))
 
     def of(self, parameter: str, kind: str) -> Strip:
         """For one type of a parameter; with no `kind`, for a call in any type."""
-        if not self._columns:
+        if not self._steps:
             return Strip()
-        distinct = {id(column): column for column in self._columns.values()}
+        distinct = {id(column): column for of in self._steps.values() for _, column in of}
         briefs = {at: self._brief(column, parameter, kind) for at, column in distinct.items()}
-        return Strip(tuple(self._columns), tuple([briefs[id(c)] for c in self._columns.values()]))
+        answers, lasts = [], []
+        for (_, column), *later in self._steps.values():
+            answers.append(briefs[id(column)])
+            ends = [before for before, then in later if briefs[id(then)] not in _RUNNING]
+            lasts.append(ends[0] if ends and answers[-1] in _RUNNING else 0)
+        return Strip(tuple(self._steps), tuple(answers), tuple(lasts))
 
     def _brief(self, column: Coverage | None, parameter: str, kind: str) -> Brief:
         if not column:
@@ -68,6 +81,17 @@ class Strips:
         cells = column.by_data_type() if parameter == self._main else column.by_type(parameter)
         verdict = cells.get(kind) or cells.get(OTHER_TYPES)
         return verdict.brief if verdict else "no"
+
+
+def _turns(
+    moment: Moment, device: str, first: Version | None, end: Version | None
+) -> list[tuple[int, int]]:
+    """The versions within a range at which a release may answer anew, each after the one before."""
+    if not isinstance(first, int):
+        return []
+    starts = {stage.since for stage in moment.summary.stages} | {moment.ceilings.get(device, 0) + 1}
+    later = sorted(start for start in starts if isinstance(start, int) and start > first)
+    return [(start - 1, start) for start in later if not isinstance(end, int) or start < end]
 
 
 def milestones(entry: Entry, reference: Reference) -> list[Block]:
