@@ -40,10 +40,13 @@ class DirectPages:
             self._write_catalogue(catalogue, earlier[catalogue], despite_threads)
             earlier[catalogue].delete_the_rest()
 
+    def is_operator(self, destination: str) -> bool:
+        return any(c.outline.claimant(destination) in c.outline.keys for c in self._sidebars)
+
     def write(self, destination: str) -> bool:
         """Make a file, by its path in the site, unless it is there. True for an operator's page."""
         destination = SITEMAP if destination == f"{SITEMAP}.gz" else destination
-        is_operator = any(c.outline.claimant(destination) in c.outline.keys for c in self._sidebars)
+        is_operator = self.is_operator(destination)
         if destination in self._written:
             return is_operator
         target = os.path.join(self._steps.config.site_dir, destination)
@@ -112,6 +115,8 @@ class DirectPages:
             body = body or catalogue.bodies.of(path)
             page = page if isinstance(page, GeneratedPage) else catalogue.adopt(path, file, body)
             page.body, page.content = body, None
+            if page.source is not None:
+                page.source = file.content_string = body.markdown
             self._steps.convert(page)
         return page
 

@@ -53,6 +53,14 @@ class GeneratedFiles:
                     f"{whose}. {remedy}, or give the catalogue another `path`."
                 )
 
+    def list_pages_with_owners_text(self, files: Files) -> None:
+        """A plugin may finish such text, as autorefs does its links, only within MkDocs' build."""
+        notes = self.reference.notes.texts
+        paths = [path for path, key in self.outline.keys.items() if notes.get(key)]
+        if self._introduction(files):
+            paths.append(FRONT_PAGE)
+        self.listed |= {path: self.bodies.of(path) for path in paths}
+
     def add_files(self, files: Files, with_inventory: bool) -> None:
         self.refuse_clashes(files)
         self._hide_notes(files)

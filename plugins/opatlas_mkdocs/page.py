@@ -54,7 +54,7 @@ class GeneratedPage(Page):
     def render(self, config: MkDocsConfig, files: Files) -> None:
         markdown, body = self.markdown or "", self.body
         if self.is_placeholder:
-            self.content = ""
+            self.content, self.toc = "", TableOfContents([])
             return
         if self.source is None:
             before, after = markdown, ""

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from opatlas_mkdocs.site_build import SiteBuild, Way
 
 log = get_plugin_logger("opatlas")
+_OWN_SECTION = "a section of your own may read anything"
 
 
 class _CheckedElsewhere(Config):
@@ -113,14 +114,14 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
     def _way(self, config: MkDocsConfig, projects: list["Project"]) -> "Way":
         from opatlas_mkdocs.site_build import Way
 
+        if self.is_dirty or any(project.settings.own_sections for project in projects):
+            if self.session:
+                reason = "`--dirty` is given" if self.is_dirty else _OWN_SECTION
+                say_why_slower("Each edit rebuilds every page", reason)
+            return Way.THROUGH_MKDOCS
         reason = why_every_page(config)
-        if any(project.settings.own_sections for project in projects):
-            reason = "a section of your own may read anything"
-        if self.is_dirty:
-            reason = "`--dirty` is given"
-        if reason and self.session:
-            say_why_slower("Each edit rebuilds every page", reason)
-        if reason:
+        is_quick = self.session.trial.allows(config, reason) if self.session else not reason
+        if not is_quick:
             return Way.THROUGH_MKDOCS
         return Way.DIRECT if self._is_first_build() else Way.ON_DEMAND
 

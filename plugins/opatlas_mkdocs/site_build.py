@@ -12,7 +12,7 @@ from opatlas.catalog.reference import Reference
 from opatlas.plumbing.errors import OpatlasError
 from opatlas_mkdocs import navigation, search, static
 from opatlas_mkdocs.compat.build_steps import BuildSteps, also_find
-from opatlas_mkdocs.compat.other_plugins import say_why_slower, why_no_stencils
+from opatlas_mkdocs.compat.other_plugins import say_why_slower, why_every_page, why_no_stencils
 from opatlas_mkdocs.compat.stencils import Stencils
 from opatlas_mkdocs.direct_pages import DirectPages
 from opatlas_mkdocs.earlier_pages import EarlierPages
@@ -74,6 +74,8 @@ class SiteBuild:
 
     def add_files(self, files: Files) -> None:
         for catalogue in self.catalogues:
+            if self.way is Way.ON_DEMAND and why_every_page(self.config):
+                catalogue.list_pages_with_owners_text(files)
             catalogue.add_files(files, self.way is Way.THROUGH_MKDOCS)
             if self.way is not Way.THROUGH_MKDOCS:
                 also_find(files, catalogue.find)

@@ -12,6 +12,8 @@ from tests.serving import Server
 
 KERNEL = 'TORCH_LIBRARY(acme, m) {\n  // TEXT\n  m.def("blur(Tensor x) -> Tensor");\n}\n'
 NEW = 'TORCH_LIBRARY_FRAGMENT(acme, m) { m.def("TEXT(Tensor x) -> Tensor"); }\n'
+BESIDE_OTHERS = "opatlas, mkdocstrings and macros"
+API = {"docs/api.md": "::: library", "library.py": "def double(x: int) -> int:\n    'Doubles.'\n"}
 BLUR = "operators/acme/blur/"
 # A peer has neither notes nor sources: its user would edit the operator's page.
 OUR_EDITS = {
@@ -33,30 +35,43 @@ def report(inputs, runs):
         seconds = {}
         for builder, folder in inputs.sites(name).items():
             if builder == "opatlas" or (builder, name) == ("Zensical", "tensorflow"):
-                config = (folder / "mkdocs.yml").read_text()
-                try:
-                    seconds |= latencies(builder, folder, yaml.safe_load(config), max(runs, 5))
-                finally:
-                    write(folder, {"mkdocs.yml": config})
+                seconds |= latencies(builder, folder, max(runs, 5))
+        if name == "tensorflow":
+            folder = inputs.sites(name)["opatlas"]
+            seconds |= latencies(BESIDE_OTHERS, folder, max(runs, 5))
         rows = [(*key, f"{wall:.3f}") for key, wall in seconds.items()]
         print_table(f"Serving {name}", ("Builder", "Saved", "Served after (s)"), rows)
         if peer := seconds.get(("Zensical", "page")):
             ratios += [
-                (f"Edit of a {kind}, Zensical's of a page", seconds["opatlas", kind], peer, 2, 4)
+                (f"{builder}: edit of a {kind}; Zensical", seconds[builder, kind], peer, 4, 10)
+                for builder in ("opatlas", BESIDE_OTHERS)
                 for kind in ("page", "note", "source")
             ]
     return ratios
 
 
-def latencies(builder, folder, config, runs):
-    edits = OUR_EDITS if builder == "opatlas" else PEER_EDITS
-    if builder == "opatlas":
+def latencies(builder, folder, runs):
+    original = (folder / "mkdocs.yml").read_text()
+    config = yaml.safe_load(original)
+    if builder != "Zensical":
         options = config["plugins"][1]["opatlas"]
         options.update(notes="notes", sources=[*options["sources"], "cpp:csrc"])
+    if builder == BESIDE_OTHERS:
+        config["plugins"] += ["macros", "mkdocstrings"]
+        write(folder, API)
     write(folder, {"mkdocs.yml": yaml.safe_dump(config)})
+    try:
+        return timed_edits(builder, folder, runs)
+    finally:
+        write(folder, {"mkdocs.yml": original})
+        (folder / "docs/api.md").unlink(missing_ok=True)
+
+
+def timed_edits(builder, folder, runs):
+    edits = PEER_EDITS if builder == "Zensical" else OUR_EDITS
     write(folder, {file: text for file, text, _ in edits.values()})
     samples = {kind: [] for kind in edits}
-    with Server(folder, folder.parent / "serve.log", PROGRAMS[builder]) as server:
+    with Server(folder, folder.parent / "serve.log", PROGRAMS.get(builder, "mkdocs")) as server:
         server.wait_for("TEXT", BLUR, patience=300)
         for number in range(runs):
             for kind, (file, text, page) in edits.items():

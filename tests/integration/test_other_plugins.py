@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from tests.helpers import git, run, write
+from tests.serving import Server
 from tests.sites import Html, contents, dead_links, make_site, op
 
 pytestmark = pytest.mark.integration
@@ -91,6 +92,22 @@ def test_mkdocstrings_keeps_its_inventory_and_reads_ours(tmp_path):
     ):
         assert "library.double" in Inventory.parse_sphinx(theirs)
         assert Inventory.parse_sphinx(ours, domain_filter=["py"])["acme.Add"].uri == "acme/Add/"
+
+
+def test_edits_beside_mkdocstrings_and_macros_are_quick_and_references_resolve(tmp_path):
+    files = {"docs/api.md": "::: library.double", "library.py": "def double(x):\n    'Doubles.'"}
+    files["notes/acme/Add.md"] = "Adds."
+    handler = {"handlers": {"python": {"paths": ["."], "options": {"show_root_heading": True}}}}
+    plugins = ["search", "macros", {"mkdocstrings": handler}]
+    folder = tmp_path / "project"
+    make_site(folder, OPERATORS, options={"notes": "notes"}, files=files, plugins=plugins)
+    with Server(folder, tmp_path / "serve.log") as server:
+        server.wait_for("Serving on")
+        write(folder, {"notes/acme/Add.md": "See [that][library.double]."})
+        server.wait_for('href="../../../api/#library.double"', "operators/acme/Add/")
+        write(folder, {"docs/index.md": "It is {{ 40 + 2 }}"})
+        server.wait_for("It is 42", "")
+        assert "slower" not in server.log.read_text()
 
 
 def test_sphinx_links_in(tmp_path):

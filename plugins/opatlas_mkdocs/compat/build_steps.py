@@ -40,7 +40,9 @@ class BuildSteps:
         build._build_page(page, self.config, [], self.nav, self.env, excluded=is_draft)
 
     def write_sitemap(self, more_urls: Iterable[str]) -> None:
-        listed: list[Any] = list(self.files.documentation_pages())
+        """`more_urls` are those of all operators' pages, even of any that MkDocs has listed."""
+        documents = self.files.documentation_pages()
+        listed: list[Any] = [file for file in documents if not getattr(file.page, "entry", None)]
         if site := self.config.site_url:
             site, today = site.removesuffix("/"), get_build_date()
             pages = (

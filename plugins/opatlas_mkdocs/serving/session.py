@@ -9,8 +9,8 @@ import threading
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from html import escape
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -29,6 +29,7 @@ from opatlas.project import Project
 from opatlas_mkdocs.compat.server import request_rebuild, take_over_watching, with_reload_script
 from opatlas_mkdocs.direct_pages import DirectPages
 from opatlas_mkdocs.serving.kept_catalogue import KeptCatalogue
+from opatlas_mkdocs.serving.trial import Trial, gives_same_files
 from opatlas_mkdocs.site_build import SiteBuild
 
 log = get_plugin_logger("opatlas")
@@ -52,6 +53,7 @@ class Session:
         self._changed: SimpleQueue[Path] = SimpleQueue()
         self._lock = threading.Lock()  # held while anything is built
         self._builds = 0
+        self.trial = Trial()
         self._on_demand: DirectPages | None = None
         self._open_page = ""  # the operator's page that was asked for last
 
@@ -83,6 +85,7 @@ class Session:
         self._watcher = Watcher(base, self._on_change)
         self._docs = take_over_watching(server, self._watcher.unfiltered)
         self._watch()
+        self._run_trial()
         if not self._catalogues:
             request_rebuild(server)
 
@@ -106,35 +109,66 @@ class Session:
                 kept.changed |= changed
             self._build_or_restore()
             self._watch()
+            self._run_trial()
 
     def _build_or_restore(self) -> None:
-        assert self.server
         last_good, self._on_demand = self._on_demand, None
-        site = self.server.root
-        aside = tempfile.mkdtemp(prefix="opatlas_", dir=os.path.dirname(site))
-        _move([] if self._is_dirty else os.listdir(site), site, aside)
         logged = BufferingHandler(capacity=1 << 30)
         logged.setLevel(logging.WARNING)
         logger = logging.getLogger(log.logger.name.partition(".")[0])
         logger.addHandler(logged)
-        try:
-            self._build()
-        except (Exception, SystemExit) as error:
-            if not isinstance(error, SystemExit):  # MkDocs logs the cause before it aborts
-                log.error(_describe(error))
-            worst = max((record.levelno for record in logged.buffer), default=0)
-            self._errors = [r.getMessage() for r in logged.buffer if r.levelno == worst]
-            self._errors = self._errors or [str(error)]
-            outcome = error if isinstance(error, SystemExit) else "The build failed."
-            log.error(f"{outcome} The last good pages are served until that is repaired.")
-            names = os.listdir(aside)
-            _move(names, site, tempfile.mkdtemp(dir=aside))
-            _move(names, aside, site)
-            self._on_demand = last_good
-        finally:
-            logger.removeHandler(logged)
-            # Later, so that it does not slow the answer to the browser, which reloads now.
-            threading.Timer(0.5, shutil.rmtree, (aside, True)).start()
+        with self._site_aside() as aside:
+            try:
+                self._build()
+            except (Exception, SystemExit) as error:
+                if not isinstance(error, SystemExit):  # MkDocs logs the cause before it aborts
+                    log.error(_describe(error))
+                worst = max((record.levelno for record in logged.buffer), default=0)
+                self._errors = [r.getMessage() for r in logged.buffer if r.levelno == worst]
+                self._errors = self._errors or [str(error)]
+                outcome = error if isinstance(error, SystemExit) else "The build failed."
+                log.error(f"{outcome} The last good pages are served until that is repaired.")
+                self._restore(aside)
+                self._on_demand = last_good
+            finally:
+                logger.removeHandler(logged)
+        if self.trial.is_reopened_by(logged.buffer):
+            self._errors = []
+            self._build_or_restore()
+
+    def _run_trial(self) -> None:
+        """It logs nothing, and the full build's site is served afterwards."""
+        assert self.server
+        if not self.trial.is_due or self._errors:
+            return
+        has_passed, self.trial.is_running = False, True
+        logging.disable()
+        with self._site_aside() as aside:
+            with suppress(Exception, SystemExit):
+                self._build()
+                assert self._on_demand
+                has_passed = gives_same_files(self._on_demand, Path(self.server.root), Path(aside))
+            self._restore(aside)
+        logging.disable(logging.NOTSET)
+        self._on_demand, self.trial.is_running = None, False
+        if has_passed or self._changed.empty():  # else an edit may have made the difference
+            self.trial.decide(has_passed)
+
+    @contextmanager
+    def _site_aside(self) -> Iterator[str]:
+        assert self.server
+        site = self.server.root
+        aside = tempfile.mkdtemp(prefix="opatlas_", dir=os.path.dirname(site))
+        _move([] if self._is_dirty else os.listdir(site), site, aside)
+        yield aside
+        # Later, so that it does not slow the answer to the browser, which reloads now.
+        threading.Timer(0.5, shutil.rmtree, (aside, True)).start()
+
+    def _restore(self, aside: str) -> None:
+        assert self.server
+        site, names = self.server.root, os.listdir(aside)
+        _move(names if self._is_dirty else os.listdir(site), site, tempfile.mkdtemp(dir=aside))
+        _move(names, aside, site)
 
     def _answer(self, environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
         assert self.server

@@ -102,7 +102,10 @@ def test_a_failed_first_build_and_a_failure_late_in_a_build(tmp_path):
 
 
 def test_a_hook_that_needs_every_page_is_named_once(tmp_path):
-    hook = "def on_post_page(html, **_): return html + 'Hooked'"
+    hook = (
+        "def on_env(env, files, config): config.extra.setdefault('n', len(files))\n"
+        "def on_post_page(html, config, **_): return f'{html}Hooked {config.extra}'"
+    )
     folder = make_site(tmp_path / "project", [op("A")], files={"all.py": hook}, hooks=["all.py"])
     with Server(folder, tmp_path / "serve.log") as server:
         server.wait_for("Serving on")
@@ -110,7 +113,47 @@ def test_a_hook_that_needs_every_page_is_named_once(tmp_path):
             write(folder, {"ops.json": manifest(op("A", doc))})
             server.wait_for(doc, "operators/A/")
         assert "Hooked" in server.get("operators/A/")
-    assert server.log.read_text().count("slower: the plugin or hook all.py") == 1
+    assert (
+        server.log.read_text().count("every page, which is slower: the plugin or hook all.py") == 1
+    )
+
+
+def test_a_hook_that_takes_pages_one_by_one_gets_only_those_that_are_asked_for(tmp_path):
+    hook = (
+        "def on_page_markdown(text, page, **_):\n"
+        "    print('Saw', page.url, 'Second' in text, flush=True)\n"
+        "    return text.replace('Second', 'Hooked')"
+    )
+    files = {"each.py": hook}
+    folder = make_site(tmp_path / "project", [op("A"), op("B")], files=files, hooks=["each.py"])
+    with Server(folder, tmp_path / "serve.log") as server:
+        server.wait_for("Serving on")
+        write(folder, {"ops.json": manifest(op("A", "Second."), op("B", "Second."))})
+        server.wait_for("Hooked.", "operators/A/")
+    log = server.log.read_text()
+    assert "Saw operators/A/ True" in log and "Saw operators/B/ True" not in log
+    assert "slower" not in log
+
+
+FINDER = """
+import logging
+def on_page_markdown(text, files, **_):
+    if "FIND" not in text:
+        return text
+    if any(file.name == "A" for file in files):
+        return "Found it."
+    logging.getLogger("mkdocs.plugins.finder").warning("A is missing")
+"""
+
+
+def test_a_hook_that_misses_a_page_after_an_edit_gets_them_all_again(tmp_path):
+    folder = make_site(tmp_path / "project", [op("A")], files={"h.py": FINDER}, hooks=["h.py"])
+    with Server(folder, tmp_path / "serve.log") as server:
+        server.wait_for("Serving on")
+        assert "slower" not in server.log.read_text()
+        write(folder, {"docs/index.md": "FIND"})
+        server.wait_for("Found it.", "")
+        server.wait_for("slower: the plugin or hook h.py")
 
 
 def library(*schemas):
