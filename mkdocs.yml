@@ -73,6 +73,7 @@ nav:
           - extending.md
           - formats.md
           - prose.md
+          - accuracy.md
           - performance.md
           - architecture.md
   - operators/
