@@ -50,6 +50,7 @@ nav:
           - sources/index.md
           - sources/cpp.md
           - sources/python.md
+          - sources/declared.md
           - sources/onnx.md
           - sources/onnxruntime-tree.md
           - sources/pytorch.md

@@ -142,8 +142,8 @@ def test_a_source_with_options_is_printed_as_toml(tmp_path):
 def test_plain_functions_are_not_taken_for_operators(tmp_path, packages):
     write(packages, {"torch/__init__.py": ""})
     out = opatlas("init", write(tmp_path, {"tools/__init__.py": "def version(): ...\n"})).out
-    assert out.startswith("Found no operators in this folder") and "how to declare" in out
-    assert sources(tmp_path) == ("torch",)
+    assert out.startswith("Found no operators here") and "how to declare" in out
+    assert sources(tmp_path) == ("manifest:operators.yaml",)  # and not the installed framework
 
 
 def test_tables_of_results_are_found_and_other_tables_ignored(tmp_path, packages):

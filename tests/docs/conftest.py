@@ -45,6 +45,8 @@ FILES = {
     "docs.yaml": next(blocks("docs/prose.md")).text,
     "registry/ops.pbtxt": 'op { name: "Relu" summary: "Clips at zero." }',
     "src/acme.cu": 'ACME_OP(softmax);\nACME_KERNEL("softmax", kCUDA, softmax_cuda, float, half);',
+    "runtime/register.cc": "void fill() { AddBuiltin(BuiltinOperator_ABS, Register_ABS(), 1, 5); }",
+    "runtime/importers.cc": "DEFINE_IMPORTER(Conv) {}",
     "mine.py": (EXTRAS / "formatter.py").read_text(),
     "tools/store.py": (EXTRAS / "uploader.py").read_text(),
     **LIBRARY,

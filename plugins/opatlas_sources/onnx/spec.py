@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import ClassVar
 
 from opatlas.collect import Attempt, BackendMeasurement, BackendSource, Request
 from opatlas.model import INTERNAL, TIERS, Catalog, Example, Inspection, Operator, Schema, replace
@@ -15,6 +16,10 @@ REPOSITORY = "https://github.com/onnx/onnx"
 
 class OnnxSource(BackendSource):
     package = "onnx"
+    typical_names: ClassVar = {
+        "ai.onnx": "AveragePool BatchNormalization ConstantOfShape ConvTranspose "
+        "GlobalAveragePool InstanceNormalization QuantizeLinear ReduceLogSumExp GreaterOrEqual"
+    }
     takes_commands = True
     backends = BACKENDS
 

@@ -1,6 +1,7 @@
 """The `paddle` source."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from opatlas.collect import Request, Source
 from opatlas.model import TIERS, Catalog, Implementation, Inspection, Observation, Operator, replace
@@ -15,6 +16,10 @@ _PLUGIN_BACKEND = "CUSTOM"  # device plugins add to it when they load
 
 class PaddleSource(Source):
     package = "paddle"
+    typical_names: ClassVar = {
+        "paddle": "bilinear_interp_v2 elementwise_add fill_constant lookup_table_v2 "
+        "matmul_v2 reshape2 transpose2 unsqueeze2"
+    }
     distribution = "paddlepaddle"
 
     def collect(self, request: Request) -> Catalog:

@@ -5,7 +5,7 @@ from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from opatlas import OpatlasError
 from opatlas.collect import (
@@ -30,6 +30,10 @@ _PROBE = Path(__file__).with_name("probe.py")
 
 class TensorFlowSource(MeasurableSource, BackendSource):
     package = "tensorflow"
+    typical_names: ClassVar = {
+        "tensorflow": "AddV2 BiasAdd ConcatV2 Conv2DBackpropInput DepthwiseConv2dNative "
+        "FusedBatchNormV3 GatherV2 PadV2 RealDiv TopKV2"
+    }
     target = "optional"
     backends = BACKENDS
 

@@ -1,6 +1,7 @@
 """The `torch` source."""
 
 from pathlib import Path
+from typing import ClassVar
 
 import msgspec
 
@@ -27,6 +28,10 @@ _FILE_SUFFIXES = (".py", ".so", ".dylib", ".dll", ".pyd")
 
 class TorchSource(MeasurableSource, BackendSource):
     package = "torch"
+    typical_names: ClassVar = {
+        "aten": "_softmax _to_copy _log_softmax constant_pad_nd native_batch_norm "
+        "native_layer_norm permute_copy split_with_sizes upsample_nearest2d _convolution"
+    }
     target = "optional"
     backends = BACKENDS
 

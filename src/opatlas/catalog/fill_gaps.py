@@ -40,7 +40,8 @@ def join_schemas(
     """One schema for each version and overload, and a sentence for each disagreement."""
     joined: dict[object, Schema] = {}
     conflicts = []
-    for schema in schemas:
+    schemas = list(schemas)
+    for schema in [schema for schema in schemas if not schema.is_placeholder] or schemas:
         if (earlier := joined.setdefault(schema.key, schema)) is schema:
             continue
         if earlier.borrowed != schema.borrowed:

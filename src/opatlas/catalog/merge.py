@@ -14,6 +14,7 @@ from msgspec.msgpack import encode
 from opatlas.catalog.fill_gaps import join_kernels, join_schemas, kernel_order, schema_order
 from opatlas.catalog.match_result_names import attached
 from opatlas.model import (
+    CONVERTER,
     SOURCE_TREE,
     Builds,
     Catalog,
@@ -60,7 +61,8 @@ def _apart_from_trees(catalogs: list[Catalog]) -> list[Catalog]:
         extended = {domain for domain, _ in in_trees.difference(o.key for o in catalog.operators)}
         inspected = list(catalog.inspected)
         for position, build in enumerate(inspected):
-            if build.devices and not build.only and not extended.isdisjoint(build.domains):
+            is_whole = build.devices and not build.only and build.framework != CONVERTER
+            if is_whole and not extended.isdisjoint(build.domains):
                 overloads = (name for operator in catalog.operators for name in operator.overloads)
                 inspected[position] = replace(build, only=tuple(sorted(overloads)))
         return replace(catalog, inspected=tuple(inspected))

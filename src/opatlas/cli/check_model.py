@@ -89,6 +89,8 @@ def _lines(outcome: "Outcome", support: "Support") -> list[str]:
     if outcome.supported and outcome.differing:
         verdict += ", but its result may differ"
     lines = [f"{verdict} (nodes: {counts or 'none'}){how_known(outcome.evidence)}"]
+    if outcome.caveat:
+        lines.append(f"  this is from a converter's list: {outcome.caveat}")
     groups: dict[str, list[str]] = {}
     certain_first = sorted(outcome.blockers, key=lambda node: node.status == "unknown")
     for node in (*certain_first, *outcome.fallbacks):

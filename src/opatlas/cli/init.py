@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from opatlas.cli.console import progress
-from opatlas.plumbing.errors import printable
+from opatlas.plumbing.errors import counted, printable
 
 if TYPE_CHECKING:
     from opatlas.project.find_sources import Survey
+    from opatlas.scanning.declared.find_registries import Guess
+
+_MOST_DOUBTFUL = 12
 
 
 @click.command("init")
@@ -43,7 +46,8 @@ def command() -> None:
     if file:
         steps = starter_site.additions(file, sources, folder)
     else:
-        files |= starter_site.new_site(folder, sources)
+        doubtful = [guess.keys for guess in found.doubtful[:_MOST_DOUBTFUL]]
+        files |= starter_site.new_site(folder, sources, doubtful)
         steps = [("To see the site, run:", "mkdocs serve")]
     for name, text in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
@@ -60,12 +64,27 @@ def _findings(found: "Survey") -> list[str]:
     width = max((len(str(each.spec)) for each in (*found.chosen, *found.others)), default=0)
     lines = []
     if not found.chosen:
-        lines.append("Found no operators here, and no installed framework that has some.")
+        lines.append("Found no operators here.")
     is_own = any(each.spec.target for each in found.chosen)
     heading = "Found:" if is_own else "Found no operators in this folder, so the site will show:"
     for title, group in ((heading, found.chosen), ("You could also add:", found.others)):
         if group:
-            lines += [title, *(f"  {each.spec!s:{width}}  {each.finding}" for each in group)]
+            lines.append(title)
+        for each in group:
+            lines.append(f"  {each.spec!s:{width}}  {each.finding}")
+            lines += (f"    {_registry(guess)}" for guess in each.registries)
+    if found.doubtful:
+        lines.append("Not read, though these may list operators too:")
+        lines += (f"  {_registry(guess)}" for guess in found.doubtful[:_MOST_DOUBTFUL])
+        if more := len(found.doubtful[_MOST_DOUBTFUL:]):
+            lines.append(f"  and {more} less likely")
     if found.failures:
         lines += ["Left out:", *(f"  {failure}" for failure in found.failures)]
     return lines
+
+
+def _registry(guess: "Guess") -> str:
+    keys = guess.keys
+    of = f" of {keys['domain']}" if "converter" in keys else ""
+    device = f" for {keys['device']}" if "device" in keys else ""
+    return f"{keys['name']}: {counted(guess.size, 'name')}{of}{device}, as at {guess.place}"

@@ -3,7 +3,7 @@
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
@@ -111,6 +111,8 @@ class Source(ABC):
     may_be_empty: ClassVar[bool] = False  # true if only `complete` may add its facts
     package: ClassVar[str] = ""  # `opatlas init` offers the source where this is installed
     distribution: ClassVar[str] = ""  # the name of `package` in the package index, if it differs
+    # For a domain, names that only its operators have. By them, `init` recognizes a converter.
+    typical_names: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
     def collect(self, request: Request) -> Catalog:

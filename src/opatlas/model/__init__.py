@@ -11,7 +11,9 @@ from opatlas.model.element_types import (
 )
 from opatlas.model.facts import (
     ANY_DEVICE,
+    ANY_OVERLOAD,
     AUTOMATIC,
+    CONVERTER,
     DEFINITIONS,
     DOC_LIMIT,
     EVIDENCE,
@@ -53,8 +55,10 @@ from opatlas.model.tiers import CONTRIB, CORE, EXPERIMENTAL, EXTENDED, INTERNAL,
 
 __all__ = [
     "ANY_DEVICE",
+    "ANY_OVERLOAD",
     "AUTOMATIC",
     "CONTRIB",
+    "CONVERTER",
     "CORE",
     "DEFINITIONS",
     "DOC_LIMIT",

@@ -18,10 +18,12 @@ SOURCE_TREE = "source tree"  # the `build` of an inspection that read code
 DEFINITIONS = "definitions"  # the `build` of one that read a language which has no kernels
 SUPPORT_TABLE = "support table"  # the `framework` of one that read a grid of results
 UNNAMED_DEVICE = "default"  # the device of such a grid, if it names none
+CONVERTER = "converter"  # the `framework` of a list of another framework's operators
 DOC_LIMIT = 200_000  # characters in one doc or description
 
 # The traits of a kernel that bear on a verdict.
 ANY_DEVICE = "any device"  # it serves every device that has no kernel of its own
+ANY_OVERLOAD = "any overload"  # it is registered under the operator's name alone
 ON_HOST = "on host"  # it is registered for a device, but computes on the CPU
 RAISES = "raises"  # it only raises an error
 AUTOMATIC = "chosen automatically"  # a caller need not ask for its engine
@@ -164,6 +166,11 @@ class Schema(Fact, frozen=True):
             for name in ("inputs", "outputs", "attributes", "type_constraints")
         }
         return replace(self, doc="", doc_base="", location=None, **lists)
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether it only says that a converter names the operator."""
+        return self.borrowed and replace(self, overload="", builds=()) == Schema(borrowed=True)
 
 
 class Implementation(Fact, frozen=True):

@@ -1,6 +1,7 @@
 """Which sources suit a folder. Nothing of the folder or of an installed package is run."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,10 +11,17 @@ from opatlas.catalog.settings import Settings
 from opatlas.collect import Request, Source
 from opatlas.collect.request import no_operators
 from opatlas.collect.spec import SourceSpec
+from opatlas.model import CORE
 from opatlas.plumbing.errors import OpatlasError, Report, counted
 from opatlas.plumbing.extensions import installed, start_extension
+from opatlas.plumbing.files import name_as_text
 from opatlas.project.pipeline import Collected, Project
+from opatlas.scanning.declared.find_registries import Guess, find_registries
+from opatlas.scanning.declared.site_files import SiteFiles
+from opatlas.scanning.tree import Tree
 
+_CODE = (".py", ".c", ".cc", ".cpp", ".cu", ".h", ".td", ".rs", ".go", ".java", ".ts", ".swift")
+_SCANNED = ("cpp", "python")
 _STORED = ("snapshot", "results")
 _USUAL_MODULES = ("{}", "{}.ops", "{}.*functional")  # where a package exports its kernels
 _REGISTERS_LITTLE = 20  # a library with more operators than this has a registry
@@ -22,12 +30,14 @@ _REGISTERS_LITTLE = 20  # a library with more operators than this has a registry
 class Candidate(NamedTuple):
     spec: SourceSpec
     finding: str
+    registries: Sequence[Guess] = ()
 
 
 class Survey(NamedTuple):
     chosen: list[Candidate]
     others: list[Candidate]
     failures: list[str]
+    doubtful: list[Guess]  # what looks like a registry, and is not read
 
 
 def survey(folder: Path) -> Survey:
@@ -35,13 +45,15 @@ def survey(folder: Path) -> Survey:
     failures: list[str] = []
     sources = dict(_sources(folder, failures))
     read: list[Collected] = []
+    empty: list[str] = []  # a declared registry makes these failures needless
     for kind, source in sources.items():
         for target in source.targets_in(folder):
             try:
                 found = _read(SourceSpec(kind, target), folder)
                 read.append(_with_exports(found, folder) if kind == "python" else found)
             except OpatlasError as error:
-                failures.append(_explained(error, SourceSpec(kind, target), folder))
+                kept = empty if kind in _SCANNED else failures
+                kept.append(_explained(error, SourceSpec(kind, target), folder))
     for table in sorted(folder.glob("*.[ct]sv")):
         with suppress(OpatlasError):  # most tables hold something else
             read.append(_read(SourceSpec("results", table.name), folder))
@@ -54,16 +66,48 @@ def survey(folder: Path) -> Survey:
             if not found.catalog.operators and _adds_to(own, found):
                 own.append(found)
         except OpatlasError as error:
-            failures.append(_explained(error, found.request.spec, folder))
+            empty.append(_explained(error, found.request.spec, folder))
+
+    known = [operator for found in own for operator in found.catalog.operators]
+    typical = {d: names.split() for s in sources.values() for d, names in s.typical_names.items()}
+    guesses = find_registries(SiteFiles(folder, Report()), _project_name(folder), known, typical)
+    likely, minor = [guess for guess in guesses if guess.is_likely], []
+    if likely:
+        spec = SourceSpec("declared", ".", options={"registries": [g.keys for g in likely]})
+        # Beside a registry, a module of housekeeping functions only distracts.
+        minor = [found for found in own if not _is_mostly_core(found)]
+        own = [_read(spec, folder), *filter(_is_mostly_core, own)]
+    else:
+        failures += empty
 
     frameworks = [
         Candidate(SourceSpec(kind), f"the installed package {source.package}")
         for kind, source in sources.items()
         if source.package and find_spec(source.package)
     ]
-    groups = list(map(_described, own)), list(map(_described, stored)), frameworks
-    chosen, *rest = list(filter(None, groups)) or [[]]
-    return Survey(chosen, [candidate for group in rest for candidate in group], failures)
+    ours = [_described(found, likely) for found in (*own, *stored, *minor)]
+    chosen = ours[: len(own) or len(stored)]
+    if not (chosen or guesses or _is_project(folder)):
+        chosen = frameworks
+    others = [candidate for candidate in (*ours, *frameworks) if candidate not in chosen]
+    return Survey(chosen, others, failures, [guess for guess in guesses if not guess.is_likely])
+
+
+def _is_mostly_core(found: Collected) -> bool:
+    operators = found.catalog.operators
+    return 2 * sum(operator.tier in ("", CORE) for operator in operators) > len(operators)
+
+
+def _is_project(folder: Path) -> bool:
+    """Whether the folder holds more code than loose scripts, which may only use a framework."""
+    paths = Tree(folder, _CODE, Report()).files
+    return any("/" in path or not path.endswith(".py") for path in paths)
+
+
+def _project_name(folder: Path) -> str:
+    """That of an unpacked wheel, or else that of the folder without a version."""
+    name = next(folder.glob("*.dist-info"), folder).name
+    return re.sub(r"-(v?\d.*|main|master)$", "", name_as_text(name)) or "this project"
 
 
 def _sources(folder: Path, failures: list[str]) -> Iterator[tuple[str, Source]]:
@@ -107,12 +151,12 @@ def _explained(error: OpatlasError, spec: SourceSpec, folder: Path) -> str:
     usual = str(no_operators(Request(spec, folder)))
     plain = (
         f"`{spec}` registers no operators in a way that opatlas knows. If it has some, the "
-        f"manual's page on the `{spec.kind}` source says how to declare them."
+        "manual's page on the `declared` source says how to declare them."
     )
     return str(error).replace(usual, plain)
 
 
-def _described(found: Collected) -> Candidate:
+def _described(found: Collected, declared: list[Guess]) -> Candidate:
     spec, operators = found.request.spec, found.catalog.operators
     count = len({operator.key for operator in operators})
     devices = sorted({k.device for op in operators for k in op.implementations} - {""})
@@ -121,6 +165,10 @@ def _described(found: Collected) -> Candidate:
     if devices:
         text += f", with kernels for {', '.join(devices)}"
     text += "".join(f"; it takes what `{name}` exports" for name in spec.options.get("api", ()))
+    if minor := {operator.key for operator in operators if operator.tier not in ("", CORE)}:
+        text += f"; {len(minor)} not ranked as Core"
+    if gaps := {gap for seen in found.catalog.inspected for gap in seen.unread}:
+        text += f"; {counted(len(gaps), 'place')} not read in full"
     if warnings:
         text += f"; a build will show {counted(warnings, 'warning')}"
-    return Candidate(spec, text)
+    return Candidate(spec, text, declared if spec.kind == "declared" else [])

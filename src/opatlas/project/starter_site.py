@@ -4,7 +4,7 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from opatlas.model import replace
 from opatlas.plumbing.errors import command_line
 from opatlas.plumbing.files import upload_records
 from opatlas.project.site_config import find_config, has_catalogue, is_toml, load_config, read_site
+from opatlas.scanning.declared.describe_group import Keys
 
 _EXAMPLE_TEXT = """\
 # A manifest lists operators by hand. Replace this example with your own.
@@ -42,8 +43,11 @@ def example_manifest(folder: Path) -> dict[str, str]:
     return {name: _EXAMPLE_TEXT}
 
 
-def new_site(folder: Path, sources: list[SourceSpec]) -> dict[str, str]:
-    """The text of each file to write. None of them is there yet."""
+def new_site(folder: Path, sources: list[SourceSpec], doubtful: list[Keys]) -> dict[str, str]:
+    """The text of each file to write. None of them is there yet.
+
+    The `doubtful` declarations become comments.
+    """
     docs = next(name for name in _numbered("docs", "-site") if _can_hold_pages(folder / name))
     # A build empties its folder.
     site = next(name for name in _numbered("site", "-built") if not os.path.lexists(folder / name))
@@ -55,7 +59,7 @@ def new_site(folder: Path, sources: list[SourceSpec]) -> dict[str, str]:
     if site != "site":
         lines.append(f"site_dir: {site} # a build would empty site/")
     lines += ["theme:", "  name: material", "", "plugins:", "  - search"]
-    files = {"mkdocs.yml": "\n".join([*lines, *_yaml_entry(sources, path, "  - "), ""])}
+    files = {"mkdocs.yml": "\n".join([*lines, *_yaml_entry(sources, path, "  - ", doubtful), ""])}
     if not any(os.path.lexists(folder / docs / page) for page in ("index.md", "README.md")):
         files[f"{docs}/index.md"] = f"# Home\n\nSee the [operators]({path}/index.md).\n"
     return files
@@ -148,10 +152,21 @@ def _item_start(text: str, key: str, usual: str) -> str:
     return found[1] if found else usual
 
 
-def _yaml_entry(sources: list[SourceSpec], path: str, start: str) -> list[str]:
+def _yaml_entry(
+    sources: list[SourceSpec], path: str, start: str, doubtful: Sequence[Keys] = ()
+) -> list[str]:
     indent = " " * (len(start) + 2)
     options = [f"path: {path}"] if path != _PATH else []
-    options += ["sources:", *(f"  - {_written(source)}" for source in sources)]
+    declared = [keys for source in sources for keys in source.options.get("registries", ())]
+    options.append("sources:")
+    if declared or doubtful:
+        target = next((source.target for source in sources if source.kind == "declared"), ".")
+        block = ["- kind: declared", f"  target: {_quoted(target)}", "  registries:"]
+        block += (f"    - {_mapping(keys)}" for keys in declared)
+        options += (f"  {line}" if declared else f"  # {line}" for line in block)
+        comment = "      # - {}" if declared else "  #     - {}"
+        options += (comment.format(_mapping(keys)) for keys in doubtful)
+    options += (f"  - {_written(source)}" for source in sources if source.kind != "declared")
     return [f"{start}opatlas:", *(indent + line for line in options)]
 
 
@@ -160,7 +175,15 @@ def _written(source: SourceSpec, sign: str = ": ") -> str:
     if not source.options:
         return _quoted(str(source))
     fields = {"kind": source.kind, "target": source.target, **source.options}
-    return "{" + ", ".join(key + sign + _quoted(value) for key, value in fields.items()) + "}"
+    return _mapping(fields, sign)
+
+
+def _mapping(value: object, sign: str = ": ") -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(_mapping(item, sign) for item in value)}]"
+    if not isinstance(value, dict):
+        return _quoted(value)
+    return "{" + ", ".join(key + sign + _mapping(item, sign) for key, item in value.items()) + "}"
 
 
 def _quoted(value: object) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from opatlas.collect import Checkout
-from opatlas.model import Implementation, Inspection, Location, Schema, replace
+from opatlas.model import Implementation, Inspection, Location, Operator, Schema, replace
 
 Located = TypeVar("Located", Schema, Implementation)
 
@@ -24,6 +24,13 @@ class Links:
         if isinstance(fact, Implementation) and fact.body:
             return replace(fact, location=self._place(fact.location), body=self._place(fact.body))
         return replace(fact, location=self._place(fact.location))
+
+    def linked(self, operator: Operator) -> Operator:
+        schemas, kernels = (
+            map(self.link, operator.schemas),
+            map(self.link, operator.implementations),
+        )
+        return replace(operator, schemas=tuple(schemas), implementations=tuple(kernels))
 
     def _place(self, place: Location | None) -> Location | None:
         if not (place and place.path in self._paths):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opatlas.collect.links import ignored_by_git, not_checked_out
-from opatlas.model import Operator, Unread, replace
+from opatlas.model import CORE, EXTENDED, Operator, Unread, replace
 from opatlas.model.private import declaration_digest, private_gap
 from opatlas.plumbing.errors import OpatlasError, Report, some
 from opatlas.plumbing.files import MEGABYTE, name_as_text, read_text, shown
@@ -32,6 +32,7 @@ _FOREIGN_MARKS = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt"}
 _BUILD_NAME = re.compile(r"_?build|cmake-build-.*")
 TEMPLATE_SUFFIX = re.compile(r"\.(?:in|j2|jinja2?|tmpl|template|mako)$")
 _VENDORED = re.compile(r"(^|/)(\.|(third|3rd)[_-]?party/|(extern|external|vendor|deps|docs?)/)")
+_EXAMPLE = re.compile(r"(?i)(^|/)examples?/")
 _TEST = re.compile(
     r"(^|/)(tests?|unit_?tests?|testdata)/|(^|/)(tests?_[^/]*|conftest|[^/]*_(unit)?tests?)\.[^/]+$"
 )
@@ -47,6 +48,12 @@ def is_test(relative_path: str) -> bool:
 def is_own(relative_path: str) -> bool:
     """False for tests, docs and copies of other projects."""
     return not (is_test(relative_path) or _VENDORED.search(relative_path.lower()))
+
+
+def ranked(operator: Operator, relative_path: str) -> Operator:
+    """An example that is inside the scanned tree is not Core."""
+    is_example = _EXAMPLE.search(relative_path) and operator.tier in ("", CORE)
+    return replace(operator, tier=EXTENDED) if is_example else operator
 
 
 class Tree:

@@ -59,6 +59,7 @@ class Outcome(Struct, frozen=True):
     releases: tuple[ReleaseOutcome, ...] = ()  # oldest first; none unless several are known
     differing: Sequence[NodeVerdict] = ()  # they run, but the results of such calls differed
     only_converts: bool = False  # the backend converted its operators, and could not run them
+    caveat: str = ""  # what the answer as a whole leaves open
 
 
 def check_model(name: str, support: Support, device: str) -> Outcome:
@@ -83,7 +84,7 @@ def judge_model(name: str, model: Model, support: Support, devices: list[str]) -
     advise = cache(partial(_advice, support, devices))
     counts: Counter[Status | Literal["removed"]] = Counter()
     blockers, fallbacks, unmeasured = [], [], False
-    differing, only_converts = [], False
+    differing, only_converts, caveat = [], False, ""
     grounds: set[Evidence] = set()
     for node in model.nodes:
         placement = placers[node.device].place(node.use)
@@ -97,6 +98,8 @@ def judge_model(name: str, model: Model, support: Support, devices: list[str]) -
         counts[verdict.status] += 1
         grounds.add(verdict.evidence)
         only_converts |= verdict.has(Limit.NOT_RUN)
+        if verdict.has(Limit.LISTED):
+            caveat = Limit.LISTED.value
         if verdict.result.differs:
             differing.append(_node_verdict(node, placement))
         if not placement.device:
@@ -114,7 +117,7 @@ def judge_model(name: str, model: Model, support: Support, devices: list[str]) -
     ranks = list(map(EVIDENCE.index, grounds)) or [-1]
     evidence = EVIDENCE[max(ranks) if supported else min(ranks)]
     found = name, supported, blockers, dict(counts), evidence, devices, fallbacks, unmeasured
-    return Outcome(*found, differing=differing, only_converts=only_converts)
+    return Outcome(*found, differing=differing, only_converts=only_converts, caveat=caveat)
 
 
 def _is_removed(node: Node, support: Support, devices: list[str]) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from opatlas.catalog.support.runtime import PLAIN_RULES, Runtime, RuntimeRules
 from opatlas.model import (
     ANY_DEVICE,
+    CONVERTER,
     ELEMENT_TYPES,
     EVIDENCE,
     Catalog,
@@ -29,6 +30,7 @@ class Inspected:
         self._only = {id(seen): set(seen.only) for seen in catalog.inspected if seen.only}
         self.setups = cache(self._setups)
         self._current = cache(self._current_builds)
+        self._converters = {seen.id for seen in catalog.inspected if seen.framework == CONVERTER}
         self._partial = [seen for seen in catalog.inspected if seen.unread]
 
     @cached_property
@@ -75,6 +77,16 @@ class Inspected:
         if key not in self._owners:
             self._owners[key] = _owner(listing, device)
         return self._owners[key]
+
+    def is_converter(self, operator: Operator, device: str) -> bool:
+        """Whether what is known of a device comes from a converter's list of operators."""
+        if not self._converters:
+            return False
+        runtime, is_full = self.runtime(operator, device)
+        if runtime and is_full:
+            return runtime.build.framework == CONVERTER
+        builds = [set(k.builds) for k in operator.implementations if k.device == device]
+        return bool(builds) and all(own & self._converters for own in builds)
 
     def ceiling(self, domain: str, device: str) -> int | None:
         """The newest opset that a device's runtime loads, if it is known to have a limit."""
@@ -150,6 +162,8 @@ class Inspected:
         """The unread code, if any, that may hold a kernel although `full` lists the device."""
         for seen in self._partial:
             is_one_tree = seen.evidence == full.evidence and seen.repository == full.repository
+            if CONVERTER in (seen.framework, full.framework):  # its list concerns only its domains
+                is_one_tree = False
             # What a scan could not read takes nothing away from a live registry's list.
             is_weak = full.evidence != "registered"
             is_relevant = is_weak and (is_one_tree or operator.domain in seen.domains)

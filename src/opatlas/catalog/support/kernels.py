@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from opatlas.catalog.support.runtime import PLAIN_RULES, RuntimeRules
 from opatlas.catalog.support.specification import is_same_value
-from opatlas.model import Implementation, Schema, Version, replace
+from opatlas.model import ANY_OVERLOAD, Implementation, Schema, Version, replace
 
 
 def serving(
@@ -20,7 +20,11 @@ def serving(
     return [
         kernel
         for kernel in kernels
-        if (kernel.overload == schema.overload or (is_shared and not kernel.overload))
+        if (
+            kernel.overload == schema.overload
+            or (is_shared and not kernel.overload)
+            or ANY_OVERLOAD in kernel.traits
+        )
         and (kernel.versions is None or rules.serves(kernel.versions, schemas, schema, version))
     ]
 

@@ -12,7 +12,8 @@ from opatlas.model import EVIDENCE, ON_HOST, Implementation, replace
 def registered(target: TargetFacts, types: Types, body: Body | None) -> Verdict:
     """The first step that applies gives the claim."""
     return (
-        _by_kernel(target, types)
+        _by_converter(target)
+        or _by_kernel(target, types)
         or _without_device(target)
         or _not_inspected(target, types)
         or _by_function(target, types, body)
@@ -20,6 +21,23 @@ def registered(target: TargetFacts, types: Types, body: Body | None) -> Verdict:
         or _by_cast(target, types)
         or _no_kernel(target, types)
     )
+
+
+def _by_converter(target: TargetFacts) -> Verdict | None:
+    """A converter's list names operators. It says nothing of types, or of what is decomposed."""
+    device, inspected = target.device, target.support.inspected
+    if not inspected.is_converter(target.operator, device) or target.candidates.raising:
+        return None
+    if kernels := target.kernels.kernels:
+        caveats = [Caveat(Limit.LISTED)]
+        if all(map(target.candidates.need, kernels)):
+            caveats.append(Caveat(Limit.CONDITIONAL))
+        return Verdict("native", Why.CONVERTS(device), kernels[0].evidence, tuple(caveats))
+    own = (kernel for kernel in target.operator.implementations if kernel.device == device)
+    if (overloads := {kernel.overload for kernel in own}) and target.overload not in overloads:
+        return unknown(Why.OTHER_OVERLOAD(device), Limit.LISTED)
+    cause = _missing(target, {}) if overloads else Why.DOES_NOT_CONVERT(device)
+    return _not_inspected(target, {}) or target.no_kernel(cause, Caveat(Limit.LISTED))
 
 
 def _by_kernel(target: TargetFacts, types: Types) -> Verdict | None:

@@ -107,6 +107,9 @@ class Support:
     def target(self, use: Use, device: str) -> Target | None:
         if not (operator := self.operators.get((use.call.domain, use.call.name))):
             return None
+        if operator.schemas and all(schema.is_placeholder for schema in operator.schemas):
+            # No source says which overloads exist, so the one that is used is taken to.
+            operator = replace(operator, schemas=(Schema(overload=use.overload, borrowed=True),))
         if operator.key not in self._constrained:
             names = (name for kernel in operator.implementations for name in kernel.constraints)
             self._constrained[operator.key] = set(names)
@@ -150,11 +153,16 @@ class Support:
         runtime, _ = self.inspected.runtime(Operator(name, domain), device)
         if runtime and (cause := runtime.refusal(use.version)):
             return Verdict("no-kernel", cause, runtime.build.evidence)
+        absent = Operator(name, domain, schemas=(Schema(borrowed=True),))
+        if self.inspected.is_converter(absent, device):
+            return Target(self, absent, device).verdict({})
         return unknown(Why.NO_SOURCE(domain, name), Limit.NOT_INSPECTED)
 
 
 def _bindings(target: Target, use: Use) -> list[dict[str, str]]:
     """A use's types by parameter. Each further type in a list gives one more binding."""
+    if target.schema and target.schema.is_placeholder:
+        return [{}]
     if use.types is None:
         return [bind(completed(target.operator, target.schema), use.call) if target.schema else {}]
     first = dict(use.types)

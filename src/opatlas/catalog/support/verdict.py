@@ -26,6 +26,7 @@ class Limit(StrEnum):
     NOT_INSPECTED = "not inspected"
     NOT_TRIED = "not tried"  # the operator was measured, but not in these types
     NONE_RAN = "no sample ran"
+    LISTED = "types and decompositions not tried"  # only a converter's list was read
     COMPOSITE = "composite"
     NOT_YET = "from version {}"
     RAISES = "only raises"

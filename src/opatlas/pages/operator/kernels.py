@@ -1,7 +1,15 @@
 """The table of an operator's implementations."""
 
 from opatlas.catalog.support.runtime import PLAIN_RULES
-from opatlas.model import ANY_DEVICE, Implementation, Operator, Schema, replace, type_order
+from opatlas.model import (
+    ANY_DEVICE,
+    ANY_OVERLOAD,
+    Implementation,
+    Operator,
+    Schema,
+    replace,
+    type_order,
+)
 from opatlas.pages.blocks import (
     Badge,
     Block,
@@ -31,6 +39,8 @@ _HEADER = (
     "Known from",
 )
 
+_NO_BADGE = (ANY_DEVICE, ANY_OVERLOAD)
+
 
 def kernel_table(operator: Operator) -> list[Block]:
     kernels = _grouped(operator.implementations)
@@ -39,7 +49,7 @@ def kernel_table(operator: Operator) -> list[Block]:
     is_mixed = len({kernel.evidence for kernel in kernels}) > 1
     rows: list[tuple[Inline, ...]] = [
         (
-            spaced(_device(kernel), *(Badge(t) for t in kernel.traits if t != ANY_DEVICE)),
+            spaced(_device(kernel), *(Badge(t) for t in kernel.traits if t not in _NO_BADGE)),
             kernel.engine or ("default" if has_engines else ""),
             Code(kernel.overload) if kernel.overload else "default" if has_overloads else "",
             _versions(kernel, operator.schemas),

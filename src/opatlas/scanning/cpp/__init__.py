@@ -19,7 +19,6 @@ from opatlas.scanning.cpp.findings import (
 )
 from opatlas.scanning.cpp.limits import Budget, Unresolved
 from opatlas.scanning.cpp.literals import is_string
-from opatlas.scanning.cpp.own_macros import device_named, element_type
 from opatlas.scanning.cpp.read_registrations import DEFINE_IT
 from opatlas.scanning.cpp.tokens import (
     CONTROL,
@@ -35,6 +34,7 @@ from opatlas.scanning.cpp.tokens import (
 )
 from opatlas.scanning.cpp.unreached_calls import overlooked, written_calls
 from opatlas.scanning.cpp.value_scopes import ValueScope, parameter_name
+from opatlas.scanning.declaration import device_named, element_type
 
 __all__ = [
     "CONTROL",

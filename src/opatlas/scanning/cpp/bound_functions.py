@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from opatlas.model import replace
+from opatlas.model import EXTENDED, replace
 from opatlas.scanning.cpp.findings import Finding
 from opatlas.scanning.cpp.symbol_index import plain_name
+
+_TENSOR = re.compile(r"\(.*(Tensor|[aA]rray|\bMat\b|\btensor\b)")
 
 
 def with_overloads(findings: list[Finding]) -> list[Finding]:
@@ -89,3 +91,22 @@ def without_helpers(findings: list[Finding], binding_dialects: set[str]) -> list
         why = f"{len(left_out)} bound functions that take no tensor are left out, from here on"
         kept.append(Finding(first.path, first.line, problem=why, hides=False, quiet=True))
     return kept
+
+
+def with_housekeeping_ranked(findings: list[Finding], binding_dialects: set[str]) -> list[Finding]:
+    """A bound function is not Core unless it handles a tensor or has a kernel for a device."""
+    parts = [f.operator for f in findings if f.operator and f.dialect in binding_dialects]
+    keys = {part.key for part in parts}
+    core = {part.key for part in parts if any(_TENSOR.search(s.signature) for s in part.schemas)}
+    core |= {part.key for part in parts if any(k.device for k in part.implementations)}
+    # A function whose types are not known is taken to be like most of the others.
+    typed = {p.key for p in parts for s in p.schemas if re.search(r": |->|\(\)", s.signature)}
+    if 2 * len(core) >= len(typed):
+        core |= keys - typed
+    minor = keys - core | {key for key in keys if key[1].startswith("__")}
+    return [
+        replace(f, operator=replace(f.operator, tier=f.operator.tier or EXTENDED))
+        if f.operator and f.dialect in binding_dialects and f.operator.key in minor
+        else f
+        for f in findings
+    ]

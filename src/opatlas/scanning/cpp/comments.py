@@ -29,6 +29,11 @@ _LABEL = re.compile(
     r"|(register|define) the( [\w ]*\b(function|op|operator)s?\b.*)?",
     re.IGNORECASE,
 )
+_ON_A_GROUP = re.compile(
+    r"\s*(note: *)?((all (of )?)?(these|those)|(the )?(following|below|next) (\w+ ){0,2}?"
+    r"(are|ops|operators|functions|kernels|bindings|methods))\b",
+    re.IGNORECASE,
+)
 _ORIGIN = re.compile(
     r"^ *(copy|copied|adapted|ported|modified|taken|borrowed|based|similar) (from|on|to)\b"
     r".{0,40}\s+https?://\S+$",
@@ -71,11 +76,17 @@ def documentation(gap: str) -> str:
     is_code = _CODE.fullmatch(opening[0]) or (
         re.fullmatch(r".*\);", opening[-1]) and "(" in opening[0]
     )
-    if is_code or _LICENCE.search(text) or _OLD_BINDING.search(text):
+    if is_code or _ON_A_GROUP.match(text) or _LICENCE.search(text) or _OLD_BINDING.search(text):
         return ""
     for pattern, replacement in _DOXYGEN:
         text = pattern.sub(replacement, text)
     return textwrap.dedent(text).strip("\n")
+
+
+def shared_documentation(gap: str) -> str:
+    """Return the doc that is above a label such as "CPU implementation", after an empty line."""
+    *_, earlier, last = ["", *re.split(r"\n\s*\n", gap.strip())]
+    return documentation(f"\n{earlier}\n") if _LABEL.fullmatch(comment_above(f"\n{last}\n")) else ""
 
 
 def comment_above(gap: str) -> str:

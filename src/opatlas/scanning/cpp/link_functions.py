@@ -14,6 +14,7 @@ from opatlas.scanning.cpp.signatures import bound_schema, python_type
 from opatlas.scanning.cpp.symbol_index import CppFunction, SymbolIndex, closeness, plain_name
 from opatlas.scanning.cpp.word_search import words_in
 
+_DEVICE_ENDINGS = ("Cpu", "CPU", "_cpu", "Cuda", "CUDA", "_cuda")
 _FUNCTION_KINDS = ("function", "prototype")
 
 
@@ -83,6 +84,9 @@ class FunctionLinker:
         forms = [self._function(finding, binding.function, kind=k) for k in _FUNCTION_KINDS]
         known = [form for form in forms if form]
         doc = next(filter(None, (form.doc for form in reversed(known))), "")
+        for ending in _DEVICE_ENDINGS if known and not doc else ():
+            sibling = self._function(finding, known[0].name + ending, kind="prototype")
+            doc = doc or (sibling.shared_doc if sibling else "")
         schema = bound_schema(part.name, part.schemas[0], binding, next(iter(known), None), doc)
         return replace(finding, operator=replace(part, schemas=(schema,)))
 

@@ -20,7 +20,11 @@ from opatlas.model import (
 )
 from opatlas.model.places import places
 from opatlas.plumbing.errors import OpatlasError, Report
-from opatlas.scanning.cpp.bound_functions import with_overloads, without_helpers
+from opatlas.scanning.cpp.bound_functions import (
+    with_housekeeping_ranked,
+    with_overloads,
+    without_helpers,
+)
 from opatlas.scanning.cpp.conditions import describe
 from opatlas.scanning.cpp.diagnostics import ScanDiagnostics
 from opatlas.scanning.cpp.dialect import Dialect
@@ -32,7 +36,7 @@ from opatlas.scanning.cpp.translation_unit import Defines
 from opatlas.scanning.devices import renamed
 from opatlas.scanning.dialects import installed_dialects
 from opatlas.scanning.links import Links
-from opatlas.scanning.tree import TEST, Tree, is_test
+from opatlas.scanning.tree import TEST, Tree, is_test, ranked
 
 _DEFINES: Any = dict[str, str | int | bool | None] | list[str]
 
@@ -59,7 +63,7 @@ class CppSource(Source):
         reasons = _passed_over(request, tree.files) | tree.passed_over
         own = set(tree.files) - reasons.keys() if root == target else {target.name}
         entries = request.option("macros", list[MacroName | OwnMacro], [])
-        macros = [OwnMacro(entry) if isinstance(entry, str) else entry for entry in entries]
+        macros = [OwnMacro(name=entry) if isinstance(entry, str) else entry for entry in entries]
         dialects: list[Dialect] = [*installed_dialects("cpp"), OwnMacroDialect(macros)]
         usual: Defines = dict.fromkeys(sorted(name for d in dialects for name in d.undefined))
         scan = scan_tree(tree, own, dialects, {**usual, **_defines(request)}, macros, request.cache)
@@ -69,7 +73,8 @@ class CppSource(Source):
         self._device_names = {**self._device_names, **given}
         linker = FunctionLinker(scan.functions, dialects, findings)
         findings = with_overloads(list(linker.joined()))
-        findings = without_helpers(findings, {d.name for d in dialects if d.is_binding})
+        binding = {dialect.name for dialect in dialects if dialect.is_binding}
+        findings = with_housekeeping_ranked(without_helpers(findings, binding), binding)
         parts = list(_operator_parts(findings))
         diagnostics = ScanDiagnostics(scan, findings, parts, root, own)
         diagnostics.report(request, [macro.name for macro in macros])
@@ -162,13 +167,14 @@ def _passed_over(request: Request, paths: list[str]) -> dict[str, str]:
 
 def _placed(operator: Operator, links: Links) -> Operator:
     """Set the operator's tier, and make its locations relative to the repository's root."""
-    schemas = tuple(map(links.link, operator.schemas))
-    kernels = tuple(map(links.link, operator.implementations))
+    if operator.schemas and (declared := operator.schemas[0].location):
+        operator = ranked(operator, declared.path)
+    operator = links.linked(operator)
     tier = INTERNAL if operator.tier == INTERNAL else ""
-    if schemas and (declared := schemas[0].location):
+    if operator.schemas and (declared := operator.schemas[0].location):
         tier = tier_of_path(declared.path)
         tier = operator.tier or tier if tier == CORE else tier
-    return replace(operator, tier=tier, schemas=schemas, implementations=kernels)
+    return replace(operator, tier=tier)
 
 
 def _operator_parts(findings: list[Finding]) -> Iterator[Operator]:

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from opatlas.model import Location
-from opatlas.scanning.cpp.comments import documentation
+from opatlas.scanning.cpp.comments import documentation, shared_documentation
 from opatlas.scanning.cpp.file_symbols import GROUP, FileSummary, Symbol, blanked, symbols_of
 from opatlas.scanning.cpp.includes import shared_depth
 from opatlas.scanning.cpp.macros import parse_macro
@@ -16,7 +16,7 @@ _GROUP = re.compile(GROUP)
 _BRACKET_OR_COMMA = re.compile(r"[][(){},]|(?<=\w)<(?![<=\s])|(?<!-)>")
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 _MACRO_SCOPE = re.compile(r"\b[A-Z][A-Z0-9]*_[A-Z0-9_]+::$")
-_RAISES = re.compile(
+RAISES_ONLY = re.compile(
     r"\s*\{\s*(throw\b|(?!\w*CHECK)\w*(AT|THROW|FATAL)_ERROR\s*\(|\w*(CHECK|ASSERT|assert)\w*\s*\(\s*(false|0)\s*[,)&])"
     r"[^;]*;\s*(return\b[^;]*;\s*)?\}\s*"
 )
@@ -56,11 +56,20 @@ class CppFunction:
 
     @property
     def only_raises(self) -> bool:
-        return bool(_RAISES.fullmatch(self.body))
+        return bool(RAISES_ONLY.fullmatch(self.body))
+
+    @property
+    def _gap(self) -> str:
+        return self._before[: len(self._before) - len(blanked(self._before).lstrip())]
+
+    @property
+    def shared_doc(self) -> str:
+        """The doc above a run of declarations, one for each device, that starts with this one."""
+        return shared_documentation(_DIRECTIVE.sub("", self._gap))
 
     @property
     def doc(self) -> str:
-        gap = self._before[: len(self._before) - len(blanked(self._before).lstrip())]
+        gap = self._gap
         doc = documentation(_DIRECTIVE.split(gap if self.symbol.start else f"\n{gap}")[-1])
         # A lone remark on a parameter, such as "x must be contiguous", is not the function's doc.
         remark = re.fullmatch(r"(\w+)\b.*(?:must|should|is|are) .*", doc)

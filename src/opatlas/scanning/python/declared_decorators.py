@@ -3,23 +3,26 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from opatlas.model import replace
 from opatlas.registry import snake_case
-from opatlas.scanning.python.dialect import Answer, ArgumentKey, Dialect, Registration, Use
+from opatlas.scanning.declaration import Declaration, Word, text_at, words_at
+from opatlas.scanning.python.dialect import (
+    Answer,
+    ArgumentKey,
+    Dialect,
+    Registration,
+    UnresolvedError,
+    Use,
+)
 from opatlas.scanning.python.values import Value
 
 DottedName = Annotated[str, Meta(pattern=r"^@?\w+(\.\w+)*$")]
 
 
-class Decorator(Struct, frozen=True, forbid_unknown_fields=True):
+class Decorator(Declaration, frozen=True):
     name: DottedName  # the full dotted name, or only its last parts
-    domain: str = ""
-    snake_case: bool = False
-    name_argument: int | str | None = None
-    device_argument: int | str | None = None
-    engine_argument: int | str | None = None
 
 
 class DeclaredDecorator(Dialect):
@@ -42,21 +45,40 @@ class DeclaredDecorator(Dialect):
             use = replace(use, subject=subject)
         elif not use.subject and len(given) > 1:
             use = replace(use, subject=use.call.all_arguments[-1])
-        domain = declared.domain or use.callee.name.partition(".")[0]
+        declared = replace(declared, domain=declared.domain or use.callee.name.partition(".")[0])
         spell = snake_case if declared.snake_case else str
         # A method's name includes its class, because several classes may have that method.
         cls = _class_around(use.subject)
-        for entry in use.entries(domain, lambda name: f"{cls}.{spell(name)}".lstrip("."), *name_at):
-            if "::" in entry.name:
-                namespace, _, name = entry.name.partition("::")
-                entry = replace(entry, domain=namespace or domain, name=name)
-            if not (devices := use.call.get(declared.device_argument)):
-                yield entry
-                continue
-            engine = use.text("engine", declared.engine_argument, default="")
-            names = use.values.texts(devices) or [use.text("device", declared.device_argument)]
-            kernels = tuple(use.kernel(device, engine, use.subject) for device in names)
-            yield replace(entry, kernels=kernels, precedence=-1)
+        words = {place: _words(use, place) for place in declared.places - set(name_at)}
+        aliases = tuple(word.text for word in words_at(words, declared.alias_argument))
+        for entry in use.entries("", lambda name: f"{cls}.{spell(name)}".lstrip("."), *name_at):
+            domain, name, overload = replace(declared, snake_case=False).named(
+                Word(entry.name, "text")
+            )
+            schema = replace(use.schema(name), overload=overload or "")
+            schema = replace(schema, doc=text_at(words, declared.doc_argument) or schema.doc)
+            own = use.kernel("", "", use.subject)
+            kernels = tuple(
+                replace(
+                    own,
+                    device=k.device,
+                    engine=k.engine,
+                    versions=k.versions,
+                    overload=schema.overload,
+                )
+                for k in declared.kernels(words, use.location)
+                if k.device
+            )
+            yield Registration(domain, name, schema, kernels, -1 if kernels else 0, aliases=aliases)
+
+
+def _words(use: Use, place: int | str) -> tuple[Word, ...]:
+    value = use.call.get(place)
+    if not value or value.node.kind == "constant":
+        return (Word(value.node.text, "number"),) if value else ()
+    if (texts := use.values.texts(value)) is None and place != 0:
+        raise UnresolvedError(f"its argument `{place}` is computed")
+    return tuple(Word(text, "text") for text in texts or ())
 
 
 def _class_around(subject: Value | None) -> str:

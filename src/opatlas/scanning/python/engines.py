@@ -47,6 +47,15 @@ class Engines:
             self._reached[key] = self._below(function, depth)
         return self._reached.get(key)
 
+    def ports_of(self, value: Value) -> Iterator[Value]:
+        """The bodies of a function's or a class's namesakes in modules for other devices."""
+        program, name = self._program, value.short_name
+        words = {word for engine in self._installed for word, _ in engine.ports}
+        for path in program.files.mentioning([name]):
+            if path != value.path and words & set(re.split(r"[._]", program.files.module(path))):
+                namesakes = (each for each in program.definitions(path) if each.short_name == name)
+                yield from map(program.body, filter(self.launched_by, namesakes))
+
     def _below(self, function: Value, depth: int) -> Engine | None:
         program, path = self._program, function.path
         # Skip a function that only one branch of an `if` imports: the other may not use the engine.

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain
 
 from opatlas.model import replace
 from opatlas.scanning.python.call_graph import CallGraph
@@ -31,7 +32,9 @@ class Library(CallGraph):
         if not value.is_class:
             return value
         methods = (self.member(value, name) for name in self.conventions.call_methods)
-        return next((method[0] for method in methods if method), Value())
+        own = (self.member(value, name) for name in self.conventions.apply_methods)
+        static = (m for m in own if m and m[0].definition and m[0].definition.static)
+        return next((method[0] for method in chain(methods, static) if method), Value())
 
     def is_applied(self, cls: Value) -> bool:
         """Whether a class has a static call method, and so is called as `Class.apply(...)`."""

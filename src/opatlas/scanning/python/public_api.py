@@ -32,8 +32,8 @@ def public(program: Library, engines: Engines, api: Api) -> Iterator[Registered]
         body = program.body(subject)
         if not (api.base or body.definition):
             continue  # skip a class that cannot be called, such as a configuration
-        kernel = Implementation(symbol=body.name, location=use.place_of(body))
-        kernels = (kernel,) if engines.launched_by(subject) else ()
+        bodies = [body, *engines.ports_of(subject)] if engines.launched_by(subject) else []
+        kernels = tuple(Implementation(symbol=b.name, location=use.place_of(b)) for b in bodies)
         domain = api.domain or subject.name.partition(".")[0]
         spelled = (program.public_name(value) if api.base else value.names[0],)
         schema = _schema(program, use, subject, name)

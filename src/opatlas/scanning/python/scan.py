@@ -20,8 +20,13 @@ from opatlas.scanning.python.expand_registrations import Expander, Found
 from opatlas.scanning.python.outline import UNKNOWN, CallSite, FileOutline
 from opatlas.scanning.python.values import Value, Values
 
-# Matches a decorator with "regist" in its name, or such a top-level call with a string argument.
-_ANY_REGISTRATION = (r"@[\w.]*(?i:regist)", r"""\n[\w.]*regist\w*\(\s*["']""")
+# Matches a decorator with "regist" in its name or with an argument such as "paint::fade", and a
+# top-level call with "regist" in its name and a string argument.
+_ANY_REGISTRATION = (
+    r"@[\w.]*(?i:regist)",
+    r"""@[\w.]+\(\s*["']\w+::""",
+    r"""\n[\w.]*regist\w*\(\s*["']""",
+)
 
 
 def patterns(dialects: Sequence[Dialect]) -> list[str]:
@@ -53,6 +58,8 @@ class Scan:
             for site in sorted(outline.sites, key=lambda site: site.line):
                 spelling = outline.spelling(site.node)
                 is_suspect = (site.subject or not site.scope) and "regist" in spelling.lower()
+                given = (outline.nodes[at].text for at in outline.nodes[site.node].parts[1:2])
+                is_suspect = is_suspect or bool(site.subject and "::" in next(given, ""))
                 if is_suspect or self._is_wanted(spelling):
                     self._read(path, site)
 
@@ -165,10 +172,14 @@ class Scan:
     def _count_unknown(self, use: Use) -> None:
         name, owner = use.callee.names[0] if use.callee.names else "", use.callee.owner
         dispatches = owner and owner.function  # `f.register` of `functools.singledispatch`
-        if "regist" not in name.lower() or dispatches or self._harmless.search(name):
-            return
         given = use.call.all_arguments
         texts = [value.text for value in given if value.text]
+        if dispatches or self._harmless.search(name):
+            return
+        if "regist" not in name.lower():
+            if use.subject and use.callee.definition and texts and "::" in texts[0]:
+                self.unknown[use.callee.name] += 1
+            return
         if use.subject or (texts and any(value.definition for value in given)):
             self.unknown[use.callee.name] += 1
             # Arguments such as `("paint::fade")` or `("fade", "cuda")` name an operator.

@@ -35,7 +35,7 @@ from opatlas.scanning.python.public_api import Api, public
 from opatlas.scanning.python.scan import Scan, patterns
 from opatlas.scanning.python.templates import miss_templates
 from opatlas.scanning.python.wrapper_docs import with_wrapper_docs
-from opatlas.scanning.tree import TEST, Tree, is_test
+from opatlas.scanning.tree import TEST, Tree, is_test, ranked
 from opatlas.scanning.unread import miss_passed_over
 
 
@@ -50,7 +50,9 @@ class PythonSource(Source):
 
     def collect(self, request: Request) -> Catalog:
         entries = request.option("decorators", list[DottedName | Decorator], [])
-        declared = [DeclaredDecorator(Decorator(e) if isinstance(e, str) else e) for e in entries]
+        declared = [
+            DeclaredDecorator(Decorator(name=e) if isinstance(e, str) else e) for e in entries
+        ]
         dialects: list[Dialect] = [*declared, OpatlasRegistry(), *installed_dialects("python")]
         target = request.path.resolve()
         tree = _listed(target, request.report)
@@ -83,7 +85,10 @@ class PythonSource(Source):
 
         request.watched.update(tree.linked, map(Path, files.outlined.difference(paths)))
         links = Links(request.checkout(root), files.outlined)
-        operators = tuple(_operator(group, links) for group in groups.values())
+        operators = tuple(
+            ranked(_operator(group, links), relative(group[0][0].path, root))
+            for group in groups.values()
+        )
         _miss_passed_over(library, dialects, tree, operators)
         files.save()
         gaps = (*tree.unread(), *unread, *open_devices)
@@ -207,10 +212,10 @@ def _miss_passed_over(
 
 def _operator(group: list[Registered], links: Links) -> Operator:
     """Merge the registrations of one name. The schema nearest to the root wins a tie."""
-    ranked = sorted(group, key=lambda pair: (-pair[1].precedence, pair[0].path.count(os.sep)))
+    ordered = sorted(group, key=lambda pair: (-pair[1].precedence, pair[0].path.count(os.sep)))
     schemas: dict[str, Schema] = {}
     conflicts = []
-    for _, entry in ranked:
+    for _, entry in ordered:
         if not entry.schema:
             continue
         schema = links.link(entry.schema)
@@ -218,7 +223,7 @@ def _operator(group: list[Registered], links: Links) -> Operator:
         if schema.location and schema.location != kept.location and entry.precedence >= 0:
             place = f"{schema.location.path}:{schema.location.line}"
             conflicts.append(f"The same name is also registered for the definition at {place}.")
-    kernels = tuple(links.link(kernel) for _, entry in ranked for kernel in entry.kernels)
+    kernels = tuple(links.link(kernel) for _, entry in ordered for kernel in entry.kernels)
     places = [schema.location for schema in schemas.values()] + [k.location for k in kernels]
     return Operator(
         group[0][1].name,
@@ -227,7 +232,7 @@ def _operator(group: list[Registered], links: Links) -> Operator:
         tuple(schemas.values()),
         kernels,
         conflicts=tuple(dict.fromkeys(conflicts)),
-        aliases=tuple(dict.fromkeys(name for _, entry in ranked for name in entry.aliases)),
+        aliases=tuple(dict.fromkeys(name for _, entry in ordered for name in entry.aliases)),
     )
 
 

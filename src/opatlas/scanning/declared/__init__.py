@@ -1,0 +1,1 @@
+"""Registries that no dialect knows: they are found by their shape, and read as declared."""

@@ -1,0 +1,170 @@
+"""The sites of a C++ file, found by pattern: calls, rows of tables, and methods."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from opatlas.model import Schema, replace
+from opatlas.scanning.cpp.comments import documentation
+from opatlas.scanning.cpp.file_symbols import GROUP, TEMPLATE, blanked
+from opatlas.scanning.cpp.source_file import Directive, SourceFile
+from opatlas.scanning.cpp.symbol_index import RAISES_ONLY, split_list
+from opatlas.scanning.cpp.tokens import COMMENT, QUOTED
+from opatlas.scanning.cpp.word_search import words_in
+from opatlas.scanning.declaration import Arguments, Word
+from opatlas.scanning.declared.sites import Form, Site, Wanted
+
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)\(([\w\s,.]*)\)((?:.*\\\n)*+.*)")
+_CALL = re.compile(TEMPLATE + r"(?P<variable>\w++\s*+)?" + GROUP)
+_OWNER = re.compile(r"(\w+)(?:<[^<>]*>)?::\Z")
+_BODY = re.compile(r"[\w\s]*+(\{(?:[^{}]{0,500}+\})?)")
+_TYPE_BEFORE = re.compile(r"(?<!return)(?<!else)(?<=[\w*&])\s+(?:\w+::)*\Z")
+_ASSIGNED = re.compile(r"\s*+\[([^][;]++)\]\s*+=(?!=)(?:[^=;]{0,100}+=){0,20}+([^;]{0,200})")
+_ROW = re.compile(r"\{(?=\s*+(?:\"[\w:.]++\"|[A-Zk][\w:]++|\w++::[\w:]++)\s*+,)")
+_ROW_TEXT = re.compile(r"\{([^{};]{0,400}+)")
+_TABLE_BEFORE = re.compile(r"\b(\w++)\s*+(?:\[\w*\]|\(\))?\s*+(?:=|\{\s*return)?[\s({]*\{\s*\Z")
+_NOT_CODE = re.compile(f"{QUOTED}|{COMMENT}", re.DOTALL)
+_NAME = re.compile(r"&?\s*(?:::)?([A-Za-z_][\w:.]*+)\s*(?:<.*>)?(?:\(\))?", re.DOTALL)
+_CONSTANT = re.compile(r"(^|::)k?[A-Z]\w*$|::\w+$")
+_STUB = re.compile(r"\{\s*(\w*(NO|NOT|UNIMPLEMENTED|UNSUPPORTED)(_\w+)?|LOG\(FATAL\))\b[^;]*;\s*\}")
+_ONE_NAME = re.compile(r'\s*("|[A-Z]\w*(_|::)\w+\s*(,|$))')  # as in `Registrar r("Add", f);`
+_STRING = re.compile(r'(?:[\w:]+\()?"(\d+)"(?:\).*)?', re.DOTALL)
+_NESTING = 3  # how many macros deep a site may be
+
+
+class Define(NamedTuple):
+    parameters: list[str]
+    body: str
+
+    def expanded(self, arguments: list[str]) -> str:
+        values = dict(zip(self.parameters, arguments, strict=False))
+        values["__VA_ARGS__"] = ", ".join(arguments[len(self.parameters) - 1 :])
+
+        def value(found: re.Match[str]) -> str:
+            if found[2] not in values:
+                return found[0]
+            return f'"{values[found[2]]}"' if found[1] else values[found[2]]
+
+        return re.sub(r"\s*##\s*", "", re.sub(r"((?<!#)#)?\b(\w+)", value, self.body))
+
+
+def defines_in(text: str) -> dict[str, Define]:
+    return {
+        name: Define(re.findall(r"[\w.]+", parameters), body.replace("\\\n", " "))
+        for name, parameters, body in _DEFINE.findall(text)
+    }
+
+
+def cpp_sites(path: str, text: str, wanted: Wanted, wrappers: Mapping[str, Define]) -> list[Site]:
+    """The calls of `wrappers` are expanded, since those macros hold wanted sites."""
+    found = sorted(_sites(text, wanted, wrappers, 0), key=lambda pair: pair[0])
+    lines, conditions = _conditions(text) if found else ([], [])
+    sites, line, counted = [], 1, 0
+    for at, site in found:
+        line += text.count("\n", counted, counted := at)
+        condition = conditions[bisect(lines, line) - 1]
+        schema = partial(_schema, text, at)
+        if condition is not None:
+            sites.append(replace(site, path=path, line=line, schema=schema, condition=condition))
+    return sites
+
+
+def _sites(
+    text: str, wanted: Wanted, wrappers: Mapping[str, Define], depth: int
+) -> Iterator[tuple[int, Site]]:
+    heads = [word for word in words_in(text) if word in wrappers or wanted(word)]
+    code = blanked(text) if heads else ""
+    for head, at in _occurrences(code, heads):
+        end, before = at + len(head), code[max(0, at - 100) : at]
+        if wanted(head) and (row := _ASSIGNED.match(code, end)):
+            given = ", ".join(text[slice(*row.span(part))] for part in (1, 2))
+            yield at, _site("table", head, given)
+        if not (call := _CALL.match(code, end)):
+            continue
+        given = text[slice(*call.span(2))]
+        if head in wrappers and depth < _NESTING:
+            inner = wrappers[head].expanded(split_list(given))
+            yield from ((at, site) for _, site in _sites(inner, wanted, wrappers, depth + 1))
+        if not wanted(head) or (call["variable"] and not _ONE_NAME.match(given)):
+            continue
+        if (body := _BODY.match(code, call.end())) and (owner := _OWNER.search(before)):
+            raises = bool(RAISES_ONLY.fullmatch(body[1]) or _STUB.fullmatch(body[1]))
+            yield at, replace(_site("method", head, owner[1]), raises=raises)
+        elif head.isupper() or call["variable"] or not (body or _TYPE_BEFORE.search(before)):
+            yield at, _site("macro" if head.isupper() else "call", head, given)
+    table = ""
+    for row in _ROW.finditer(text) if heads else ():
+        before = code[max(0, row.start() - 200) : row.start()]
+        if not before.rstrip().endswith(","):
+            start = _TABLE_BEFORE.search(before) if before.rstrip().endswith("{") else None
+            table = start[1] if start else ""
+        if table in heads and (cells := _ROW_TEXT.match(code, row.start())):
+            yield row.start(), _site("table", table, text[slice(*cells.span(1))])
+
+
+def _occurrences(code: str, words: list[str]) -> Iterator[tuple[str, int]]:
+    for word in words:
+        at = -1
+        while (at := code.find(word, at + 1)) >= 0:
+            around = code[at - 1 : at] + code[at + len(word) : at + len(word) + 1]
+            if not any(mark.isalnum() or mark == "_" for mark in around):
+                yield word, at
+
+
+def _site(form: Form, head: str, given: str) -> Site:
+    return Site(form, head, "", 0, _arguments(given, form))
+
+
+def _arguments(given: str, form: Form) -> Arguments:
+    strings: list[str] = []
+
+    def numbered(found: re.Match[str]) -> str:
+        strings.append(found[0][1:-1])
+        return f'"{len(strings) - 1}"' if found[0][0] == '"' else " "
+
+    def word(code: str) -> Word:
+        if string := _STRING.fullmatch(code):
+            return Word(strings[int(string[1])], "text")
+        if not (name := _NAME.fullmatch(code)):
+            return Word(code, "number" if code.isdecimal() else "code")
+        # Only a macro can make a name of a word such as `relu`. A function gets its value.
+        is_variable = form != "macro" and not _CONSTANT.search(name[1])
+        return Word(name[1], "variable" if is_variable else "name")
+
+    parts = split_list(_NOT_CODE.sub(numbered, given))
+    items = (split_list(part[1:-1]) if part.startswith("{") else [part] for part in parts)
+    return dict(enumerate(tuple(map(word, filter(None, each))) for each in items))
+
+
+def _schema(text: str, at: int) -> Schema:
+    """The comment above a site is its doc, unless more sites follow directly."""
+    start = text.rfind("\n", 0, at) + 1
+    above = re.search(r"(?m)(^[ \t]*(//|/\*|\*).*\n)*\Z", text[max(0, start - 4000) : start])
+    is_alone = re.compile(r"[^;{]*+(\{|;.*\n\s*(\n|//|\Z))").match(text, at, at + 1000)
+    return Schema(doc=documentation(f"\n{above[0]}") if above and is_alone else "")
+
+
+def _conditions(text: str) -> tuple[list[int], list[str | None]]:
+    """The line of each directive, and the condition from there on: `None` under `#if 0`."""
+    lines: list[int] = [0]
+    conditions: list[str | None] = [""]
+    opened: list[list[str]] = []  # for each `#if`, the tests of its branches so far
+    for part in SourceFile(text).parts:
+        if not (isinstance(part, Directive) and re.match("if|el|endif", part.keyword)):
+            continue
+        test = " ".join(_NOT_CODE.sub("", part.rest).replace("\\", "").split())
+        if part.keyword.endswith("def"):
+            test = f"!defined({test})" if part.keyword.endswith("ndef") else f"defined({test})"
+        if part.keyword.startswith("if"):
+            opened.append([test])
+        elif opened and part.keyword == "endif":
+            opened.pop()
+        elif opened:
+            opened[-1][-1:] = [f"!({opened[-1][-1]})", test or "1"]
+        tests = [test for branches in opened for test in branches if test not in ("1", "!(0)")]
+        spelled = (f"({test})" if "||" in test and tests[1:] else test for test in tests)
+        lines.append(part.line)
+        conditions.append(None if {"0", "!(1)"} & set(tests) else " && ".join(spelled))
+    return lines, conditions

@@ -1,0 +1,120 @@
+"""A group of sites with one head, and the signs that it is a registry of operators."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from opatlas.scanning.declaration import Declaration, words_at
+from opatlas.scanning.declared import signs
+from opatlas.scanning.declared.describe_group import Keys, framework_of, kernel_keys, name_keys
+from opatlas.scanning.declared.sites import Site
+
+FEWEST_NAMES = 5
+MANY_NAMES = 20
+
+
+class Group:
+    def __init__(self, sites: list[Site], body: str, typical: Mapping[str, Iterable[str]]) -> None:
+        """`body` is that of the head's macro, if it is one."""
+        self.sites, self.form, self.head = sites, sites[0].form, sites[0].head
+        self.paths = Counter(site.path for site in sites)
+        self.busiest = self.paths.most_common(1)[0][0]  # the file with the most sites
+        self.words = signs.words_of(self.head) | signs.words_of(body)
+        if self.form == "yaml":  # the keys of its rows say what a table holds
+            self.words |= signs.words_of(" ".join(map(str, sites[0].arguments)))
+        keys = name_keys(sites)
+        self.use(keys | kernel_keys(sites, keys.get("name_argument", 0)))
+        if domain := framework_of(self._spellings, typical):
+            self.use(self.keys | {"domain": domain})
+        is_dotted = any("." in word.text and "::" not in word.text for word in self._spellings)
+        if is_dotted and (domain or self.form == "yaml"):
+            self.use(self.keys | {"overloads": True})
+
+    def use(self, keys: Keys) -> None:
+        """Read the names as these keys say."""
+        self.keys, declared = keys, Declaration(**keys)
+        given = (
+            declared.name_words(site.arguments) + words_at(site.arguments, declared.alias_argument)
+            for site in self.sites
+        )
+        self._spellings = {word for words in given for word in words if word.is_name}
+        self.operators = {declared.named(word)[:2] for word in self._spellings}
+        self.names = {name for _, name in self.operators}
+        self.usual = sum(map(signs.is_usual, self.names))
+        self.is_converter = bool(declared.domain)
+
+    @property
+    def names_operators(self) -> bool:
+        return self.usual >= 4 and self.usual > len(self.names) / 8
+
+    @property
+    def has_other_purpose(self) -> bool:
+        folder = Counter(posixpath.dirname(site.path) for site in self.sites).most_common(1)[0][0]
+        file = self.sites[0].path if len(self.paths) == 1 else ""
+        if sum(site.raises for site in self.sites) > len(self.sites) / 2:
+            return True
+        return bool(signs.OTHER_PURPOSE & signs.words_of(f"{self.head} {folder} {file}"))
+
+    @property
+    def registers(self) -> bool:
+        """Whether its form and its words say that each site adds an entry to something."""
+        words, has_functions = self.words, "function_argument" in self.keys
+        match self.form:
+            case "method":
+                return True
+            case "decorator":
+                return bool(words & signs.TELLING) or self.is_converter
+            case "yaml":
+                return has_functions or "supported" in words
+            case "table" if all(len(site.arguments) == 1 for site in self.sites):
+                return self.is_converter and "supported" in words
+            case "table":
+                is_named = words & signs.OPERATORS and len(self.names) >= MANY_NAMES
+                is_said = words & (signs.REGISTERS | signs.CONVERTS)
+                return has_functions and bool(self.is_converter or is_named or is_said)
+        if words & signs.REGISTERS:
+            return True
+        # Other calls may build a graph. Those of a registry follow one another.
+        pairs = zip(self.sites, self.sites[1:], strict=False)
+        is_list = (
+            sum(a.path == b.path and b.line - a.line < 10 for a, b in pairs) > len(self.sites) / 2
+        )
+        adds = words & (signs.ADDS | signs.CONVERTS) and words & signs.OPERATORS
+        return bool(adds) and (self.form == "cmake" or (has_functions and is_list))
+
+    @property
+    def is_likely(self) -> bool:
+        adds = self.form == "yaml" or (self.words & signs.ADDS and self.form != "table")
+        is_said = adds and self.words & signs.OPERATORS
+        is_varied = len(self.names) >= max(FEWEST_NAMES, len(self.sites) / 10)
+        is_about_operators = bool(self.names_operators or is_said)
+        return is_varied and is_about_operators and self.registers and not self.has_other_purpose
+
+    @property
+    def is_possible(self) -> bool:
+        is_long = self.names_operators and len(self.names) >= MANY_NAMES and self.form != "call"
+        is_said = self.words & (signs.REGISTERS | signs.CONVERTS) or self.form == "decorator"
+        is_named = bool(is_said and self.registers)
+        return len(self.names) >= FEWEST_NAMES and (is_named or is_long or self.is_likely)
+
+    @property
+    def rank(self) -> tuple[bool, float, int]:
+        """Sort key: the likeliest first. Tables of operators serve many purposes."""
+        usual = self.usual / 2 if self.form == "table" else self.usual
+        return self.has_other_purpose, -usual, -len(self.names)
+
+    def is_kin_of(self, other: "Group") -> bool:
+        """Whether it is another spelling of a registry, or that registry for another backend."""
+        if self.form != other.form or self.form == "table" or self.has_other_purpose:
+            return False
+        if self.form == "yaml":
+            place = self.keys.get("function_argument")
+            return bool(place and place == other.keys.get("function_argument"))
+        if self.head == other.head:
+            return True
+        own, others = signs.words_of(self.head), signs.words_of(other.head)
+        verbs = other.words & (signs.ADDS | signs.CONVERTS)
+        is_alike = len(own & others) >= 2 and len(own - others) <= 2 and verbs <= self.words
+        is_shaped_alike = self.keys.get("name_argument") == other.keys.get("name_argument")
+        is_beside = posixpath.commonpath([self.sites[0].path, other.sites[0].path])
+        return bool(verbs and is_alike and is_shaped_alike and is_beside)

@@ -1,0 +1,24 @@
+"""A site is one use of a macro, call, decorator or method, or one row of a table."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from opatlas.model import Schema
+from opatlas.scanning.declaration import Arguments
+
+Form = Literal["macro", "call", "decorator", "method", "table", "yaml", "cmake"]
+Wanted = Callable[[str], bool]
+"""Says whether to read the sites of a head."""
+
+
+class Site(Struct, frozen=True, gc=False):
+    form: Form
+    head: str  # the name that the sites of one registry share
+    path: str
+    line: int
+    arguments: Arguments
+    schema: Callable[[], Schema] = Schema  # it is slow, and only declared sites need it
+    condition: str = ""
+    raises: bool = False  # its body only raises an error
