@@ -38,24 +38,26 @@ def error_in_a_child(convert, *model):
     return reader.recv() if reader.poll() else "It crashed."
 
 
-def outcomes(source, backend, folder):
-    """For each kind of case: each one's name, file and error."""
-    if not (file := folder / f"{backend}.json").exists():
-        cases = importlib.import_module(f"tests.backends.{source}_cases")
+def outcomes(source, backend, folder, kind):
+    """Each case's name, file and error."""
+    if not (file := folder / f"{backend}-{kind}.json").exists():
+        cases = getattr(importlib.import_module(f"tests.backends.{source}_cases"), kind)
         convert = getattr(direct, f"{source}_{backend}")
         attempt = error_in_a_child if source == "onnx" else error_of
-        found = {"calls": [], "models": []}
-        for kind, results in found.items():
-            for name, path, *model in getattr(cases, kind)(folder):
-                results.append((name, str(path), attempt(convert, *model)))
-                gc.freeze()  # Core ML collects all garbage several times for each model
-        file.write_text(json.dumps(found))
+        if source == "onnx":  # each child then starts with the backend imported
+            importlib.import_module("cv2" if backend == "opencv" else backend)
+        results = []
+        for name, path, *model in cases(folder):
+            results.append((name, str(path), attempt(convert, *model)))
+            gc.freeze()  # Core ML collects all garbage several times for each model
+        file.write_text(json.dumps(results))
     return json.loads(file.read_text())
 
 
 def main(source, backend, folder, *options):
     (folder := Path(folder, source).resolve()).mkdir(parents=True, exist_ok=True)
-    found, snapshot = outcomes(source, backend, folder), folder / f"{backend}.opatlas"
+    found = {kind: outcomes(source, backend, folder, kind) for kind in ("calls", "models")}
+    snapshot = folder / f"{backend}.opatlas"
     if not snapshot.exists():
         support = opatlas.load(source).support
         paths = [Path(path) for cases in found.values() for _, path, _ in cases]

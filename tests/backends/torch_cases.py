@@ -22,7 +22,8 @@ class Function(nn.Module):
         self.function, self.body = function, body or nn.Identity()
 
     def forward(self, x):
-        return self.function(self.body(x))
+        result = self.function(self.body(x))
+        return tuple(result) if isinstance(result, tuple) else result  # names cannot be saved
 
 
 class Residual(nn.Sequential):
@@ -41,7 +42,9 @@ def convolution(inputs, outputs, size, activation, **options):
 
 
 def patches(*layers):
-    return nn.Sequential(nn.Conv2d(4, 8, 2, 2), nn.Flatten(2), Function(lambda x: x.mT), *layers)
+    return nn.Sequential(
+        nn.Conv2d(4, 8, 2, 2), nn.Flatten(2), Function(lambda x: x.transpose(1, 2)), *layers
+    )
 
 
 NETWORKS = {
