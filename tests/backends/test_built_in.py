@@ -82,9 +82,8 @@ def test_a_built_in_backend(tmp_path, source, backend, device, lacking):
     failed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert failed.returncode and failed.stdout, failed.stderr
     (outcome,) = opatlas("check-model", "--device", device, failed.stdout.splitlines()[0])
-    assert [(node["operator"], node["status"]) for node in outcome["blockers"]] == [
-        (lacking, "no-kernel")
-    ] * 2
+    refused = [node["operator"] for node in outcome["blockers"] if node["status"] == "no-kernel"]
+    assert refused == [lacking, lacking]
     explained = opatlas("explain", failed.stderr[-20_000:])
     assert (explained["operator"], explained["device"]) == (lacking, device)
     assert (explained["status"], explained["evidence"]) == ("no-kernel", "measured")

@@ -15,12 +15,20 @@ _NEVER_FOLDED = (
     *("Bernoulli", "DequantizeLinear", "Dropout", "If", "Loop", "Multinomial", "RandomNormal"),
     *("RandomNormalLike", "RandomUniform", "RandomUniformLike", "Scan", "SequenceMap"),
 )
+_SHAPED_BY_DATA = ("Compress", "If", "Loop", "NonMaxSuppression", "NonZero", "Unique")
 
 
 class Folder:
     def __init__(self, layer: Layer, shapes: Shapes, support: Support) -> None:
         self._layer, self._shapes, self._support = layer, shapes, support
         self._no_ops = NoOps(layer, shapes)
+        self._has_backend = any(build.is_backend for build in support.catalog.inspected)
+        # A backend works out every shape of a model whose inputs have fixed shapes.
+        self._knows_shapes = (
+            self._has_backend
+            and all(None not in shapes.get(name, [None]) for name in layer.inputs)
+            and not any(step.op_type in _SHAPED_BY_DATA for step, _ in layer.steps)
+        )
 
     def mark(self, nodes: list[Node]) -> None:
         """Sets `spare`, `constants` and `traits`. Outer layers go first: they fold into weights."""
@@ -48,13 +56,14 @@ class Folder:
         name = use.call.name
         if name == "Constant" or (is_constant and is_idle):
             return True
+        if name in ("Shape", "Size") and self._knows_shapes:
+            return True
         if name == "Shape" and step.input and None not in self._shapes.get(step.input[0], [None]):
             return True
         if not is_constant or name in _NEVER_FOLDED or any("(" in k for k in use.call.outputs):
             return False
-        has_backend = any(build.is_backend for build in self._support.catalog.inspected)
         verdict = self._support.judge(use, "CPU")
-        return verdict.status == "native" or (has_backend and verdict.status == "unknown")
+        return verdict.status == "native" or (self._has_backend and verdict.status == "unknown")
 
     def _with_values(self, step: onnx.NodeProto, use: Use, constant: list[bool]) -> Use:
         """With what a measured call may depend on, besides types and attributes."""

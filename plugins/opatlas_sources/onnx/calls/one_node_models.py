@@ -15,6 +15,8 @@ from .tensors import NUMBERS, element_type
 _TABLES = {
     "": [standard_samples.SAMPLES],
     "ai.onnx.ml": [ml_samples.SAMPLES],
+    "ai.onnx.preview": [standard_samples.PREVIEW_SAMPLES],
+    "ai.onnx.preview.training": [standard_samples.PREVIEW_SAMPLES],
     "com.microsoft": [contrib_samples.SAMPLES, standard_samples.SAMPLES],
 }
 MOST_COMBINATIONS = 200

@@ -80,6 +80,15 @@ def _sequence_map(types: Types) -> OnnxSample | None:
     return OnnxSample(MATRIX, body=_body([(element, MATRIX)]))
 
 
+_STEP = data(0.1), data(1), MATRIX, MATRIX, MATRIX  # a rate, a count, weights, gradients, a state
+PREVIEW_SAMPLES: dict[str, Entry] = {
+    "FlexAttention": OnnxSample(IMAGE, IMAGE, IMAGE),
+    "Adagrad": OnnxSample(*_STEP, outputs=2),
+    "Adam": OnnxSample(*_STEP, MATRIX, outputs=3),
+    "Momentum": OnnxSample(
+        *_STEP, outputs=2, alpha=0.9, beta=1.0, mode="standard", norm_coefficient=0.0
+    ),
+}
 SAMPLES: dict[str, Entry] = table(
     {
         # Elementwise operators
@@ -138,7 +147,11 @@ SAMPLES: dict[str, Entry] = table(
         ),
         "Range": OnnxSample(data(1), data(4), data(1)),
         "RandomNormal RandomUniform": OnnxSample(shape=_SHAPE),
+        "Pack": OnnxSample(MATRIX, bits=4),
+        "Unpack": OnnxSample((2, 2), given(4), bits=4),
+        "DequantizePacked": OnnxSample((34,), format="gguf:q8_0", shape=[1, 32]),
         # Matrices and signals
+        "GroupedMatMul": OnnxSample(MATRIX, w(2, 4, 3), data([0, 1], 2, 1)),
         "MatMul": OnnxSample(MATRIX, (4, 3), scalar={"inputs": [(4,), (4,)]}),
         "Gemm": OnnxSample(MATRIX, w(4, 3), w(3)),
         "Einsum": OnnxSample(MATRIX, (4, 3), equation="ij,jk->ik", scalar={"equation": "ij,jk->"}),

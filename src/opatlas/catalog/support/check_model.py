@@ -151,6 +151,8 @@ def _advice(support: Support, devices: list[str], use: Use) -> Sequence[str]:
             types = bind(completed(operator, schema), use.call)
         else:
             types = {name: kind for name, kind in use.types if name in target.axes}
+        if target.is_backend and target.verdict(types).runs:
+            return ()  # the node's settings are at fault, and not its types or its version
         tried = [f"device {name}" for name in devices]
         return [change for change in alternatives(support, target, types) if change not in tried]
     return ()
