@@ -80,7 +80,10 @@ def _errors(text: ErrorText) -> list[_Error]:
         for framework, reader in start_installed("error_reader").items()
         for complaint in reader.read(text)
     )
-    return sorted(found, key=lambda error: error.complaint.at)
+    errors = sorted(found, key=lambda error: error.complaint.at)
+    # A converter may only log an operator that it lacks, and leave it for a runtime to refuse.
+    last = errors[-1].complaint.name if errors else ""
+    return sorted(errors, key=lambda e: bool(e.complaint.backend) and e.complaint.name == last)
 
 
 def _explanation(
