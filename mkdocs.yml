@@ -40,6 +40,7 @@ nav:
           - tutorial.md
           - backend.md
           - own-backend.md
+          - wrong-results.md
           - support.md
           - explain.md
           - releases.md

@@ -33,6 +33,7 @@ GUIDES = {
     "docs/backend.md": None,
     "README.md": None,
     "docs/own-backend.md": None,
+    "docs/wrong-results.md": None,
 }
 NEEDS_A_FRAMEWORK = {"caffe2", "paddle", "tensorflow", "torch"}
 ON_A_FRAMEWORK = re.compile(rf"-s ({'|'.join(NEEDS_A_FRAMEWORK)})\b")

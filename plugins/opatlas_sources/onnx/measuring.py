@@ -55,6 +55,7 @@ def call_operators(
                 task["claims_only"] = claims_only and is_listed and not schema.expansions
                 task["is_guessed"] = is_guessed
                 task["last_opset"] = ranges[schema.version][-1]
+                task["compares"] = not claims_only
                 task["ir_version"] = registry.model_format or 8
                 if kernels or not task["claims_only"]:
                     tasks.append(task)
@@ -123,6 +124,7 @@ def _task(operator: Operator, schema: Schema) -> dict[str, Any]:
         "outputs": formals(schema.outputs),
         "attributes": [attribute.name for attribute in schema.attributes],
         "choices": list(_choices(operator, schema)),
+        "other_values": list(_other_values(schema)),
         "constraints": {c.name: c.types for c in schema.type_constraints},
     }
 
@@ -133,6 +135,17 @@ def _choices(operator: Operator, schema: Schema) -> Iterator[tuple[str, str | in
         for value in choices(operator.name, attribute):
             if value not in (attribute.default, ""):
                 yield attribute.name, int(value) if attribute.type == "int" else value
+
+
+def _other_values(schema: Schema) -> Iterator[tuple[str, float]]:
+    """A value that is not the default for each number, flag and axis, to compare results with."""
+    for attribute in schema.attributes:
+        if attribute.type == "float" and attribute.default:
+            yield attribute.name, round(float(attribute.default) * 0.5 + 0.3, 3)
+        elif attribute.type == "int" and attribute.default in ("0", "1", "-1"):
+            yield attribute.name, 1 if attribute.default == "0" else 0
+        elif attribute.name == "p" and attribute.default == "2":
+            yield attribute.name, 1
 
 
 def _kernels(operator: Operator, schema: Schema, device: str) -> list[dict[str, tuple[str, ...]]]:

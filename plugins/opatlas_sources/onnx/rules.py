@@ -24,6 +24,8 @@ class OnnxRules(RuntimeRules):
                 return (use.graph_size == 1) == (condition.kind == "alone") if is_clear else None
             case Condition(kind="scalar" | "empty"):
                 return Condition(condition.kind) in use.traits
+            case Condition(kind="single"):
+                return len(use.call.inputs) == 1
             case Condition(kind="named", names=names):
                 return any(Condition("named", (name,)) in use.traits for name in names)
             case Condition(kind="constant" | "computed", names=names):

@@ -11,6 +11,7 @@ from opatlas.model import (
     ANY_DEVICE,
     INTERNAL,
     ON_HOST,
+    Attribute,
     Catalog,
     Implementation,
     Operator,
@@ -128,10 +129,24 @@ def _task(operator: Operator, schema: Schema) -> dict[str, Any]:
             for value in attribute.allowed
             if attribute.type == "string" and value not in (attribute.default, *_DEPENDENT_VALUES)
         ],
+        "other_values": [
+            (in_graph.get(a.name, a.name), value)
+            for a in schema.attributes
+            if (value := _other_value(a)) is not None
+        ],
         "allowed": allowed,
         "cpu_kernels": [{}] if is_built_in else kernels,
         "numbers": _NUMBERS,
     }
+
+
+def _other_value(attribute: Attribute) -> bool | float | None:
+    """A value of a flag or a number that is not its default, to compare results with."""
+    if not attribute.default or attribute.name == "sorted":
+        return None
+    if attribute.type == "bool":
+        return attribute.default.lower() == "false"
+    return round(float(attribute.default) * 0.5 + 0.3, 3) if attribute.type == "float" else None
 
 
 def _serves(kernel: Implementation, device: str) -> bool:

@@ -15,6 +15,7 @@ PHRASES = {
     "named": "an input named {names}",
     "scalar": "a scalar",
     "empty": "an empty tensor",
+    "single": "a single input",
     "alone": "alone",
     "surrounded": "in a larger model",
     "other": "{value}",

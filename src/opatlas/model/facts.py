@@ -216,6 +216,7 @@ class Condition(Fact, frozen=True):
         "named",  # the model gives one of these inputs the name that it has in the schema
         "scalar",  # an input or a result has no dimensions
         "empty",  # an input or a result has no elements
+        "single",  # it has only one input, where it takes any number
         "alone",  # the node is the only one in its model
         "surrounded",  # the node is part of a larger model
         "other",  # `value` describes it to a reader, and no rule can check it

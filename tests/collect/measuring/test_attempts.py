@@ -37,9 +37,9 @@ def test_of_fully_described_calls_only_what_decides_the_outcome_is_kept():
     assert found == {"refused": "how=mean (default)", "ran": "how=sum; how=max"}
 
 
-def test_an_observation_names_the_sample_with_the_worst_comparison():
+def test_an_observation_has_the_worst_comparison():
     extreme = Comparison("differs", only_extreme_inputs=True)
     compared = [None, Comparison("agrees"), extreme, Comparison("differs"), extreme]
     attempts = [Attempt("a:A", "ran", sample=n, comparison=c) for n, c in enumerate(compared)]
     (seen,) = observations(attempts, "CPU")["a:A"]
-    assert (seen.sample, seen.comparison) == ("3", Comparison("differs"))
+    assert seen.comparison == Comparison("differs")

@@ -31,6 +31,7 @@ from opatlas.collect.measuring.script_library import (
 from . import wire_format
 from .edge_cases import other_modes
 from .one_node_models import MOST_COMBINATIONS, NodeCall, calls
+from .results import Consumer, compare_results
 from .tensors import NUMBERS, feed, raw_bytes
 
 _OLDEST_FORMAT = 7
@@ -132,6 +133,22 @@ def _measure_call(call: NodeCall, attempt: MakeAttempt, is_common: bool) -> None
         record(call._replace(computes_shapes=True), Condition("computed", names))
     for variant, other in _variants(call).items() if runs or sample.defaults() else ():
         record(other, *variant)
+    if runs and result_of(call).get("stage") != "convert":
+        compare_results(call, Consumer(_prepared, _code(), call.task["computes_in"]), attempt)
+
+
+def _code() -> str:
+    if _backend.is_adapted:
+        prepare = 'getattr(prepare, "prepare", prepare)(onnx.load("model.onnx"))'
+        return f"{_backend.code}result = {prepare}.run(list(inputs.values()))\n"
+    return _backend.code and f'{_backend.code}result = prepare("model.onnx")(inputs)\n'
+
+
+def _prepared(written: bytes) -> Any:
+    folder = tempfile.TemporaryDirectory()
+    onnx.save(_completed(written), path := os.path.join(folder.name, "model.onnx"))
+    run: Any = _backend.prepared(path)
+    return lambda inputs, folder=folder: run(inputs)  # the file lives as long as this function
 
 
 def _easier_forms(call: NodeCall) -> Iterator[tuple[NodeCall, list[Condition]]]:

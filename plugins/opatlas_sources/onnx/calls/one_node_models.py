@@ -102,34 +102,40 @@ class NodeCall(NamedTuple):
             if tensor.is_constant and self.task["constraints"].get(kind, [kind]) in _INDEX_TYPES
         }
 
-    def model(self) -> bytes:
-        task, inputs, fed = self.task, self.inputs(), self.fed()
+    def nodes(self) -> list[tuple[str, str, list[str], list[str], dict[str, Any]]]:
+        """Each node's operator, domain, inputs, outputs and attributes."""
+        task, inputs, results = self.task, self.inputs(), self._results()
         attributes = {k: v for k, v in self.sample.attributes.items() if k in task["attributes"]}
-        results = [self.types.get(kind, kind) for kind in _outputs(task, self.sample)]
         if selector := _selector(task):
-            attributes[selector] = NUMBERS[element_type(results[0])]
+            attributes[selector] = NUMBERS[element_type(results["y0"])]
         count = max((int(name[1:]) + 1 for name in inputs if name != "outer"), default=0)
         arguments = [self.label(f"x{n}") if f"x{n}" in inputs else "" for n in range(count)]
-        outputs = [f"y{n}" for n in range(len(results))]
-        nodes = []
+        nodes: list[Any] = []
         for number in range(_NEIGHBOURS if self.has_neighbours else 0):
-            nodes.append(wire_format.node("Identity", "", arguments[:1], [f"copy{number}"], {}))
+            nodes.append(("Identity", "", arguments[:1], [f"copy{number}"], {}))
             arguments[0] = f"copy{number}"
+        return [*nodes, (task["name"], task["domain"], arguments, list(results), attributes)]
+
+    def _results(self) -> dict[str, str]:
+        kinds = enumerate(_outputs(self.task, self.sample))
+        return {f"y{number}": self.types.get(kind, kind) for number, kind in kinds}
+
+    def opsets(self) -> dict[str, int]:
+        """The model always imports ai.onnx, which a function's body may need."""
+        return {"": self.task["usual_opset"], self.task["domain"]: self.opset}
+
+    def model(self) -> bytes:
+        task, inputs, fed = self.task, self.inputs(), self.fed()
         graph = wire_format.graph(
-            [
-                *nodes,
-                wire_format.node(task["name"], task["domain"], arguments, outputs, attributes),
-            ],
+            [wire_format.node(*node) for node in self.nodes()],
             [wire_format.value_info(n, k, x.shape) for n, (x, k) in fed.items()],
             [
                 wire_format.value_info(name, "" if kind in task["constraints"] else kind)
-                for name, kind in zip(outputs, results)
+                for name, kind in self._results().items()
             ],
             [wire_format.tensor_proto(*inputs[n], self.label(n)) for n in inputs if n not in fed],
         )
-        # The model always imports ai.onnx, which a function's body may need.
-        opsets = {"": task["usual_opset"], task["domain"]: self.opset}
-        return wire_format.model(graph, opsets, task["ir_version"])
+        return wire_format.model(graph, self.opsets(), task["ir_version"])
 
 
 def calls(task: dict[str, Any], opset: int) -> list[NodeCall]:

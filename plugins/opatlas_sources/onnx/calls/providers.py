@@ -23,12 +23,28 @@ _OTHER_NAMES = {
     "tensorrtrtx": "nvtensorrtrtx",
 }
 _SESSION_KEYS = ("session.", "ep.", "optimization.", "mlas.")  # other keys go to the provider
+_CODE = """\
+import onnxruntime as ort
+
+options = ort.SessionOptions()
+options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+{session}
+result = session.run(None, inputs)
+"""
+_BUILT_IN_CODE = 'session = ort.InferenceSession("model.onnx", options, ["{name}"])'
+_PLUG_IN_CODE = """\
+import {package}
+ort.register_execution_provider_library("{name}", {package}.get_library_path())
+devices = [device for device in ort.get_ep_devices() if device.ep_name == "{name}"]
+options.add_provider_for_devices(devices[:1], {{}})
+session = ort.InferenceSession("model.onnx", options)"""
 
 
 class Provider(NamedTuple):
     name: str
     options: dict[str, str]
     plug_in_device: Any = None
+    package: str = ""  # of the plug-in
 
     def open(self, model: bytes, optimize: bool = False, may_fall_back: bool = False) -> Any:
         settings, own = onnxruntime.SessionOptions(), {}
@@ -53,6 +69,12 @@ class Provider(NamedTuple):
         if self.name + _SUFFIX not in session.get_providers():  # a failed provider is dropped
             raise RuntimeError(f"{self.name}{_SUFFIX} could not be used")
         return session
+
+    def code(self) -> str:
+        """Python that runs "model.onnx" as `open` does. It lacks options, which may hold paths."""
+        name = self.name + _SUFFIX
+        template = _PLUG_IN_CODE if self.package else _BUILT_IN_CODE
+        return _CODE.format(session=template.format(name=name, package=self.package))
 
     def hardware(self) -> str:
         """The adapter's product name. Empty for the CPU, whose name the host finds itself."""
@@ -91,7 +113,7 @@ def find_provider(asked: str, options: dict[str, str]) -> Provider:
             )
             if number >= len(devices := _devices(name)):
                 sys.exit(f"{package.__name__} finds no such device. Check the device's driver.")
-            return Provider(name, options, devices[number])
+            return Provider(name, options, devices[number], package.__name__)
     sys.exit(
         f"this build has no such provider. Choose from {', '.join([*built_in, *plug_ins])}, "
         f"install its plug-in package, or name another interpreter with --python.{failures}"

@@ -65,6 +65,8 @@ def feed(tensor: SampleTensor, kind: str, runtime: Any) -> Any:
         return {key: value}
     if kind != "bfloat16" and kind not in _NARROW:
         return _array(tensor, kind)
+    if runtime is None:  # `onnx` has such arrays, and they need its package ml_dtypes
+        return numpy.frombuffer(raw_bytes(tensor, kind), kind).reshape(tensor.shape)
     value = runtime.OrtValue.ortvalue_from_shape_and_type(list(tensor.shape), NUMBERS[kind])
     data = raw_bytes(tensor, kind)
     ctypes.memmove(value.data_ptr(), data, len(data))

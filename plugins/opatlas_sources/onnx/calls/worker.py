@@ -25,6 +25,7 @@ from . import wire_format
 from .edge_cases import ALONE, SURROUNDED, EdgeCase, edge_cases, other_modes
 from .one_node_models import MOST_COMBINATIONS, NodeCall, calls
 from .providers import CPU, Provider, find_provider
+from .results import Consumer, compare_results
 from .tensors import feed
 
 _RUNS = ("ran", "fallback")
@@ -143,6 +144,8 @@ def _measure_opset(found: list[NodeCall], attempt: MakeAttempt) -> list[str]:
         is_default = ALONE in place or (defaults and not place)
         result = try_call(call, *conditions, defaults=conditions if is_default else None)
         outcome = str(result["outcome"])
+        if outcome == "ran" and call.task["compares"]:
+            compare_results(call, _consumer(), attempt)
         is_misread = "ShapeInferenceError" in result["message"]  # inference needs constant inputs
         if names and outcome != "ran" and (is_misread or _is_accelerator()):
             try_call(call._replace(computes_shapes=True), *place, Condition("computed", names))
@@ -166,6 +169,13 @@ def _measure_opset(found: list[NodeCall], attempt: MakeAttempt) -> list[str]:
         if has_neighbours and (outcome == "fallback" or (outcome != "ran" and is_affordable)):
             try_with_variants(call._replace(has_neighbours=True), SURROUNDED)
     return outcomes
+
+
+def _consumer() -> Consumer:
+    def prepare(model: bytes) -> Any:
+        return partial(_provider.open(model).run, None)
+
+    return Consumer(prepare, _provider.code(), {}, is_reference=not _is_accelerator())
 
 
 def _declined_edge_cases(

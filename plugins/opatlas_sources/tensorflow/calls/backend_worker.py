@@ -12,10 +12,21 @@ from opatlas.collect.measuring.backend_library import BackendFunction, in_round,
 from opatlas.collect.measuring.script_library import MakeAttempt, Result, invalid
 
 from . import worker
+from .results import Consumer
 from .samples import LIST_LENGTH, TensorFlowSample, is_index
 
 _WEIGHT = re.compile(r"^(filter|bias|scale|offset|mean|variance)$")
 _FED_INDICES = ("indices", "segment_ids", "labels", "targets")
+_CODE = """
+fed = {fed}
+data = [tf.constant(inputs[n]) for n in fed]
+
+def model(*data):
+    given = dict(zip(fed, data))
+    return tf.nest.flatten(call(*(given.get(n, tf.constant(x)) for n, x in enumerate(inputs))))
+
+result = prepare(tf.function(model, autograph=False).get_concrete_function(*data))(*data)
+"""
 _backend: Any = None
 
 
@@ -43,12 +54,38 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
         return
     for types in in_round(task["round"], list(worker.combinations(task)), dict.values):
         this = partial(attempt, types=types)
-        if this(partial(_outcome, task, sample, types), sample=number)["outcome"] != "ran":
+        result = this(partial(_outcome, task, sample, types), sample=number)
+        if result["outcome"] != "ran":
             continue
+        if result.get("stage") != "convert":
+            worker.compared(task, _consumer(task, len(sample.inputs))).compare(
+                sample, types, attempt
+            )
         for other, fields in worker.other_modes(task, sample):
             if this(partial(_outcome, task, other, types), **fields)["outcome"] == "refused":
                 # The failure counts only if the mode suits the sample.
                 this(partial(worker.call_on, "CPU", task, other, types), **fields, device="CPU")
+
+
+def _consumer(task: dict[str, Any], count: int) -> Consumer:
+    fed, prepared = _fed(task), {}
+    constants = [number for number in range(count) if number not in fed]
+
+    def run(sample: TensorFlowSample, types: dict[str, str]) -> Any:
+        key = repr(
+            (
+                [x.shape for _, x in sample.inputs],
+                [sample.inputs[n] for n in constants],
+                sample.attributes,
+            )
+        )
+        if key not in prepared:
+            prepared[key] = _backend.prepared(_function(task, sample, types)[0])
+        tensors = worker.inputs_of(task, sample, types)
+        return prepared[key](*(tensors[number] for number in fed))
+
+    code = _backend.code and _backend.code + _CODE.format(fed=fed)
+    return Consumer(run, code, task["computes_in"], constants=constants)
 
 
 def _add(kind: str, numbers: list[float]) -> Any:
@@ -76,10 +113,7 @@ def _function(
     settings = {**sample.attributes, **{name: task["numbers"][k] for name, k in types.items()}}
     settings = {name: value for name, value in settings.items() if name in parameters}
     tensors = worker.inputs_of(task, sample, types)
-    owners = [formal for formal in formals for _ in range(LIST_LENGTH if formal["length"] else 1)]
-    fed = [n for n, formal in enumerate(owners) if _is_data(task, formal)] or [*range(len(owners))][
-        :1
-    ]
+    fed = _fed(task)
 
     def body(*given: Any) -> Any:
         arguments = dict(zip(fed, given))
@@ -95,6 +129,13 @@ def _function(
 
     data = [tensors[n] for n in fed]
     return tf.function(body, autograph=False).get_concrete_function(*data), data
+
+
+def _fed(task: dict[str, Any]) -> list[int]:
+    """The positions of the inputs that are data. A function has at least one."""
+    owners = [f for f in task["inputs"] for _ in range(LIST_LENGTH if f["length"] else 1)]
+    fed = [number for number, formal in enumerate(owners) if _is_data(task, formal)]
+    return fed or list(range(len(owners)))[:1]
 
 
 def _is_data(task: dict[str, Any], formal: dict[str, str]) -> bool:

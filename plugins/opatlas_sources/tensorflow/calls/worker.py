@@ -18,6 +18,7 @@ from opatlas.collect.measuring.script_library import (
     invalid,
 )
 
+from .results import ComparedOperator, Consumer
 from .samples import LIST_LENGTH, TensorFlowSample, candidates
 
 _MOST_COMBINATIONS = 100
@@ -84,9 +85,25 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
     for types in combinations(task):
         this = partial(attempt, types=types)
         result = this(partial(call_on, _device, task, sample, types), sample=number)
+        if result["outcome"] == "ran" and not task["claims_only"]:
+            code = f"with tf.device({_device!r}):\n    result = call(*map(tf.constant, inputs))\n"
+            consumer = Consumer(partial(_results, _device, task), code, {}, _device == "CPU")
+            compared(task, consumer).compare(sample, types, attempt)
         if result["outcome"] in ("ran", "fallback"):
             for other, fields in other_modes(task, sample):
                 this(partial(call_on, _device, task, other, types), **fields)
+
+
+def compared(task: dict[str, Any], consumer: Consumer) -> ComparedOperator:
+    return ComparedOperator(task, consumer, partial(_results, "CPU", task))
+
+
+def _results(
+    device: str, task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str]
+) -> Any:
+    run = _prepared(task, sample, types)
+    with tf.device(device):
+        return run()
 
 
 def valid_sample(task: dict[str, Any], attempt: MakeAttempt) -> tuple[int, TensorFlowSample | None]:
@@ -145,16 +162,21 @@ def inputs_of(task: dict[str, Any], sample: TensorFlowSample, types: dict[str, s
     return [_tensor(x, task["numbers"][types.get(kind, kind)]) for kind, x in sample.inputs]
 
 
+def _prepared(
+    task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str]
+) -> Callable[[], Any]:
+    numbers = {name: task["numbers"][kind] for name, kind in types.items()}
+    attributes = tuple(itertools.chain(*{**sample.attributes, **numbers}.items()))
+    return partial(_execute, task, inputs_of(task, sample, types), attributes)
+
+
 def call_on(
     device: str, task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str]
 ) -> Any:
-    numbers = {name: task["numbers"][kind] for name, kind in types.items()}
     try:
-        inputs = inputs_of(task, sample, types)
+        run = _prepared(task, sample, types)
     except Exception as error:
         return invalid(error)
-    attributes = tuple(itertools.chain(*{**sample.attributes, **numbers}.items()))
-    run = partial(_execute, task, inputs, attributes)
     try:
         with tf.device(device):
             run()
@@ -178,18 +200,22 @@ def _runs_on_the_cpu(run: Callable[[], None]) -> bool:
     return True
 
 
-def _execute(task: dict[str, Any], inputs: list[Any], attributes: tuple[Any, ...]) -> None:
+def _execute(task: dict[str, Any], inputs: list[Any], attributes: tuple[Any, ...]) -> Any:
     from tensorflow.python.eager import context, execute
 
     if task["name"] in _IN_A_GRAPH:
         shape = attributes[attributes.index("shape") + 1]
         operator, name = getattr(tf.raw_ops, task["name"]), task["inputs"][0]["name"]
-        tf.function(lambda parts: operator(**{name: parts}, shape=shape), autograph=False)(inputs)
+        call = tf.function(lambda parts: [operator(**{name: parts}, shape=shape)], autograph=False)
+        results = call(inputs)
     else:
-        results = sum(LIST_LENGTH if length else 1 for length in task["outputs"])
-        execute.execute(task["name"].encode(), results, inputs, attributes, context.context())
+        count = sum(LIST_LENGTH if length else 1 for length in task["outputs"])
+        results = execute.execute(
+            task["name"].encode(), count, inputs, attributes, context.context()
+        )
     if _device != "CPU" and hasattr(tf.test, "experimental"):  # new in TensorFlow 2.12
         tf.test.experimental.sync_devices()
+    return results
 
 
 @lru_cache(maxsize=4096)

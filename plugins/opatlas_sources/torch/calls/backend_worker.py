@@ -11,14 +11,24 @@ import torch
 
 from opatlas.collect.measuring.backend_library import BackendFunction, in_round, outcome_of
 from opatlas.collect.measuring.script_library import MakeAttempt, Refusal, Result, invalid
+from opatlas.collect.measuring.trial_inputs import Inputs
 
 from . import worker
 from .measure_overload import Measurer
 from .one_operator_programs import OneOperator
 from .replay import Replay
+from .results import ComparedCall, Consumer
 from .samples import Overload, TorchSample, overload_named, type_name
 
+_CODE = """
+class Model(torch.nn.Module):
+    def forward(self, *x):
+        return call(*x)
+
+result = prepare(torch.export.export(Model(), tuple(inputs)))(*inputs)
+"""
 _backend: Any = None
+_latest: dict[str, Any] = {}  # by the key of its module: a prepared program, and its result count
 
 
 def load(described: str, stage: str, *arguments: str) -> None:
@@ -77,7 +87,12 @@ class _Exporter(Measurer):
 
         def outcome(dtype: Any, **fields: Any) -> str:
             call = partial(_outcome, self._overload, replay, dtype)
-            return self._outcome(call, sample=number, types=replay.types(dtype, roles), **fields)
+            types = replay.types(dtype, roles)
+            result = self._result(call, sample=number, types=types, **fields)
+            if "form" in (result["value"] or ()) and not fields:
+                consumer = Consumer(self._run, self._script, self._task["computes_in"])
+                self._compare(number, dtype, {**result, "types": types}, consumer)
+            return str(result["outcome"])
 
         if not round_number:
             outcome(replay.base)
@@ -87,6 +102,27 @@ class _Exporter(Measurer):
             chosen = chosen if is_first or own != self._usual else []
         for position in chosen:
             outcome(others[position - 1])
+
+    def _run(self, call: ComparedCall, inputs: Inputs) -> Any:
+        module = OneOperator(self._overload, call.arguments(inputs, {}), False)
+        if (key := module.key()) not in _latest:
+            _remember(key, torch.export.export(module, module.inputs()))
+        run, count = _latest[key]
+        results = run(*module.inputs())
+        return call.judged(results) if len(results) == count else []
+
+    def _script(self, call: ComparedCall, inputs: Inputs) -> str:
+        constants = OneOperator(self._overload, call.arguments(inputs, {}), False).constants
+        code: str = _backend.code
+        return code and call.script(inputs, "cpu", (), constants) + code + _CODE
+
+
+def _remember(key: str, program: Any) -> Any:
+    """Prepare a program, and keep it, so that comparing its results needs no second conversion."""
+    count, run = len(program.graph_signature.user_outputs), _backend.prepared(program)
+    _latest.clear()
+    _latest[key] = run, count
+    return run
 
 
 def _outcome(overload: Overload, replay: Replay, dtype: Any) -> Result:
@@ -110,8 +146,12 @@ def _is_trivial(overload: Overload) -> bool:
 
 def _handed_over(overload: Overload, replay: Replay, dtype: Any, is_followed: bool) -> Result:
     try:
-        module = OneOperator(overload, replay.valid_arguments(dtype), is_followed)
+        arguments, form = replay.valid_arguments(dtype)
+        module = OneOperator(overload, arguments, is_followed)
+        key = "" if is_followed else module.key()
         program = torch.export.export(module, module.inputs())
     except Exception:  # no exported program holds this call
         return invalid()
-    return outcome_of(_backend.outputs(program, *module.inputs()))
+    run = _remember(key, program)
+    outcome = outcome_of(run(*module.inputs()) if run else None)
+    return {**outcome, "value": {"form": form}} if run and key else outcome

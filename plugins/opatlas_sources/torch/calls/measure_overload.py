@@ -7,17 +7,20 @@ from typing import Any, Callable, Iterable
 
 import torch
 
-from opatlas.collect.measuring.script_library import Condition, MakeAttempt, invalid
+from opatlas.collect.measuring.script_library import Condition, MakeAttempt, Result, invalid
 
 from .guessed_samples import adapted_from, guesses, ordinary_calls, with_flags_on
 from .kernel_modes import default_modes, modes
 from .replay import Replay
+from .results import Consumer, on_device
 from .samples import FrozenTensor, Overload, TorchSample, data_type, is_quantized, leaves
 
 _TYPES = (
     "float32 float16 bfloat16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool "
     "complex32 complex64 complex128 float8_e4m3fn float8_e5m2"
 )
+# The CPU is its own reference, and only these types have a wider one to compare with.
+_WIDENED = (torch.float32, torch.float16, torch.bfloat16, torch.complex64)
 _MOST_SAMPLES = 12
 _MOST_FAILURES = 12
 _MOST_CRASHES = 3
@@ -125,7 +128,7 @@ class Measurer:
         for device in dict.fromkeys(("cpu", self._device)):
             # With `device="trial"`, the call validates the sample and makes no observation.
             trial = functools.partial(replay.run, replay.base, device)
-            outcome = self._outcome(trial, sample=len(self._accepted), device="trial")
+            outcome = self._result(trial, sample=len(self._accepted), device="trial")["outcome"]
             if outcome == "ran":
                 self._accepted.append((sample, replay))
                 self._roles.update(replay.roles)
@@ -133,14 +136,14 @@ class Measurer:
                 self._crashes += 1
             if outcome != "refused":
                 break
-        return outcome == "ran"
+        return bool(outcome == "ran")
 
-    def _outcome(self, call: Callable[[], Any], **fields: Any) -> str:
+    def _result(self, call: Callable[[], Any], **fields: Any) -> Result:
         if self._is_stopped:
-            return "invalid"
+            return invalid()
         result = self._attempt(call, **fields)
         self._is_stopped = "touches" in (result["value"] or ())
-        return str(result["outcome"])
+        return result
 
     def _describe(self, number: int, sample: TorchSample) -> None:
         """Send the conditions once for the sample, and not with the call in each type."""
@@ -157,10 +160,30 @@ class Measurer:
         roles = {**self._roles, **replay.roles}
         for dtype in self._types(replay.base):
             call = functools.partial(replay.run, dtype, self._device, roles)
-            outcome = self._outcome(call, sample=number, types=replay.types(dtype, roles))
-            if outcome == "ran" and dtype in (torch.float16, torch.bfloat16) and replay.parameters:
+            types = replay.types(dtype, roles)
+            result = self._result(call, sample=number, types=types)
+            if result["outcome"] != "ran":
+                continue
+            if self._device != "cpu" or dtype in _WIDENED:
+                on_host = _form(result).get("on_host", ())
+                self._compare(
+                    number, dtype, {"types": types, **result}, on_device(self._device, on_host)
+                )
+            if dtype in (torch.float16, torch.bfloat16) and replay.parameters:
                 call = functools.partial(replay.run_mixed, dtype, self._device, roles)
-                self._outcome(call, sample=number, types=replay.types(dtype, roles))
+                self._result(call, sample=number, types=types)
+
+    def _compare(self, number: int, dtype: Any, result: Result, consumer: Consumer) -> None:
+        """Compare a call that ran, and for the first sample also with other numbers."""
+        sample, replay = self._accepted[number]
+        attempt = functools.partial(self._attempt, types=result["types"])
+        call = replay.compared(dtype, _form(result))
+        call.compare(consumer, functools.partial(attempt, sample=number))
+        for condition, other in call.with_other_numbers() if number == 0 else ():
+            conditions = *modes(self._overload, sample.arguments), condition
+            other.compare(
+                consumer, functools.partial(attempt, sample="other", conditions=conditions)
+            )
 
     def _types(self, base: Any) -> list[Any]:
         if base is None:
@@ -171,3 +194,8 @@ class Measurer:
         if is_quantized(base) or self._overload.has_kernel("QuantizedCPU"):
             names += ["quint8", "qint8", "qint32"]
         return list(dict.fromkeys([base, *(getattr(torch, n) for n in names if hasattr(torch, n))]))
+
+
+def _form(result: Result) -> Any:
+    """The adjustment with which a call ran."""
+    return (result["value"] or {}).get("form", {})

@@ -6,8 +6,9 @@ import re
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
-from .samples import Overload, leaves
+from .samples import Overload, frozen, leaves
 
 _WEIGHT = re.compile(r"weight|bias|running_|^params$|^[wb]_[ih]h$")
 
@@ -23,7 +24,8 @@ class OneOperator(torch.nn.Module):  # type: ignore[misc]
         held = {name: tensors for name, tensors in held.items() if tensors}
         fed = [name for name in held if not _WEIGHT.search(name)] or list(held)[:1]
         self._fed = [tensor for name in fed for tensor in held[name]]
-        self._weights = [tensor for name in held if name not in fed for tensor in held[name]]
+        self.constants = [name for name in held if name not in fed]
+        self._weights = [tensor for name in self.constants for tensor in held[name]]
         for number, tensor in enumerate(self._weights):
             self.register_buffer(f"weight{number}", tensor)
 
@@ -31,11 +33,15 @@ class OneOperator(torch.nn.Module):  # type: ignore[misc]
         extra = [torch.ones(1)] if self._is_followed else []
         return (*(tensor.clone() for tensor in self._fed), *extra)
 
+    def key(self) -> str:
+        """Modules with one key differ only in the values of their inputs."""
+        shaped = tree_map_only(torch.Tensor, lambda x: (x.dtype, x.shape), self._arguments)
+        return repr((self._overload.name, shaped, [frozen(x) for x in self._weights]))
+
     def forward(self, *inputs: Any) -> Any:
         weights = [getattr(self, f"weight{number}") for number in range(len(self._weights))]
         stand_ins = dict(zip(map(id, [*self._weights, *self._fed]), [*weights, *inputs]))
-        schema = self._overload.function._schema
-        written = {a.name for a in schema.arguments if a.alias_info and a.alias_info.is_write}
+        schema, written = self._overload.function._schema, self._overload.written
 
         def traced(value: Any, is_written: bool) -> Any:
             if isinstance(value, list):
@@ -50,6 +56,6 @@ class OneOperator(torch.nn.Module):  # type: ignore[misc]
         if isinstance(result, (torch.SymInt, torch.SymFloat, torch.SymBool)):
             result = torch.scalar_tensor(result)  # it depends on the data, as `item` does
         if not schema.returns:
-            result = [arguments[name] for name in sorted(written) or list(arguments)[:1]]
+            result = [arguments[name] for name in written or list(arguments)[:1]]
         first, *others = leaves(result, torch.Tensor)
         return (first + inputs[-1] if self._is_followed else first, *others)

@@ -13,6 +13,7 @@ from opatlas.collect.measuring.script_library import Result, invalid
 from .cast_arguments import Caster, is_integral
 from .devices import dispatch_key, synchronize
 from .out_tensors import OutTensors
+from .results import ComparedCall
 from .samples import Overload, TorchSample, data_type, leaves, type_name
 from .side_effect_guard import Touched, guarded
 from .tracing import Tracer
@@ -78,7 +79,12 @@ class Replay:
             return invalid()
         if roles and "kept" in form:
             fields["types"] = self.types(dtype, roles, form["kept"])
-        return fields
+        return {**fields, "value": {"form": form}} if form else fields
+
+    def compared(self, dtype: Any, form: dict[str, Any]) -> ComparedCall:
+        """The call in the form in which it ran, to compare its results."""
+        arguments = self._caster.arguments(dtype, "cpu", **form)
+        return ComparedCall(self._overload, arguments, self._outs, dtype)
 
     def run_mixed(self, dtype: Any, device: str, roles: dict[str, Any]) -> Result:
         """Call with float32 weights. A failure is ignored, since the plain call already ran."""
@@ -90,12 +96,12 @@ class Replay:
             return invalid()
         return {**self._trace(dtype, device, form), "types": self.types(dtype, roles, form["kept"])}
 
-    def valid_arguments(self, dtype: Any) -> dict[str, Any]:
-        """Arguments in a type with which the call runs on the CPU. Raises if there are none."""
+    def valid_arguments(self, dtype: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Arguments in a type that run on the CPU, and their form. Raises if there are none."""
         form = self._form_that_runs(dtype, "cpu")
         if "kept" in form:
             raise TypeError("some of its data has another type")
-        return self._arguments(dtype, "cpu", form)
+        return self._arguments(dtype, "cpu", form), form
 
     def _form_that_runs(self, dtype: Any, device: str) -> dict[str, Any]:
         """Find an adjustment with which the sample runs. Raises the first error if none does."""

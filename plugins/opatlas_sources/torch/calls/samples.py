@@ -59,6 +59,12 @@ class Overload(NamedTuple):
     def inputs(self) -> list[SchemaArgument]:
         return [a for a in self.arguments if not a.is_out and a.kind != "Device"]
 
+    @property
+    def written(self) -> list[str]:
+        """The names of the arguments that it changes, sorted."""
+        formals = self.function._schema.arguments
+        return sorted(a.name for a in formals if a.alias_info and a.alias_info.is_write)
+
     def has_kernel(self, key: str) -> bool:
         return bool(torch._C._dispatch_has_kernel_for_dispatch_key(self.name, key))
 

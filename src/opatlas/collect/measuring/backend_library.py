@@ -21,6 +21,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, Callable, Iterator, Sequence, TypeVar
 
+from opatlas.collect.measuring.backend_code import prepare_code
 from opatlas.collect.measuring.script_library import MakeAttempt, Refusal, Result
 
 T = TypeVar("T")
@@ -44,6 +45,8 @@ class BackendFunction:
         self._about = about = json.loads(described)
         self._first_stage = "convert" if about["command"] else first_stage
         self._prepare: Any = None
+        self.code = ""  # Python that defines the function as `prepare`, for a script
+        self.is_adapted = False
         os.makedirs(about["temporary"], exist_ok=True)  # some converters never delete their files
         tempfile.tempdir = os.environ["TMPDIR"] = about["temporary"]
         os.environ["RUST_BACKTRACE"] = "0"  # tracing each error makes Rust twenty times slower
@@ -61,7 +64,9 @@ class BackendFunction:
         module = _imported(about["module"])
         self.version = self.version or _version(module)
         found = getattr(module, about["function"], None) if about["function"] else module
+        self.code = prepare_code(about["module"], about["function"], found, options)
         if hasattr(found, "prepare"):
+            self.is_adapted = True
             found = adapt(found)
         if not callable(found):
             name = about["function"] or "prepare"

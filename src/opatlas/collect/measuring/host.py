@@ -80,7 +80,8 @@ class _Host:
 
     def load(self, path: str, arguments: tuple[str, ...]) -> None:
         self.library = _library("script_library")
-        _library("backend_library")
+        for name in ("backend_code", "backend_library", "trial_inputs", "comparing"):
+            _library(name)
         # Import the script inside a package, so that its neighbours cannot shadow other modules.
         package = sys.modules["opatlas_worker"] = type(sys)("opatlas_worker")
         package.__path__ = [os.path.dirname(path)]

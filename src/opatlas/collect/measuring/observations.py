@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from opatlas.collect.measuring.attempts import Attempt, public_words
 from opatlas.collect.measuring.differences import cases_by_outcome, unique_to_outcome
 from opatlas.collect.measuring.script_library import says_unsupported
-from opatlas.model import Observation, replace, type_order, version_key
+from opatlas.model import Comparison, Observation, replace, type_order, version_key
 
 
 def observations(attempts: list[Attempt], device: str) -> dict[str, tuple[Observation, ...]]:
@@ -26,9 +26,13 @@ def observations(attempts: list[Attempt], device: str) -> dict[str, tuple[Observ
             if first_samples.setdefault((a.operator, a.overload, a.version), a.sample) == a.sample:
                 a = replace(a, sample="")  # most calls use this sample, so its name is not stored
             alike.setdefault(_place(a), []).append(a)
+    compared: dict[tuple[object, ...], list[Attempt]] = {}
+    for a in (attempt for attempt in attempts if attempt.comparison):
+        compared.setdefault(_place(a), []).append(a)
     found: dict[str, list[Observation]] = {}
-    for group in alike.values():
-        found.setdefault(group[0].operator, []).extend(_by_outcome(group, device))
+    for place, group in alike.items():
+        comparison = _worst(compared.get(place, []))
+        found.setdefault(group[0].operator, []).extend(_by_outcome(group, device, comparison))
     return {operator: tuple(sorted(seen, key=_order)) for operator, seen in found.items()}
 
 
@@ -57,12 +61,14 @@ def _refuses_a_value(attempt: Attempt) -> bool:
     return sets_a_value and attempt.outcome == "refused" and says_unsupported(attempt.message)
 
 
-def _by_outcome(group: list[Attempt], device: str) -> Iterable[Observation]:
+def _by_outcome(
+    group: list[Attempt], device: str, comparison: Comparison | None
+) -> Iterable[Observation]:
     cases = cases_by_outcome(group)
     details = unique_to_outcome([(attempt.outcome, attempt.detail) for attempt in group])
     for outcome in ("ran", "fallback", "refused", "crashed"):
         if same := [attempt for attempt in group if attempt.outcome == outcome]:
-            shown = max(same, key=_severity)
+            shown = same[0]
             yield Observation(
                 device,
                 outcome,
@@ -75,14 +81,24 @@ def _by_outcome(group: list[Attempt], device: str) -> Iterable[Observation]:
                 cases=cases.get(outcome, ()),
                 sample=str(shown.sample),
                 stage=shown.stage,
-                comparison=shown.comparison,
+                comparison=comparison if outcome == "ran" else None,
             )
 
 
-def _severity(attempt: Attempt) -> tuple[bool, ...]:
-    """Sort key that puts the call with the worst comparison last."""
-    if not (comparison := attempt.comparison):
-        return ()
+def _worst(attempts: list[Attempt]) -> Comparison | None:
+    """The worst comparison, with what sets the calls that compared so apart from the others."""
+    compared = [(attempt, attempt.comparison) for attempt in attempts if attempt.comparison]
+    worst = max((comparison for _, comparison in compared), key=_severity, default=None)
+    if not worst or worst.result == "agrees":
+        return worst
+    as_outcomes = [
+        replace(a, outcome="refused" if _severity(of) == _severity(worst) else "ran", defaults=())
+        for a, of in compared
+    ]
+    return replace(worst, cases=cases_by_outcome(as_outcomes).get("refused", ()))
+
+
+def _severity(comparison: Comparison) -> tuple[bool, bool]:
     return comparison.result == "differs", not comparison.only_extreme_inputs
 
 
