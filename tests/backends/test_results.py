@@ -2,12 +2,16 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
 import onnx.parser
 import pytest
 
+from opatlas.model.cases import describe_cases
+from tests import corpus
+from tests.alarms import compared_calls
 from tests.faulty import planted_in_onnx, planted_in_torch
 from tests.helpers import run, write
 
@@ -16,12 +20,12 @@ def differing(comparisons):
     return [each for each in comparisons if each and each.result == "differs"]
 
 
-def printed_by(script, folder, **variables):
+def printed_by(script, folder, python=sys.executable, **variables):
     """What a script prints as its result and as the expected value."""
     write(folder, {"repeat.py": script})
     environment = {**os.environ, "PYTHONPATH": str(planted_in_onnx.BACKEND.parent), **variables}
     done = subprocess.run(
-        [sys.executable, "repeat.py"], cwd=folder, env=environment, capture_output=True, text=True
+        [python, "repeat.py"], cwd=folder, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.split("expected:")
@@ -73,3 +77,41 @@ def test_faults_in_a_pytorch_device_are_found_and_repeated(tmp_path):
     script = f"import torch_device\n{worst.script}"
     result, expected = printed_by(script, tmp_path, PLANTED=json.dumps(planted))
     assert "-" not in result and "-0." in expected
+
+
+def measured(folder, *options):
+    done = run("opatlas", "measure", *options, "--jobs", "1", "-o", "x.opatlas", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return differing(compared for _, _, compared in compared_calls(folder / "x.opatlas"))
+
+
+@pytest.mark.backends
+@pytest.mark.parametrize(
+    "source, backend, operator, cases",
+    [
+        ("onnx", "tract", "GlobalLpPool", ""),
+        ("torch", "onnx", "aten:avg_pool2d", "with divisor_override"),
+        ("tensorflow", "onnx", "TruncateDiv", ""),
+    ],
+)
+def test_a_real_fault_is_found_and_its_script_repeats_it(
+    tmp_path, source, backend, operator, cases
+):
+    options = "-s", source, "--backend", backend, "--only", operator, "--types", "float32"
+    worst = measured(tmp_path, *options)[0]
+    assert describe_cases(worst.cases) == cases and "opatlas" not in worst.script
+    result, expected = printed_by(worst.script, tmp_path)
+
+    def first_number(text):
+        return float(re.search(r"\[\s*(-?[\d.]+(e[-+]\d+)?)", text)[1])
+
+    assert first_number(result) == pytest.approx(first_number(worst.worst_result), rel=1e-3)
+    assert first_number(result) != pytest.approx(first_number(expected), rel=1e-2)
+
+
+@pytest.mark.corpus
+def test_the_sum_of_one_input_is_garbage_on_openvinos_provider(tmp_path):
+    python = corpus.environment("onnxruntime-openvino==1.24.1") / "bin" / "python"
+    options = "-s", "onnxruntime", "--python", python, "--device", "openvino", "--only", "Sum"
+    found = measured(tmp_path, *options)
+    assert {describe_cases(each.cases) for each in found} == {"a single input"}
