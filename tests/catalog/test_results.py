@@ -8,6 +8,7 @@ from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Model, Node, Use
 from opatlas.catalog.support.check_model import judge_model
 from opatlas.formatters.csv import CsvFormatter
+from opatlas.formatters.table import TableFormatter
 from opatlas.model import (
     Attribute,
     Call,
@@ -65,6 +66,12 @@ def test_each_type_has_its_own_result_and_no_type_hides_a_difference():
 def test_a_table_that_was_exported_keeps_the_results(tmp_path):
     write(tmp_path, dict(CsvFormatter().format(Reference(MIXED))))
     assert results(project("results:support.csv", base=tmp_path).reference()) == ANSWERS
+
+
+def test_a_grid_that_was_exported_keeps_a_difference(tmp_path):
+    write(tmp_path, dict(TableFormatter().format(Reference(catalog(WRONG)))))
+    answer = support(project("results:support.md", base=tmp_path).reference(), "Pool", "NPU")
+    assert (answer.status, answer.result) == ("native", "differs")
 
 
 def test_a_model_is_told_only_of_the_nodes_that_may_differ():

@@ -35,7 +35,7 @@ _REMARK = re.compile(r"^(restriction|limitation|constraint|remark|caveat)s?$")
 _DEVICE = re.compile(r"\b([cgntx]pu|cuda|rocm|hip|mps|metal|vulkan|opencl|sycl|webgpu|dsp)\b", re.I)
 # A cell may start with one of these signs, or with GitHub's name for it.
 _SIGNS = {
-    "pass": r"[✓✔✅☑🟢]|:(?:white_check_mark|heavy_check_mark|ballot_box_with_check|green_circle):",
+    "pass": r"[≠✓✔✅☑🟢]|:(?:(?:white|heavy)_check_mark|ballot_box_with_check|green_circle):",
     "fail": r"[✗✘✕✖❌❎🔴⛔🚫]|:(?:x|heavy_multiplication_x|red_circle|no_entry(?:_sign)?):",
     "partial": r"[◐🟡🟠🟨🔶⚠]|:(?:warning|yellow_circle|orange_circle|large_orange_diamond):",
     "skip": r"[❓❔🚧]|:(?:question|grey_question|construction):",
@@ -107,6 +107,8 @@ class Grid:
     ) -> Iterator[Trial]:
         result, types, remark = _meaning(text) or (text, "", "")
         row = shared | {"device": device, "result": result}
+        if text.startswith("≠"):
+            row["comparison"] = "differs"
         row["types"] = types or column.types or shared.get("types", "")
         # A row's note may be about another device, so it does not limit this one's yes.
         note = "" if result == "ran" and column.device else shared.get("message", "")

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from opatlas.collect.measuring.measurement import Measurement
-from opatlas.model import Catalog
+from opatlas.model import Catalog, Operator
 
 _NO_SAMPLE = "No sample that runs"
 _MOST_NAMES, _EXAMPLES = 40, 5
@@ -32,6 +32,7 @@ def coverage(source: str, measurement: Measurement, catalog: Catalog) -> list[st
     ]
     if outcomes := [f"{counts[o]:,} {words}" for o, words in _OUTCOMES.items() if o in counts]:
         lines.append(f"Combinations of types: {', '.join(outcomes)}.")
+    lines += _results(wanted, device)
     if narrowed := measurement.inspection(catalog).narrowing:
         lines.append(f"{device} {narrowed}, without saying so.")
     for heading, names in sorted(missed.items()):
@@ -41,3 +42,20 @@ def coverage(source: str, measurement: Measurement, catalog: Catalog) -> list[st
     if problems := measurement.problems:
         lines.append(f"Samples that could not be made ({len(problems):,}), such as: {problems[0]}")
     return lines
+
+
+def _results(operators: list[Operator], device: str) -> list[str]:
+    results = [
+        (operator.qualified_name, seen.comparison and seen.comparison.result)
+        for operator in operators
+        for seen in operator.observations
+        if seen.device == device and seen.outcome == "ran"
+    ]
+    counts = Counter(result for _, result in results)
+    if not counts.keys() - {None}:
+        return ["No result was compared."] if results else []
+    agreeing = f"Results: {counts['agrees']:,} agree, {counts[None]:,} not compared"
+    names = sorted({name for name, result in results if result == "differs"})
+    more = ", …" if len(names) > _MOST_NAMES else ""
+    which = f" ({', '.join(names[:_MOST_NAMES])}{more})" if names else ""
+    return [f"{agreeing}, {counts['differs']:,} differ{which}."]
