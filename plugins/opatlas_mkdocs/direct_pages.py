@@ -64,7 +64,7 @@ class DirectPages:
         return is_operator
 
     def check_links(self) -> None:
-        """Those of the owner's pages to ours, which MkDocs could not check."""
+        """Check the links from the owner's pages to anchors in ours, which MkDocs could not."""
         for file in self._steps.files.documentation_pages():
             if (page := file.page) and not isinstance(page, GeneratedPage):
                 links = page.links_to_anchors or {}
@@ -88,7 +88,7 @@ class DirectPages:
                 self.write(destination)
 
         def write_plain(bodies: dict[str, Body]) -> dict[str, Body]:
-            """Gives back those with a note, whose warnings only the main process can count."""
+            """Write the plain pages. Return the rest: only the main process counts warnings."""
             plain = [p for p, body in bodies.items() if not (body.notes or p in catalogue.files)]
             for path in plain:
                 body = bodies.pop(path)

@@ -19,7 +19,7 @@ class EarlierPages:
                 self._earlier = str(folder.rename(Path(self._aside.name, "pages")))
 
     def write(self, name: str, content: bytes) -> None:
-        """A file of the folder. The earlier one is taken only if it has the same bytes."""
+        """Write a file, or move the last build's file back if it has the same bytes."""
         target = os.path.join(self._folder, name)
         if self._earlier:
             with suppress(OSError):
@@ -36,7 +36,7 @@ class EarlierPages:
 
 
 def _move(file: str, target: str) -> None:
-    """With its folder, if it has one to itself."""
+    """Move a file. An `index.html` that is alone in its folder is moved with the folder."""
     folder, name = os.path.split(file)
     if name == "index.html" and os.listdir(folder) == [name]:
         file, target = folder, os.path.dirname(target)

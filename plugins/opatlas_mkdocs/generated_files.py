@@ -26,7 +26,7 @@ class GeneratedFiles:
     def __init__(
         self, bodies: Bodies, listed: dict[str, Body], config: MkDocsConfig, shows_drafts: bool
     ) -> None:
-        """`listed` are the pages to put among MkDocs' files. It finds the others by `find`."""
+        """Only the `listed` pages are added to MkDocs' files. `find` makes others on demand."""
         self.bodies, self.listed, self.config = bodies, listed, config
         self.reference, self.outline = bodies.reference, bodies.outline
         self.folder = self.outline.folder
@@ -35,7 +35,7 @@ class GeneratedFiles:
         )
         self.not_in_nav = Patterns(self.folder, config.not_in_nav)
         self.pages: dict[str, GeneratedPage] = {}  # the listed ones, and those in the nav
-        self.files: dict[str, File] = {}  # of those pages, and of any that `find` made
+        self.files: dict[str, File] = {}  # the files of `pages`, and any that `find` made
         self._links: dict[str, Page | Link] = {}
         self._attachments = dict(self.reference.notes.attached_files())
 

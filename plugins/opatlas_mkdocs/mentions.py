@@ -19,7 +19,7 @@ from opatlas_mkdocs.page import GeneratedPage
 
 
 class MentionsExtension(Extension):
-    """One serves all the catalogues of a site."""
+    """Expands `op:` links and `!opatlas` directives. A site's catalogues share one instance."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -97,7 +97,7 @@ class Sidebar:
         self._swapped, siblings[at] = (siblings, at, tier), self.section
 
     def full_section(self) -> Section | None:
-        """The unfolded tier, unless the page stands near one of its ends."""
+        """Return the nav's open tier, or None if the page lacks some neighbours on one side."""
         return (
             self.section
             if self.section and len(self.section.children) > 2 * NEIGHBOURS + 1

@@ -95,7 +95,7 @@ class GeneratedPage(Page):
         self.toc = toc
 
     def _with_free_anchors(self, taken: set[str]) -> str:
-        """What was just rendered, with new names for its anchors that the page already has."""
+        """Return the rendered HTML, with a number added to each anchor that is already `taken`."""
         html, own = self.content or "", self.present_anchor_ids or set()
         repeated = sorted(own & taken)
         taken |= own

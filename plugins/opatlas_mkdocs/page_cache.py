@@ -56,7 +56,7 @@ class Bodies:
             self._general = earlier._general
 
     def of(self, path: str) -> Body:
-        """One page. An operator's is laid out anew, which is quicker than reading its batch."""
+        """Return one page. Laying out an operator's page is quicker than reading the cache."""
         from opatlas.pages.operator.page import operator_page  # a warm build need not import it
 
         if key := self.outline.keys.get(path):
@@ -69,7 +69,7 @@ class Bodies:
         if not self._is_general_cached:
             self._is_general_cached = True
             self._general = {path: self.of(path) for path in self.outline.general}
-            vars(self).pop("_plan", None)  # and the tables that it keeps
+            vars(self).pop("_plan", None)  # free the plan and the tables that it holds
             summaries = [self.reference.summaries[key] for key in self.reference.by_key]
             pages = list(self.outline.general.values()), self._general, summaries
             self._cache.put(("general", self.reference.settings.path), self._key, pages)

@@ -22,7 +22,7 @@ from opatlas_mkdocs.page import GeneratedPage
 
 _SECTION = re.compile(r"^#+ (.*)", re.MULTILINE)  # the search has an entry for each
 _OPERATORS = 6  # the boost over the owner's pages, whose titles may hold a name too
-_STEP = 1.3  # less than a second word of a query gains, or "conv transpose" would find Conv
+_STEP = 1.3  # this must be less than a second word scores, or "conv transpose" would find Conv
 _OTHER_PAGES = 0.8  # so that "Exp" finds the operator before the tier "Experimental"
 # The search drops English filler words, even from titles. These are the ones that name operators.
 _FILLERS = {*"all and any do for get if in is not or where while".split()}  # noqa: SIM905
@@ -86,7 +86,7 @@ def operator_entries(
 
 
 def _weights(entries: list[Entry]) -> dict[str, float]:
-    """For each name: by its tier, and then well above every name that starts with it.
+    """Weigh each name by its tier, and then raise it above every name that starts with it.
 
     The search takes a query for a prefix: left alone, it answers "Conv" with ConvInteger.
     """

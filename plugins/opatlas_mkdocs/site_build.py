@@ -50,7 +50,7 @@ class SiteBuild:
             raise OpatlasError(
                 f"Two catalogues have the path `{outline.folder}`. Give each its own `path`."
             )
-        if not earlier and not reference.settings.own_sections:  # those run for all pages next
+        if not earlier and not reference.settings.own_sections:  # the user's code would run twice
             bodies.check_sections()
         if not is_on_demand:
             bodies.prepare()
@@ -103,7 +103,7 @@ class SiteBuild:
                 stencils.use_for(page)
 
     def sidebars_for_mkdocs(self) -> list[navigation.Sidebar]:
-        """A page that is written directly has its sidebar shown there."""
+        """Return the sidebars only if MkDocs themes our pages. `DirectPages` shows its own."""
         return list(self.sidebars.values()) if self.way is Way.THROUGH_MKDOCS else []
 
     def finish(self) -> DirectPages | None:

@@ -1,4 +1,4 @@
-"""Single steps of MkDocs' build, and of Material's search, for pages that the build passes by."""
+"""Runs single steps of MkDocs' build, and of Material's search, for pages that the build skips."""
 
 import copy
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ SEARCH_INDEX = "search/search_index.json"
 
 
 def also_find(files: Files, find: Callable[[str], File | None]) -> None:
-    """Links and the nav then reach the files that `find` gives, but a build passes them by."""
+    """Let links and the nav reach the files that `find` returns, without building those files."""
     listed = files.get_file_from_path
     files.get_file_from_path = lambda path: listed(path) or find(path)  # type: ignore[method-assign]
 
@@ -31,11 +31,11 @@ class BuildSteps:
         self.config, self.files, self.nav, self.env = config, files, nav, env
 
     def convert(self, page: Page) -> None:
-        """From the page's source to its content, with the events of plugins."""
+        """Convert a page's source to HTML, and run the plugins' events for it."""
         build._populate_page(page, self.config, self.files)
 
     def write(self, page: Page) -> None:
-        """From its content, through the theme, to its file."""
+        """Render a converted page with the theme, and write its file."""
         is_draft = page.file.inclusion.is_excluded()
         build._build_page(page, self.config, [], self.nav, self.env, excluded=is_draft)
 
@@ -58,7 +58,7 @@ class BuildSteps:
 
 
 class SearchIndex:
-    """Material's, as it stands at the end of a build."""
+    """A copy of Material's search index, taken at the end of a build."""
 
     def __init__(self, index: Any) -> None:
         self._index, self._entries = copy.copy(index), list(index.entries)
@@ -69,7 +69,7 @@ class SearchIndex:
         return next((cls(index) for index in indexes if index), None)
 
     def with_pages(self, pages: Iterable[tuple[str, str, str, float]]) -> bytes:
-        """Its file, with more pages: each one's address, title, text as HTML and boost."""
+        """Return the index file with more pages, each given as address, title, HTML and boost."""
         self._index.entries = self._entries.copy()
         for url, title, text, boost in pages:
             section = SimpleNamespace(id=None, title=[escape(title)], text=[text])

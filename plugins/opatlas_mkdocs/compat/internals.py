@@ -18,7 +18,7 @@ _SEARCH_PLUGINS = (".contrib.search", "material.plugins.search.plugin")
 
 
 def change_class(page: Page, kind: type[P]) -> P:
-    """In place, because a nav holds the page. A nav plugin may have subclassed it."""
+    """Change the class in place, since a nav holds the page. A nav plugin's subclass is kept."""
     page.__class__ = kind if type(page) is Page else type(kind.__name__, (kind, type(page)), {})
     return cast(P, page)
 

@@ -57,7 +57,7 @@ def why_no_stencils(config: MkDocsConfig) -> str:
 
 
 def may_change_pages(config: MkDocsConfig) -> bool:
-    """Whether a page may be more than its body in the theme."""
+    """Whether another plugin or hook handles page events, and so may change our pages."""
     events = (event for event in config.plugins.events if "page" in event)
     passive = ("opatlas_mkdocs.", "material.plugins.search.")
     return bool(unknown_listener(config, *events, known=passive))

@@ -6,7 +6,7 @@ from typing import Any
 from mkdocs.livereload import LiveReloadServer
 from watchdog.events import FileSystemEventHandler
 
-_QUIET_SECONDS = 0.01  # to wait for more changes; the server's own time is made for its poller
+_QUIET_SECONDS = 0.01  # the wait for more changes; the server's longer wait suits only polling
 
 
 def request_rebuild(server: LiveReloadServer) -> None:
@@ -16,7 +16,7 @@ def request_rebuild(server: LiveReloadServer) -> None:
 
 
 def take_over_watching(server: LiveReloadServer, handler: FileSystemEventHandler) -> set[Path]:
-    """Send what the server's poller sees to `handler`. Gives its paths, which gain later ones."""
+    """Send the server's file events to `handler`. Return the live set of paths that it watches."""
     observer: Any = server.observer
     schedule, paths = observer.schedule, set()
 

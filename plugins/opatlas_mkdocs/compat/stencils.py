@@ -23,7 +23,7 @@ from opatlas_mkdocs.compat.other_plugins import say_why_slower
 _BLANK = re.compile(r"(?://)?opatlasblank(\d+)x")
 _PLAIN = re.compile(r"[\w.-]+", re.ASCII)  # no filter of the theme changes such a title
 _OWN_META = ("title", "description", "template")
-_AS_MKDOCS = "xmlcharrefreplace"  # how it writes what UTF-8 cannot hold
+_AS_MKDOCS = "xmlcharrefreplace"  # MkDocs writes what UTF-8 cannot hold in this way
 _LINKED = re.compile(r"\.\./(\w[\w.-]*)")
 
 
@@ -36,7 +36,7 @@ class _Stencil:
         self._linked = set(_LINKED.findall("".join(parts[::2])))
 
     def filled(self, values: list[str]) -> bytes | None:
-        """None if the theme links into the page's own folder: that link is shorter from there."""
+        """Fill in the blanks. Return None if the theme links into the page's own folder."""
         folder, stem = values[4:6]
         if (folder or stem) in self._linked or f"{stem}.html" in self._linked:
             return None
@@ -54,7 +54,7 @@ class Stencils(Template):
         self.theme = env.get_template("main.html")
         self.section = section
         self.url = url
-        self._stencils: dict[object, _Stencil | None] = {}  # none where the theme did not agree
+        self._stencils: dict[object, _Stencil | None] = {}  # None if it differs from the theme
         self._for_fill: dict[object, _Stencil] = {}
         self._refused: list[str] | None = None  # the values that `fill` had no stencil for
 
@@ -83,7 +83,7 @@ class Stencils(Template):
         return [*values, *chain.from_iterable(sections)]
 
     def fill(self, rank: int, values: list[str] | None) -> bytes | None:
-        """For pages that no plugin changes. Where it gives none, have the page rendered next.
+        """Fill in a stencil for a page that no plugin changes. On None, render that page next.
 
         If that render finds the same values in the page, its stencil serves here from then on.
         """
@@ -124,7 +124,7 @@ class Stencils(Template):
     def _parts(
         self, context: Any, section: Section, links: list[Any], values: list[str]
     ) -> list[Any]:
-        """Text and the numbers of blanks, alternately. Blanks come in the order of `values`."""
+        """Render a stencil: text alternates with blanks, each an index into `values`."""
         page: Any = context["page"]
         blanks = (value and f"opatlasblank{number}x" for number, value in enumerate(values))
         title, description, content, canonical, folder, stem = (next(blanks) for _ in range(6))
@@ -152,7 +152,7 @@ class Stencils(Template):
 
 
 def _is_plain(page: Any) -> bool:
-    """Whether other plugins have left alone all that has no blank in a stencil."""
+    """Whether the title, contents and edit link are as we made them, so that a stencil fits."""
     body = page.body
     toc = table_of_contents(body.title, body.anchors[0], body.sections)
     return (

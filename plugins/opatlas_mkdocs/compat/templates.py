@@ -19,7 +19,7 @@ _SLOW = ("base.html", *(f"partials/{name}.html" for name in _PARTIALS.split()))
 
 
 class _InMemory(BytecodeCache):
-    """Not on disk, where a cache holds no code. Jinja checks each entry against its source."""
+    """Keeps compiled templates in memory, because our cache on disk must hold no code."""
 
     def __init__(self) -> None:
         self.by_key: dict[str, bytes] = {}
@@ -59,7 +59,7 @@ class _WithoutHiddenFolders(FileSystemLoader):
 
 
 def load_theme_quickly(config: MkDocsConfig) -> Callable[[], None]:
-    """For every environment that is made of the theme: the search plugin makes three.
+    """Share compiled templates among the theme's Jinja environments, since a build makes several.
 
     Another core compiles the templates meanwhile. Call the result before the first is used.
     """

@@ -23,7 +23,7 @@ from opatlas_mkdocs.urls import options_key
 class KeptCatalogue:
     def __init__(self) -> None:
         self.paths: set[Path] = set()  # what the latest build read, or tried to
-        self.changed: set[Path] = set()  # since the last time that it was read with success
+        self.changed: set[Path] = set()  # the paths edited since the last successful read
         self._own_code = OwnCode()
         self._sources: dict[str, KeptSource] = {}
         self._merged: list[KeptSource] = []  # those that `_reference` is made of
@@ -31,7 +31,7 @@ class KeptCatalogue:
         self._reference: Reference | None = None
         self._bodies: Bodies | None = None  # none once the set of pages may have changed
         self._options: object = None
-        self._warnings: list[str] = []  # of merging and ranking
+        self._warnings: list[str] = []  # the warnings from merging and ranking
 
     def add_to(self, build: SiteBuild, project: Project) -> list[str]:
         """Gives the errors of the sources that failed, and so kept their last good facts."""
@@ -54,7 +54,7 @@ class KeptCatalogue:
 
     @property
     def new_warnings(self) -> list[str]:
-        """Those that the sources did not give when the server started."""
+        """Return the warnings that the sources did not give when the server started."""
         return [warning for kept in self._merged for warning in kept.last_good.new_warnings]
 
     def _source(self, entry: SourceEntry, project: Project, errors: list[str]) -> KeptSource:
@@ -117,7 +117,7 @@ def _are_same(old: list[KeptSource], new: list[KeptSource]) -> bool:
 def _merge_changes(
     old: list[KeptSource], new: list[KeptSource], whole: Catalog, report: Report
 ) -> Catalog | None:
-    """Merge only the operators that have changed; none if that would not do."""
+    """Merge only the operators that have changed. Return None if a full merge is needed."""
     keys: set[Key] = set()
     for before, after in zip(old, new, strict=True):
         parts = [] if before is after else changed_operators(before.catalog, after.catalog)
@@ -125,7 +125,7 @@ def _merge_changes(
             return None
         keys.update(part.key for part in parts)
     were, now = _merged(keys, old, Report()), _merged(keys, new, report)
-    with suppress(IndexError):  # the whole knows one of them by another name
+    with suppress(IndexError):  # `whole` has one of these operators under another name
         is_apart = with_operators(whole, were) == whole  # merging them needs no other operator
         if is_apart and [op.key for op in were] == [op.key for op in now]:
             return with_operators(whole, now)
@@ -143,6 +143,6 @@ def _note_paths(project: Project) -> set[Path]:
 
 
 def _repeat(warnings: list[str], report: Report) -> None:
-    """So that a strict build fails as a cold one would."""
+    """Report earlier warnings again, so that a strict rebuild fails as a first build would."""
     for warning in warnings:
         report.warn(warning)

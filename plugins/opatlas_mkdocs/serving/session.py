@@ -137,7 +137,7 @@ class Session:
             self._build_or_restore()
 
     def _run_trial(self) -> None:
-        """It logs nothing, and the full build's site is served afterwards."""
+        """Rebuild silently with pages on demand, to see whether that equals the full build."""
         assert self.server
         if not self.trial.is_due or self._errors:
             return
@@ -151,7 +151,7 @@ class Session:
             self._restore(aside)
         logging.disable(logging.NOTSET)
         self._on_demand, self.trial.is_running = None, False
-        if has_passed or self._changed.empty():  # else an edit may have made the difference
+        if has_passed or self._changed.empty():  # an edit during the trial may explain a failure
             self.trial.decide(has_passed)
 
     @contextmanager

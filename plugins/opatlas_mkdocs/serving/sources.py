@@ -15,7 +15,7 @@ from opatlas.plumbing.errors import OpatlasError
 from opatlas.project import Project
 from opatlas.project.broken_source import LastGood
 
-# The last is for a work tree.
+# These paths start at git's folder. A linked work tree has its config at `../../config`.
 _GIT_FILES = ("HEAD", "logs/HEAD", "index", "info/exclude", "config", "../../config")
 
 
@@ -34,13 +34,13 @@ class KeptSource:
         self.catalog = self.last_good.restored(collected.catalog, self.warnings)
         self.collected = collected._replace(catalog=self.catalog)
         self.paths = self._request.watched
-        self.ignores = (".md",) if self._request.source.evidence == "source" else ()  # a scan
-        # Such a source reads the merged facts of all the others.
+        self.ignores = (".md",) if self._request.source.evidence == "source" else ()  # not scanned
+        # A source that overrides `complete` reads the merged facts of all the others.
         self.completes = type(self._request.source).complete is not Source.complete
         self._surroundings = {path: stamp(path) for path in self._unwatched()}
 
     def is_current(self) -> bool:
-        """Apart from its `paths`, which are watched. Another maker's source may read anything."""
+        """Whether its unwatched inputs are unchanged. A third party's source is always reread."""
         is_ours = type(self._request.source).__module__.startswith(("opatlas.", "opatlas_sources."))
         stamps: dict[Path, Stamp] = {path: stamp(path) for path in self._surroundings}
         return is_ours and not self.is_failing and stamps == self._surroundings

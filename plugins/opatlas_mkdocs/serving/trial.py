@@ -56,7 +56,7 @@ def _is_from_other_plugin(record: LogRecord) -> bool:
 
 
 def gives_same_files(pages: DirectPages, site: Path, full_site: Path) -> bool:
-    """Asks `pages` for the files of `full_site`, which `site` is to equal."""
+    """Whether `site`, written on demand, equals `full_site`. Operators' pages are sampled."""
     names = set(_names_in(full_site))
     operators = sorted(filter(pages.is_operator, names))
     samples = operators[:: max(1, len(operators) // _SAMPLES)]

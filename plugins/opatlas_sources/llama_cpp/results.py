@@ -31,7 +31,7 @@ class BackendOpsFormat(ResultFormat):
                 else:
                     devices.add(trial.device)
                     yield trial
-        # A test of another backend names the CPU only where it refuses, which is half the truth.
+        # Keep the CPU's rows only if it is tested: another backend's test lists only its refusals.
         if not devices or _REFERENCE in devices:
             yield from of_reference
 

@@ -81,7 +81,7 @@ class ElementTypes:
         types = common(parts)
         if types and "ComplexType" in subject:
             return frozenset(_COMPLEX[kind] for kind in types if kind in _COMPLEX) or None
-        is_other_type = "(" in subject and "elementtype" not in subject.lower()  # as of a pointee
+        is_other_type = "(" in subject and "elementtype" not in subject.lower()  # e.g. a pointee
         return None if is_other_type else types
 
     def _leaf(self, test: Record, is_element: bool) -> Types:

@@ -70,7 +70,7 @@ def _verbs(effects: list[Record]) -> tuple[str, ...]:
 
 
 def _traits(holder: Record, field: str = "traits") -> Iterator[Record]:
-    """With lists such as `Pure` opened, and the interfaces that others build on."""
+    """Yield the traits, with lists such as `Pure` expanded, and with their base interfaces."""
     for trait in holder.children(field):
         yield from _traits(trait) if trait.is_a("TraitList") else [trait]
         yield from _traits(trait, "baseInterfaces")

@@ -17,7 +17,7 @@ _INSTALL = (
     "`conda install -c conda-forge mlir`."
 )
 _MISSING = re.compile(r"ould not find include file '(.+)'")
-# Each release of MLIR adds types and interfaces whose names say all that a reference needs.
+# Matches an error about a type or interface from a newer MLIR, which we can define from its name.
 _NEWER = re.compile(r"not defined: '(?P<name>F\d+E\d+M\d\w*|\w+?(?P<kind>Attr|Type|Op)Interface)'")
 _PLACE = re.compile(r"^(.+):(\d+):\d+: error: (.*)", re.MULTILINE)
 _TIME_LIMIT = 120  # seconds
@@ -146,7 +146,7 @@ def _definition(name: str, kind: str | None) -> str:
 
 
 def _find_program() -> Path | None:
-    """The first on the PATH that has MLIR beside it; within one folder, the newest."""
+    """Prefer the first `llvm-tblgen` on the PATH with MLIR beside it; in a folder, the newest."""
     found: list[Path] = []
     for folder in filter(os.path.isabs, os.get_exec_path()):
         names = (

@@ -15,7 +15,7 @@ _TYPES = {
 _PLAIN_FIELDS = {"int": "i", "float": "f", "string": "s"}
 _PLAIN_FIELDS |= {f"list({kind})": f"{kind}s" for kind in _PLAIN_FIELDS}
 _LONGEST_LIST = 16
-# Their schemas let any attribute pass, which no registry shows.
+# These operators accept any attribute, which no registry shows.
 _LENIENT = (
     *("Affine", "BiasDropout", "BitmaskBiasDropout", "BitmaskDropout", "Constant", "Crop"),
     *("DynamicSlice", "EPContext", "GivenTensorFill", "GRUUnit", "ImageScaler"),
@@ -48,7 +48,7 @@ def with_attributes(
 
 
 def attribute_values(node: onnx.NodeProto) -> tuple[tuple[str, str], ...]:
-    """As text. Tensors, graphs and long lists get none."""
+    """Return each attribute's name and text. The text is empty for a tensor, graph or long list."""
     return tuple((str(item.name), _value(item)) for item in node.attribute)
 
 

@@ -7,7 +7,7 @@ from opatlas_sources.onnx.inference import element_name
 
 
 def contrib_types(call: Call, schema: Schema, attributes: Mapping[str, str]) -> Sequence[str]:
-    """For each output of the schema."""
+    """Work out the type of each output of the schema."""
     given = dict(zip((formal.name for formal in schema.inputs), call.inputs, strict=False))
     values = {item.name: item.default or "" for item in schema.attributes} | dict(attributes)
     types = _parameters(call, given, values)

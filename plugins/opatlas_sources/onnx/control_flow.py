@@ -39,7 +39,7 @@ def returned_types(
 
 
 def _clash(wording: str, ours: Sequence[str], theirs: Sequence[str]) -> str:
-    """A value that may be absent can stand where a plain one does, and the reverse."""
+    """Describe the first pair of types that differ. `optional(T)` counts as equal to `T`."""
     for pair in zip(ours, theirs, strict=False):
         plain = {kind.removeprefix("optional(").rstrip(")") for kind in pair}
         if len(plain) > 1 and plain.isdisjoint(("", UNKNOWN_TYPE)):

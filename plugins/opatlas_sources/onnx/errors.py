@@ -10,10 +10,10 @@ _OLDEST_OPSET = 7  # that the runtime supports
 _NODE = r"(?:([\w.]{1,100})[.:])?(\w+)\((-?\d{1,9})\)"
 _TYPE = r"(\w+\([\w,(]{1,100})\)+"
 _GIVEN_TYPE = rf"has the following type \({_TYPE}"
-# In place of a parameter's name, for the errors that give a type and do not say whose it is.
+# These replace a parameter's name when an error gives a type but not its parameter.
 _FORBIDDEN, _UNIMPLEMENTED = "<forbidden>", "<unimplemented>"
-_PROVIDERS = "CUDA|ROCM|CANN|JS|webgpu|WebGpu|WebGPU"  # listed, or the line above would run into it
-_DEVICE = "CPU"  # a session tries it last, so a node that has no kernel has none there
+_PROVIDERS = "CUDA|ROCM|CANN|JS|webgpu|WebGpu|WebGPU"  # `\w+` would match the line above too
+_DEVICE = "CPU"  # a session tries the CPU last, so a missing kernel is missing on the CPU
 
 
 class OnnxRuntimeErrors(ErrorReader):

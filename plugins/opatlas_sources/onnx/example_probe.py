@@ -57,7 +57,7 @@ def _best(operator: str, titles: dict[str, str]) -> list[tuple[str, str, str]]:
 
 
 def _test_methods() -> Iterator[tuple[str, Any]]:
-    """Those with the shortest titles. ONNX's own base class would run them all on import."""
+    """Yield the tests with the shortest titles. ONNX's base class would run them all on import."""
     import onnx.backend.test.case.base as base
     import onnx.backend.test.case.node as package
     import onnx.reference  # noqa: F401

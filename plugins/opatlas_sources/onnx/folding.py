@@ -66,7 +66,7 @@ class Folder:
         return verdict.status == "native" or (self._has_backend and verdict.status == "unknown")
 
     def _with_values(self, step: onnx.NodeProto, use: Use, constant: list[bool]) -> Use:
-        """With what a measured call may depend on, besides types and attributes."""
+        """Add the node's constant inputs and shapes, since a measured result may depend on them."""
         operator = self._support.operators.get((use.call.domain, use.call.name))
         schema = schema_at(operator, use.version) if operator and operator.observations else None
         if not schema:

@@ -41,7 +41,7 @@ def in_order(nodes: Sequence[onnx.NodeProto]) -> Sequence[int]:
 
 
 def reads(node: onnx.NodeProto) -> Iterator[str]:
-    """Its inputs, and the values that its subgraphs take from around them."""
+    """Yield a node's inputs, and the outer values that its subgraphs read."""
     yield from node.input
     for graph in (attribute.g for attribute in node.attribute if attribute.type == GRAPH):
         own = {value.name for value in graph.input} | {tensor.name for tensor in weights(graph)}

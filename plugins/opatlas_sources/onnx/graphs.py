@@ -179,7 +179,7 @@ class OnnxWalker:
         problem = ""
         if standard and not inferred and UNKNOWN_TYPE not in call.inputs:
             inferred, problem = infer(standard, node, call.inputs)
-            # The installed package may be of another age, and deprecation is the runtime's matter.
+            # Ignore onnx's complaint if its schema is of another version, or is deprecated.
             if not schema or schema.version != standard.since_version or standard.deprecated:
                 problem = ""
         count, given = len(node.output), attribute_values(node)

@@ -29,7 +29,7 @@ def declared_type(kind: onnx.TypeProto) -> str:
 
 @cache
 def type_proto(name: str) -> onnx.TypeProto:
-    """Without a shape; empty for a type that is not known."""
+    """Make a TypeProto without a shape. It is empty if the type is not known."""
     kind = onnx.TypeProto()
     container, _, inner = name.removesuffix(")").partition("(")
     if container in _CONTAINERS:

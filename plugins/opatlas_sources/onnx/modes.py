@@ -11,7 +11,7 @@ _TRANSFORMS = (
     *("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"),
     *("tf_half_pixel_for_nn", "tf_crop_and_resize"),
 )
-# The only values that its kernels take. They check this in code, so no registry shows it.
+# ONNX Runtime's kernels take only these values. They check in code, so no registry shows it.
 ACCEPTED: Mapping[str, Mapping[str, Sequence[str]]] = {
     **dict.fromkeys(("Conv", "ConvTranspose", "ConvInteger", "QLinearConv"), _PADDING),
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), _PADDING),

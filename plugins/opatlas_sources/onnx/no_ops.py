@@ -30,8 +30,8 @@ class NoOps:
         for step, _ in layer.steps:
             for value in reads(step):
                 self._readers[value].append(step)
-        self._computed: set[str] = set()  # by a node that stays
-        self._from_node: set[str] = set()  # those, and what removed nodes pass on of them
+        self._computed: set[str] = set()  # the outputs of the nodes that are kept
+        self._from_node: set[str] = set()  # those outputs, also after a removed node passes them on
 
     def judge(self, step: onnx.NodeProto, call: Call, constant: list[bool]) -> bool:
         """Whether it is removed. `constant` tells for each input whether its value is fixed."""
@@ -101,7 +101,7 @@ class NoOps:
         return all(new in (1, old) for new, old in sizes)
 
     def _cancels(self, step: onnx.NodeProto) -> bool:
-        """Whether it keeps the order of the axes, alone or with the Transpose next to it."""
+        """Whether a Transpose changes nothing, or is undone by the Transpose next to it."""
         order, source = _permutation(step), step.input[0]
         before = self._producers.get(source) if self._only_reader(source) else None
         neighbours = map(_permutation, (before, self._only_reader(step.output[0])))

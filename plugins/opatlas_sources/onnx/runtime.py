@@ -115,7 +115,7 @@ def _with_later_registry(request: Request, dump: dict[str, Any]) -> dict[str, An
         )
     names = " ".join(f"{raw['domain']}:{raw['name']}:{raw['version']}" for raw in later["schemas"])
     known = request.probe(_PROBE, "known", names, package="onnxruntime")
-    # The runtime refuses a deprecated version as it does an unknown one, so go by the others.
+    # A deprecated version is refused like an unknown one, so an operator counts if any is known.
     had = {(raw["domain"], raw["name"]) for raw in compress(later["schemas"], known)}
     schemas = [
         raw | {"line": None}
@@ -172,7 +172,7 @@ def _schemas(
 
 
 def _standard_functions(request: Request, has_onnx: bool) -> Functions:
-    """The runtime does not show function bodies, so they come from ONNX, beside it or beside us."""
+    """The runtime hides function bodies, so read them from ONNX in its environment or in ours."""
     if has_onnx:
         return collect_functions(request)
     if find_spec("onnx"):

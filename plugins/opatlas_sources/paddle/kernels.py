@@ -29,7 +29,7 @@ def join(kernel_names: dict[str, str], registered: set[str]) -> dict[str, list[s
 
 
 def implementations(kernel: str, keys: list[str]) -> Iterator[Implementation]:
-    """One for each backend and layout. A key reads `(CPU, Undefined(AnyLayout), float32)`."""
+    """Yield one for each backend and layout. A key is `(CPU, Undefined(AnyLayout), float32)`."""
     types: dict[tuple[str, str], list[str]] = {}
     for key in keys:
         backend, layout, element = split_key(key)

@@ -34,7 +34,7 @@ class PaddleSource(Source):
         for name, own in join(names, registered).items():
             found = [each for kernel in own for each in implementations(kernel, kernels[kernel])]
             if not found and name not in needs_kernel:
-                # Such as `while`: having no kernel does not keep it from running.
+                # An operator such as `while` runs although it has no kernel.
                 found = [Implementation(symbol="the operator itself, without a kernel")]
             schemas = [schema(protos[name])] if name in protos else []
             if schemas and name in heirs:

@@ -186,7 +186,7 @@ def _definition(function: Any) -> ast.FunctionDef | None:
 
 @lru_cache(maxsize=None)
 def _definitions(file: str) -> dict[int, ast.FunctionDef]:
-    """By their first line, which is that of the first decorator."""
+    """Map a file's functions by their first line, which is that of the first decorator."""
     try:
         tree = ast.parse(Path(file).read_bytes())
     except (OSError, SyntaxError):

@@ -141,13 +141,13 @@ def _source(reference: str) -> str:
 
 
 def _filled(attributes: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """With the caller's values in place of a function's placeholders."""
+    """Replace the placeholders in a function's attributes by the caller's values."""
     pairs = ((name, attributes[name]) for name in attributes)
     return {name: given.get(v.placeholder, v) if v.placeholder else v for name, v in pairs}
 
 
 def _key(given: Mapping[str, Any], names: Sequence[str]) -> tuple[object, ...]:
-    """Equal for attributes that differ only in their tensors."""
+    """Make a key that is equal for attributes that differ only in their tensors."""
     return tuple(
         None if value is None else value.HasField("tensor") or value.SerializeToString()
         for value in map(given.get, names)
@@ -213,7 +213,7 @@ def _order_problem(nodes: Sequence[Any]) -> str:
     for node in nodes:
         if node.name in sources:
             return f"two nodes are named {node.name}"
-        is_loop = node.op in ("NextIteration", "RefNextIteration")  # the only way back
+        is_loop = node.op in ("NextIteration", "RefNextIteration")  # only these may close a cycle
         sources[node.name] = set() if is_loop else set(map(_source, node.input))
     try:
         TopologicalSorter(sources).prepare()

@@ -10,7 +10,7 @@ from opatlas_sources.tensorflow.data_types import RESOURCE
 
 
 def kernel_operators(kernels: Iterable[Any], ops: Iterable[Any]) -> Iterator[Operator]:
-    """In an order that does not depend on the registry's hash table. `ops` are OpDefs."""
+    """Group kernels by operator, sorted since the registry's order varies. `ops` are OpDefs."""
     definitions = {op.name: op for op in ops}
     by_op: dict[str, dict[str, Implementation]] = {}
     for kernel in kernels:
@@ -21,7 +21,7 @@ def kernel_operators(kernels: Iterable[Any], ops: Iterable[Any]) -> Iterator[Ope
 
 
 def _computes_on_the_host(kernel: Any, op: Any) -> bool:
-    """Shapes and handles stay in host memory for many real kernels, so all the data must."""
+    """Whether all inputs and outputs are in host memory. Device kernels keep only some there."""
     if op is None or kernel.device_type == "CPU" or kernel.device_type.startswith("XLA_"):
         return False
     members = [*op.input_arg, *op.output_arg]

@@ -107,7 +107,7 @@ def _library(request: Request) -> Catalog:
     extended = {kernel.op for kernel in added} & old_names
     operators = [op_operator(op) for op in ops if op.name not in old_names]
     operators += [_borrowed(op_operator(op)) for op in old_ops if op.name in extended]
-    # TensorFlow's own kernels for those are left out, so no device is seen in full.
+    # If the library extends TensorFlow's operators, their own kernels are missing from our list.
     devices = () if extended else _devices(dump)
     inspection = Inspection(path.name, build=f"TensorFlow {dump['version']}", devices=devices)
     return Catalog(_with_kernels(operators, added, ops), (inspection,), ALL_TIERS)

@@ -10,7 +10,7 @@ class TensorFlowModelReader(ModelReader):
     suffixes = (".pb", ".pbtxt", ".graphdef")
 
     def takes(self, path: Path, start: bytes) -> bool:
-        """Both a SavedModel and an ONNX model begin with their format's version."""
+        """A SavedModel and an ONNX model both start with a version, which is 1 in a SavedModel."""
         if start.startswith(b"\x08"):
             return start.startswith(b"\x08\x01\x12")
         is_graph = start.startswith((b"\n", b"node"))

@@ -19,7 +19,7 @@ _OPERATOR_WORDS = {
     "unstack": "unpack",
     "where": "select",
 }
-# Functions that their code and their name do not tie to an operator.
+# These public functions run an operator, although neither their name nor their code shows it.
 _RUN_BY = {
     "ComplexAbs": ("math.abs", "abs"),
     "Conv2DBackpropInput": ("nn.conv2d_transpose",),
@@ -76,7 +76,7 @@ def _registry() -> dict[str, str]:
 
 
 def _register_xla_kernels(tf: Any) -> None:
-    """They appear when the first function is compiled. A build may have no XLA."""
+    """Compile a function, since XLA registers its kernels only then. A build may have no XLA."""
     with contextlib.suppress(tf.errors.OpError):
         tf.config.set_visible_devices([], "GPU")  # or TensorFlow takes all their memory
         tf.function(lambda x: x + x, jit_compile=True, autograph=False)(tf.constant(1.0))

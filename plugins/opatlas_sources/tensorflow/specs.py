@@ -75,7 +75,7 @@ def add_argument(op: Any, arguments: Any, spec: str, attrs: dict[str, Any]) -> N
         arg.type_list_attr = spelling
     else:
         arg.type_attr = spelling
-    # TensorFlow's builder implies both of these.
+    # As in TensorFlow's builder, a list's minimum length is 1, and a resource implies state.
     length = attrs.get(arg.number_attr or arg.type_list_attr)
     if length is not None and not length.has_minimum:
         length.has_minimum, length.minimum = True, 1

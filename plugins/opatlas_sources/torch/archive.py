@@ -96,7 +96,7 @@ class ExportedProgram(Struct):
 
 
 def read_graphs(path: Path) -> dict[str, Graph]:
-    """By the name of each exported program."""
+    """Read the graph of each exported program in an archive, by the program's name."""
     file = shown(path)
     try:
         with zipfile.ZipFile(path) as archive:

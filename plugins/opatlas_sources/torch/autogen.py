@@ -46,7 +46,7 @@ def _out_variant(base: FunctionSchema) -> tuple[list[SchemaArgument], list[Schem
 
 
 def _functional_variant(base: FunctionSchema) -> tuple[list[SchemaArgument], list[SchemaArgument]]:
-    """What the base writes to its arguments, this returns."""
+    """Derive arguments and results: the variant returns what `base` writes to its arguments."""
     returned = {alias for value in base.returns for alias in value.aliases}
     written = [
         SchemaArgument(f"{argument.name}_out", argument.type)

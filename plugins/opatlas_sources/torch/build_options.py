@@ -6,7 +6,7 @@ from collections.abc import Container
 from opatlas.model import RAISES, Operator, replace
 from opatlas_sources.torch.dispatch import with_trait
 
-# By the word that names the library in an operator's name or namespace.
+# Maps a library's word in an operator's name or namespace to the build option that it needs.
 _OPTIONS = {
     "miopen": "USE_ROCM",
     "cudnn": "USE_CUDNN",

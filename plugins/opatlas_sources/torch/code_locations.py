@@ -13,7 +13,7 @@ from opatlas.model import Location
 
 SOURCE_LIMIT = 16 * MEGABYTE
 _CPP_SOURCE = re.compile(r"(?:^|/)((?:aten/src|torch/csrc|c10)/.+)")
-# Made by PyTorch's build, or registering on behalf of others.
+# These files get no link: PyTorch's build generates them, or they register for other code.
 _NO_PLACE = re.compile(
     r"/generated/|/ATen/Register\w+\.cpp|[/._]hip\b|^torch/(library\.py|_library/|_custom_op)"
 )
@@ -71,7 +71,7 @@ class ProjectPlaces:
 
     @property
     def repository(self) -> Repository:
-        """The one that holds all the places, if there is one."""
+        """Return the repository that holds all the places, or an empty one if they differ."""
         found = set(self._repositories.values())
         return found.pop() if len(found) == 1 else Repository()
 
@@ -132,7 +132,7 @@ class _Calls:
             self._lines.setdefault((match[1], match[2]), []).append(line)
 
     def line(self, name: str, is_kernel: bool, block: int) -> int | None:
-        """The call's line or, where a macro makes the call, the block's. None in another file."""
+        """Find a call's line, or its block's if a macro makes it. None if it is in another file."""
         later = bisect_right(self._blocks, block)
         end = self._blocks[later] if later < len(self._blocks) else math.inf
         # `def("name", function)` registers a kernel too.

@@ -49,7 +49,7 @@ class Overload(msgspec.Struct):
 
     @property
     def keys(self) -> list[str]:
-        """Without the generated Autograd kernel, which exists even where no derivative does."""
+        """List the dispatch keys, except a generated Autograd one: it implies no derivative."""
         return sorted(key for key, at in self.kernels.items() if "VariableType" not in at.file)
 
 
@@ -66,7 +66,7 @@ class Dump(msgspec.Struct):
     devices: tuple[str, ...]
     overloads: list[Overload]
     docs: dict[str, Doc]  # by operator
-    aliases: dict[str, tuple[str, ...]]  # likewise
+    aliases: dict[str, tuple[str, ...]]  # by operator
     lacks: tuple[str, ...]  # build options that are off
     vendor: str  # the device type that a backend gave to `PrivateUse1`
 

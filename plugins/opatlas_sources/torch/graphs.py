@@ -178,7 +178,7 @@ def _traits(step: ExportedNode, graph: Graph) -> Iterator[Condition]:
 
 
 def _attributes(step: ExportedNode) -> Iterator[tuple[str, str]]:
-    """Spelled like the values of measured conditions. A list or a tensor has an empty value."""
+    """Yield the arguments as measured calls spell them. A list or a tensor has an empty value."""
     for item in step.inputs:
         plain = item.arg.as_bool, item.arg.as_int, item.arg.as_float, item.arg.as_string
         if item.name == "reduction" and item.arg.as_int in range(len(_REDUCTIONS)):

@@ -119,7 +119,7 @@ def _own_part(overload: Overload, builtin: BuiltinPlaces) -> Overload:
 
 
 def _inspection(dump: Dump, repository: Repository) -> Inspection:
-    # Where the target only adds kernels to another's operators, it shows no device in full.
+    # A library that only adds kernels to others' operators does not list all of a device's.
     defined = {seen.namespace for seen in dump.overloads if seen.place}
     defined -= {seen.namespace for seen in dump.overloads if seen.schema and not seen.place}
     version = release_of(dump.version)

@@ -16,7 +16,7 @@ _PROPERTIES = {"T": "numpy_T", "H": "matrix_H"}
 
 
 def aten_aliases(torch: Any, known: set[str]) -> dict[str, list[str]]:
-    """By operator, the usual name first. `known` has the names in the `aten` namespace."""
+    """List each operator's Python names, the usual one first. `known` has the names in `aten`."""
     uses = [
         (operator, prefix, name, function)
         for prefix, name, function in _public(torch)

@@ -86,7 +86,7 @@ class NativeFunctionsSource(Source):
             warned = len(request.report.warnings)
             parts = _Reader(path, repository, inside, request.report).overloads()
             operators = join_overloads(map(with_conditions, parts), _tier)
-            if len(request.report.warnings) == warned:  # or the next run would not repeat them
+            if len(request.report.warnings) == warned:  # a cached run would omit the warnings
                 request.cache.put(slot, key, operators)
         named = {kernel.device for operator in operators for kernel in operator.implementations}
         inspection = Inspection(

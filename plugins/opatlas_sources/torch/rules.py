@@ -34,7 +34,7 @@ class TorchRules(RuntimeRules):
 
 
 def _rarity(schema: Schema) -> tuple[object, ...]:
-    """The default overload, or else the one that needs the fewest arguments, on tensors."""
+    """A sort key: the default overload is first, then those on tensors with fewest arguments."""
     overload = schema.overload
     # `where(condition)` and `repeat_interleave(repeats)` have no data to work on.
     has_data = any(tensor.name in ("self", "input") for tensor in schema.inputs)

@@ -51,7 +51,7 @@ class _LazyGroup(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Left to click, both of these would exit with 1, which says that a check failed."""
+        """Handle Ctrl-C and a closed pipe. Click would exit with 1, which means a failed check."""
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -78,7 +78,7 @@ def _discard_output() -> None:
 
 
 def _arguments() -> list[str]:
-    """Given none, click would replace `conv*` by the names of files on Windows.
+    """Pass the arguments to click ourselves, or on Windows it would expand `conv*` to files.
 
     Shells there leave `~` to the program, and cmd.exe leaves single quotes too.
     """

@@ -151,6 +151,6 @@ def _remedy(outcome: "Outcome", support: "Support") -> str:
 def _heading(node: "NodeVerdict") -> str:
     label = f"falls back to {node.device}" if node.device else node.status
     known = how_known(node.evidence)
-    if node.device and node.status == "unknown":  # the evidence is of where it does run
+    if node.device and node.status == "unknown":  # the evidence is about the fallback device
         label, known = f"may fall back to {node.device}{known}", ""
     return ": ".join(filter(None, (label, node.operator, node.reason))) + known

@@ -48,7 +48,7 @@ def command(
     def export(reference: "Reference") -> "Changes":
         with progress(f"Formatting {len(reference.entries)} operators", forks=True) as update:
             changes = api.export(reference, formatter, progress=update, **upload)
-        # A watched tree may hold Zensical's output, so an export without news must cause none.
+        # Zensical's output may be watched, so refreshing it when nothing changed would loop.
         has_news = (changes.written or changes.removed or not watch) and not upload["dry_run"]
         if has_news and "opatlas" in (reference.site.extensions or ()):
             from opatlas.zensical_extension import refresh_mentions

@@ -141,7 +141,7 @@ def _backend_choice(
 
 
 def _is_read(entry: "SourceEntry", output: Path) -> bool:
-    """A copy of earlier outcomes would contradict the new ones, or later ones in their own file."""
+    """Whether to read a source. Stored results count only if `-s` names them and `-o` does not."""
     from opatlas.collect.spec import parse_source
 
     spec = parse_source(entry)

@@ -17,7 +17,7 @@ from opatlas.plumbing.files import text_as_name
 from opatlas.project import CACHE_FOLDER, Project
 from opatlas.project.pipeline import Collected
 
-# Freeing a catalogue takes a tenth of a short command. A cycle keeps the last one past the exit.
+# Freeing a catalogue takes a tenth of a short command, so this list keeps it alive until exit.
 _never_freed: list[object] = []
 
 
@@ -25,7 +25,7 @@ class _CommandProject(Project):
     replaced_by: Project | None = None  # sources from -s, whose paths start at the working folder
 
     def site_repository(self) -> str:
-        """What is collected with -s beside a site is usually published by that site."""
+        """With -s, use the `repo_url` of the site in this folder, which is likely to publish it."""
         from opatlas.project.site_config import find_config, read_site
 
         with suppress(OpatlasError):  # -s works beside a broken mkdocs.yml
@@ -108,7 +108,7 @@ def find_project(
 def as_published(
     new: Catalog, old: Catalog | None, file: Path | None, catalog: str | None
 ) -> Reference:
-    """Without the operators that the site in `file`, or in the working folder, leaves out."""
+    """Make a reference without the operators that the site in `file`, or in this folder, hides."""
     from opatlas.project.site_config import find_config, hides_operators, read_settings, read_site
 
     if not ((file := file or find_config(Path.cwd())) and hides_operators(file)):

@@ -38,7 +38,7 @@ class Environments:
         self._uv, self._pip = uv, _pip_settings()
 
     def releases(self) -> list[Release]:
-        """Those with a wheel for this Python. Uv cannot list them, so ask for one after another."""
+        """List the releases with a wheel for this Python, one by one, as uv has no such list."""
         found: list[Release] = []
         while True:
             try:
@@ -52,7 +52,7 @@ class Environments:
         wanted = self.package + ",".join(f"!={release}" for release in others)
         ask = partial(self._resolve, "compile", self._python, "--no-deps", "-", given=wanted)
         with contextlib.suppress(OpatlasError):
-            if others:  # the first question put the index's page in uv's cache
+            if others:  # an earlier call put the index's page in uv's cache
                 return ask("--offline").rpartition("==")[2].split()[0]
         return ask().rpartition("==")[2].split()[0]
 

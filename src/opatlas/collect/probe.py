@@ -90,7 +90,7 @@ def run_probe(
     # A launcher, such as a pyenv shim, may start another interpreter the next time.
     is_launcher = stamp(answer.environment.python) != stamp(python)
     if not (has_own_code or is_launcher):
-        answer.environment.files += map(str, own_files)  # they are missing, and may appear
+        answer.environment.files += map(str, own_files)  # if one appears, the cache expires
         cache.put(slot, key, (answer, answer.environment.state()))
     return answer.value
 

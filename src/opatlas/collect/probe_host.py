@@ -74,7 +74,7 @@ class _Journal:
                 self.note(arguments[0] or ".")
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        """Note where a missing module would be. Python asks its last finder for no others."""
+        """Record where a missing module would be. This finder is last, so it sees only those."""
         for folder in sys.path if path is None else path:
             stem = os.path.join(folder, name.rpartition(".")[2])
             self.note(stem)

@@ -83,7 +83,7 @@ class Request:
         url, revision = self.spec.repository, self.spec.revision
         base, public, warn = self.base, self._site_repository(), self._warn_once
         found = Checkout(folder, url=url, revision=revision, base=base, public=public, warn=warn)
-        # These decide which of the folder's files are read.
+        # Watch the `.gitignore` files above the folder, since they decide which files are read.
         around = (above for above in folder.resolve().parents if above.is_relative_to(found.root))
         self.watched.update(above / ".gitignore" for above in around)
         return found

@@ -28,7 +28,7 @@ def release_name(tag: str) -> Release:
 
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
-    """The tags or releases that a pattern means. `1.20` means the last 1.20.x if nothing else."""
+    """Return the names that match a pattern. If none does, `1.20` means the last 1.20.x."""
     names, bare = sorted(names, key=release_key), release_name(pattern)
     found = [n for n in names if fnmatchcase(n, pattern) or fnmatchcase(release_name(n), bare)]
     return found or [name for name in names if release_name(name).startswith(f"{bare}.")][-1:]

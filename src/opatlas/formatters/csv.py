@@ -61,7 +61,7 @@ def _answers(coverage: Coverage) -> Iterator[tuple[str, Verdict]]:
     runs_in_some_type = untyped.runs and not any(verdict.runs for verdict in by_type.values())
     if not by_type or runs_in_some_type or (measured and measured.has_untyped):
         yield "", untyped
-    # Read back, refusals alone would make a no of an operator that may run in its own types.
+    # If the operator's own answer is unknown, rows of only refusals would be read back as a "no".
     is_rest_known = rest.status != "unknown" and untyped.status != "unknown"
     others = [kind for kind in _USUAL_TYPES if kind not in by_type and is_rest_known]
     if not coverage.axes:
@@ -77,7 +77,7 @@ def _answers(coverage: Coverage) -> Iterator[tuple[str, Verdict]]:
 
 
 def _limits(coverage: Coverage, box: Box) -> dict[str, tuple[str, ...]]:
-    """The parameters of which a box has only some types, and those types."""
+    """Return the types of each parameter that this set of type combinations restricts."""
     limits = {}
     for (name, axis), types in zip(coverage.axes.items(), box, strict=True):
         if len(types) < len(axis):

@@ -70,7 +70,7 @@ def _pygments(language: str) -> Callable[[str], str] | None:
     from pygments.formatters.html import HtmlFormatter
     from pygments.lexers import get_all_lexers, get_lexer_by_name
 
-    # Asking for a name that it does not know would search every installed package.
+    # Pygments would search every installed package for a language that it does not know.
     if not any(language in aliases for _, aliases, _, _ in get_all_lexers(plugins=False)):
         return None
     lexer, formatter = get_lexer_by_name(language), HtmlFormatter(nowrap=True)

@@ -269,7 +269,7 @@ def _more(summary: str, content: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _slug(title: str) -> str:
-    """Without a count in brackets, which would break links whenever it changes."""
+    """Make an anchor. A count in brackets is dropped, since links would break when it changes."""
     return "-".join(re.findall(r"[a-z0-9_]+", title.partition(" (")[0].lower()))
 
 

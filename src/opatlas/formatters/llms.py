@@ -32,7 +32,7 @@ class LlmsFormatter(Formatter):
 
 
 class _CompactWriter(MarkdownWriter):
-    """Without anchors, and without links to pages that this format does not have."""
+    """Writes Markdown without anchors, and without links to pages that this format lacks."""
 
     def __init__(self, pages: set[str], reference: Reference, origin: str) -> None:
         href = relative_href(origin)

@@ -22,7 +22,7 @@ class SingleFormatter(Formatter):
     """The front page as a table of contents, then every operator in rank order."""
 
     def format(self, reference: Reference) -> Iterator[tuple[str, str | bytes]]:
-        # Pages differ in more than letter case, and no operator's file name has a dot.
+        # These anchors are unique: pages differ in more than case, and their names have no dot.
         anchors = {
             entry.page: f"op.{entry.page.removesuffix('.md').replace('/', '.').lower()}"
             for entry in reference.entries

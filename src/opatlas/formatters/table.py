@@ -38,7 +38,7 @@ class TableFormatter(Formatter):
 
 
 def _plain_mark(verdict: Verdict) -> Mark:
-    """Only signs that the `results` source reads back."""
+    """Mark a verdict, using only the signs that the `results` source can read back."""
     shown = mark(verdict)
     return shown if shown.sign in ("≠", "–") else MARKS[verdict.brief]
 

@@ -54,7 +54,7 @@ _KNOWN_FROM: dict[Evidence, str] = {
 
 
 def once_per_summary(make: Callable[[Summary, Reference], T]) -> Callable[[Summary, Reference], T]:
-    """Many operators share a summary, and so all that is made of it alone."""
+    """Cache a function's result for each summary, since many operators share one."""
     made: WeakKeyDictionary[Summary, T] = WeakKeyDictionary()
 
     @wraps(make)
@@ -124,7 +124,7 @@ def _legend(signs: frozenset[tuple[str, Tone]], word: str) -> Paragraph:
 
 
 def main_devices(reference: Reference) -> set[str]:
-    """Those that were inspected in full or measured. Every operator's table has them."""
+    """Return the devices that were fully inspected or measured. Every operator's table has them."""
     return {d for seen in reference.catalog.inspected for d in seen.known_devices}
 
 

@@ -40,7 +40,7 @@ def printable(text: str) -> str:
 
 
 def some(names: Sequence[str], most: int = 5) -> str:
-    """The first few, and how many more there are."""
+    """Join the first few names, and say how many more there are."""
     first = ", ".join(names[:most])
     return f"{first} and {len(names) - most} more" if len(names) > most else first
 

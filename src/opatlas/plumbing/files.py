@@ -10,7 +10,7 @@ from opatlas.plumbing.errors import OpatlasError
 
 MEGABYTE = 1 << 20
 LFS_POINTER = b"version https://git-lfs"  # how a file starts that Git LFS has not fetched
-RECORD_PREFIX = ".opatlas-written-"  # of the file that lists what an upload wrote
+RECORD_PREFIX = ".opatlas-written-"  # a file named with this prefix lists what an upload wrote
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -71,7 +71,7 @@ def _partial_name(path: Path, writer: str) -> str:
 
 
 def upload_records(folder: Path) -> list[Path]:
-    """There is one for each export or site that was written to a folder."""
+    """Find the lists of written files in a folder. Each export or site leaves one."""
     return list(folder.glob(f"{RECORD_PREFIX}*"))
 
 

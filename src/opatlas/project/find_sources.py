@@ -45,7 +45,7 @@ def survey(folder: Path) -> Survey:
     failures: list[str] = []
     sources = dict(_sources(folder, failures))
     read: list[Collected] = []
-    empty: list[str] = []  # a declared registry makes these failures needless
+    empty: list[str] = []  # these errors are dropped if a registry is found later
     for kind, source in sources.items():
         for target in source.targets_in(folder):
             try:
@@ -105,7 +105,7 @@ def _is_project(folder: Path) -> bool:
 
 
 def _project_name(folder: Path) -> str:
-    """That of an unpacked wheel, or else that of the folder without a version."""
+    """Name the project after its unpacked wheel, or else its folder, without the version."""
     name = next(folder.glob("*.dist-info"), folder).name
     return re.sub(r"-(v?\d.*|main|master)$", "", name_as_text(name)) or "this project"
 
@@ -147,7 +147,7 @@ def _adds_to(others: list[Collected], source: Collected) -> bool:
 
 
 def _explained(error: OpatlasError, spec: SourceSpec, folder: Path) -> str:
-    """The usual advice, to check the source's spelling, is for one that the user wrote."""
+    """Replace the advice to check a source's spelling, since the user did not write this one."""
     usual = str(no_operators(Request(spec, folder)))
     plain = (
         f"`{spec}` registers no operators in a way that opatlas knows. If it has some, the "

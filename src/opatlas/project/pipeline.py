@@ -101,7 +101,7 @@ class Project:
         return Collected(request, catalog)
 
     def _library(self, request: Request) -> str:
-        """Whose history a source is part of. The scans of one repository share their `releases`."""
+        """Name the library whose history includes a source. A repository's scans share one."""
         spec = request.spec
         dated = [e for e in self.settings.sources if parse_source(e).releases]
         if not (spec.releases or (dated and request.source.evidence == "source")):

@@ -36,7 +36,7 @@ _Loader.add_multi_constructor("", lambda loader, tag, node: _Tagged())
 
 
 def find_config(folder: Path) -> Path | None:
-    """Where there are several, as during a move to Zensical, the first that has our options."""
+    """Find a site's configuration file. Among several, prefer the first that has our options."""
     files = [folder / name for name in FILE_NAMES if (folder / name).is_file()]
     return next((file for file in files[:-1] if has_catalogue(file)), files[-1] if files else None)
 
@@ -74,7 +74,7 @@ def read_settings(file: Path, catalog: str | None = None, **overrides: Any) -> S
 
 
 def read_site(file: Path) -> Site:
-    """As a build has it: drafts are left out."""
+    """Read a site's options as `mkdocs build` would, so drafts are left out."""
     config = load_config(file)
     left_out = []
     for option in ("exclude_docs", "draft_docs"):

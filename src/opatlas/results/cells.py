@@ -9,7 +9,7 @@ _MARKED = re.compile(f"'{_FORMULA}")
 
 
 def as_text(cell: str) -> str:
-    """With an apostrophe in front, where the cell would otherwise be a formula."""
+    """Put an apostrophe in front of a cell that a spreadsheet would take for a formula."""
     return f"'{cell}" if _RISKY.match(cell) else cell
 
 

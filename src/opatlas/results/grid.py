@@ -138,7 +138,7 @@ def _without_letters(body: Rows) -> Rows:
 
 
 def _result_columns(header: list[str], names: list[str], body: Rows) -> Iterator[_Column]:
-    """Those in which most cells are results."""
+    """Yield the columns in which most cells are results."""
     for position, (heading, name) in enumerate(zip(header, names, strict=True)):
         if name in ("", "operator", *_PLAIN_COLUMNS) or _NOT_A_DEVICE.search(name):
             continue

@@ -86,7 +86,7 @@ class PlainFormat(ResultFormat):
 
 
 def _by_types(text: str, result: Result) -> list[tuple[Types, Result]]:
-    """A type that a passing row excepts does not run. Of other rows, it is not known."""
+    """Give each type its result. One after "except" is refused if the row ran, or else untested."""
     text, *excepted = _EXCEPT.split(text, maxsplit=1)
     is_open = _ANY_TYPE.fullmatch(text) or text.lower() in _NOTHING
     left_out = combinations(excepted[0]) if excepted else []

@@ -35,7 +35,7 @@ class ResultsSource(Source):
             return unpack(packed)
         warned = len(request.report.warnings)
         catalog = _read(files, device, request.report)
-        if len(request.report.warnings) == warned:  # or the next run would not repeat them
+        if len(request.report.warnings) == warned:  # a cached run would omit the warnings
             request.cache.put(slot, key, pack(catalog))
         return catalog
 

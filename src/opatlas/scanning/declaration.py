@@ -14,7 +14,7 @@ Place = Annotated[int, Meta(ge=0)] | str
 SUBJECT = "__name__"  # the place of the name of a decorated function or class
 ALL_POSITIONS = "*"
 
-_NAME = re.compile(r"[^\s${}%]{1,200}")  # the others are signs of a sentence or a template
+_NAME = re.compile(r"[^\s${}%]{1,200}")  # a space, `$`, brace or `%` means a sentence or template
 _TYPES = {
     "int": "int32",
     "short": "int16",
@@ -101,7 +101,7 @@ class Declaration(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True)
         return Named(domain or self.domain, name, "" if overload == "default" else overload)
 
     def kernels(self, given: Arguments, location: Location) -> Iterator[Implementation]:
-        """One for each device. The only kernel has no device if the declaration gives none."""
+        """Yield a kernel for each device, or one without a device if none is declared."""
         first, last = (
             int(text[:9]) if (text := text_at(given, place)).isdecimal() else None
             for place in (self.since_argument, self.until_argument)

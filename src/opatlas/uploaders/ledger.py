@@ -15,7 +15,7 @@ from opatlas.plumbing.files import RECORD_PREFIX
 from opatlas.uploaders import Uploader, record
 from opatlas.uploaders.record import Record, Stamp, Written
 
-SETTLING = 1.0  # seconds for the write of another upload that has just read the record
+SETTLING = 1.0  # seconds to wait, in case another upload is about to overwrite the record
 LONGEST_UPLOAD = 24 * 3600  # seconds
 
 
@@ -68,7 +68,7 @@ class Ledger:
         earlier, now = self._earlier, int(time.time())
         kept = earlier.overtaken if now - earlier.overtaken_at < LONGEST_UPLOAD else {}
         claims = earlier.files if earlier.under_way not in ("", self._token) else {}
-        # Where the other upload writes or removes just what we do, it can leave no orphan.
+        # Keep another upload's claim only if it differs from what we write or remove at that path.
         new = {path: of for path, of in claims.items() if of[-1:] != files.get(path, [""])[-1:]}
         since = now if new else earlier.overtaken_at if kept else 0
         return Record(1, files, self.stamp, "", record.joined(kept, new), since)

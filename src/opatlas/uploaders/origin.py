@@ -24,7 +24,7 @@ class Origin:
         self.stamp = Stamp(settings.path, _short(repr(project)), sorted(self._shown)[:_SAMPLE])
 
     def continues(self, earlier: Stamp) -> bool:
-        """It has the same `path`, and either the same sources or half of the same operators."""
+        """Whether it is the same catalogue: same `path`, and same sources or half the operators."""
         remain = self._operators.intersection(earlier.operators)
         # With `include`, two catalogues may be different parts of the same sources.
         is_other_part = remain and remain.isdisjoint(self._shown) and self._is_selection

@@ -84,7 +84,7 @@ class FsspecUploader(Uploader):
         self._storage.pipe_file(f"{self._root}/{partial}", content)
         try:
             self._move(partial, path)
-        except Exception:  # each store has its own, where a move does not overwrite
+        except Exception:  # some stores refuse to overwrite, each with its own error class
             if not all(map(self._storage.exists, (whole, f"{self._root}/{partial}"))):
                 raise
             aside = (path if path.startswith(RECORD_PREFIX) else partial) + _PARTIAL

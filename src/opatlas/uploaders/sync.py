@@ -171,7 +171,7 @@ class _Upload:
         return Changes(tuple(written), tuple(removed), tuple(sorted(same)))
 
     def _apply(self, changes: Changes) -> None:
-        # An equal file that was there first stays its owner's, so it is never removed.
+        # An equal file that we did not write stays out of the record, so we never remove it.
         kept = (path for path in changes.unchanged if path in self.recorded or self.overwrite)
         final = {path: [self.wanted[path]] for path in (*kept, *changes.written)}
         claimed = dict(final)

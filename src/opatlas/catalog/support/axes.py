@@ -67,7 +67,7 @@ def parameters_by_name(schema: Schema, axes: Mapping[str, Sequence[str]]) -> dic
 
 
 def containers(types: Collection[str]) -> dict[str, str]:
-    """If all types are containers: the plainest for each element type, as `seq(int8)` for int8."""
+    """If all types are containers, map each element type to its simplest, such as `seq(int8)`."""
     if not all(kind.endswith(")") for kind in types if kind != OTHER_TYPES):
         return {}
     nested = sorted((kind for kind in types if "(" in kind and "," not in kind), key=len)

@@ -162,7 +162,7 @@ class Inspected:
         """The unread code, if any, that may hold a kernel although `full` lists the device."""
         for seen in self._partial:
             is_one_tree = seen.evidence == full.evidence and seen.repository == full.repository
-            if CONVERTER in (seen.framework, full.framework):  # its list concerns only its domains
+            if CONVERTER in (seen.framework, full.framework):  # a converter's list is separate
                 is_one_tree = False
             # What a scan could not read takes nothing away from a live registry's list.
             is_weak = full.evidence != "registered"

@@ -285,7 +285,7 @@ def _not_run(calls: list[Observation], types: Types, claimed: Verdict) -> Verdic
     has_crashed = all(call.outcome == "crashed" for call in calls)
     which = " in each type that was tried" if calls[0].types and not types else types
     cause = (Why.CRASHED if has_crashed else Why.REFUSED)(device, which)
-    if claimed.has(Limit.NOT_TRIED) and calls[0].stage:  # only a backend has no claim at all
+    if claimed.has(Limit.NOT_TRIED) and calls[0].stage:  # only a backend's calls get here
         cause = Why.FAILED_AT(calls[0].stage, device, which)
     if claimed.status == "native":
         cause = Why.DESPITE_KERNEL(cause)

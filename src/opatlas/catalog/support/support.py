@@ -108,7 +108,7 @@ class Support:
         if not (operator := self.operators.get((use.call.domain, use.call.name))):
             return None
         if operator.schemas and all(schema.is_placeholder for schema in operator.schemas):
-            # No source says which overloads exist, so the one that is used is taken to.
+            # No source lists the overloads, so assume that the one in the model exists.
             operator = replace(operator, schemas=(Schema(overload=use.overload, borrowed=True),))
         if operator.key not in self._constrained:
             names = (name for kernel in operator.implementations for name in kernel.constraints)

@@ -29,7 +29,7 @@ _MOST_UNREAD = 3
 def front_page(
     reference: Reference, links: Sequence[Link] = (), tables: Callable[[str], Table] | None = None
 ) -> Page:
-    """`links` lead to the catalogue's other pages. `tables` gives a tier's, if it is at hand."""
+    """`links` lead to the catalogue's other pages. `tables` returns a tier's table, for reuse."""
     title = reference.settings.title
     inspected = reference.catalog.inspected
     sources = ", ".join(dict.fromkeys(build.name for build in inspected))

@@ -27,7 +27,7 @@ _NO_ANSWER = _MARKS["unknown"], _MARKS["composite"]
 
 
 def operator_table(entries: list[Entry], reference: Reference) -> Table:
-    """It has no empty column, and its header names the domain that most of its rows have."""
+    """List operators without empty columns. The header names the domain of most rows."""
     summaries = [reference.verdicts[entry.operator.key] for entry in entries]
     sentences = [reference.summaries[entry.operator.key] for entry in entries]
     has_sentences = any(sentences)
@@ -82,7 +82,7 @@ def _columns(summaries: Counter[Summary], reference: Reference) -> list[str]:
 
 @once_per_summary
 def _marks(summary: Summary, reference: Reference) -> dict[str, Mark]:
-    """At the newest version that each device has."""
+    """Mark each device by its newest version, or else by the last versions that ran."""
     marks = {}
     for device in summary.devices:
         verdict = summary.overall(device, summary.stage_of(device))

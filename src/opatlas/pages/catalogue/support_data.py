@@ -105,7 +105,7 @@ class SupportData:
         return self._profile(domain, newest, steps)
 
     def newest(self, profile: int) -> list[Cell]:
-        """By device."""
+        """Return a profile's cell for each device, at the newest version."""
         return [self._cells.listed[number] for number in self._profiles.listed[profile][1]]
 
     def _profile(self, domain: str, newest: tuple[int, ...], steps: Steps) -> int:
@@ -212,7 +212,7 @@ class SupportData:
         return Widget("support", data)
 
     def _known_releases(self, domain: str) -> list[list[Release]]:
-        """By device. A release of other software says nothing of it."""
+        """List, for each device, the releases that have facts about it in this domain."""
         known = self._reference.history.releases if self._releases else None
         return [known([domain], device) for device in self._devices] if known else []
 
@@ -240,7 +240,7 @@ class SupportData:
 
 @cache
 def _until(end: Version | None, word: str, then: Answer) -> Answer:
-    """It keeps a warning of a wrong result."""
+    """Answer that it runs only before version `end`. A warning of a wrong result is kept."""
     sign, words = f"<{end}", f"before {word} {end}"
     if isinstance(end, int):
         sign, words = f"≤{end - 1}", f"up to {word} {end - 1}"

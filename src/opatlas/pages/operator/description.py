@@ -27,7 +27,7 @@ def description(entry: Entry, reference: Reference) -> list[Block]:
 
 
 def is_brief(docs: list[Schema], sentence: str) -> bool:
-    """One short line or the summary alone, which stands whole at the top instead of a summary."""
+    """Whether the doc is so short that the top of the page shows all of it, as the summary."""
     text = docs[0].doc.strip() if len(docs) == 1 else ""
     if not (0 < len(text) <= 240 and text[0].isalpha()):
         return False

@@ -50,7 +50,7 @@ def _other_views(
 
 
 def _combinations(view: View, operator: Operator) -> list[Block]:
-    """For the devices on which the answer for a type depends on the other parameters' types."""
+    """List type combinations for the devices where one parameter's types depend on another's."""
     rows: list[tuple[Inline, ...]] = []
     labels = argument_names(view, operator)
     for position, coverage in enumerate(view.coverage):

@@ -21,12 +21,12 @@ class PageInputs(Struct, frozen=True, gc=False):
     devices: list[str]
     main_devices: list[str]
     inspected: list[Inspection]
-    called: list[Operator]  # in its function bodies, whose verdicts decide its own
+    called: list[Operator]  # its function bodies call these, so its verdicts depend on them
     device_types: list[list[str]]  # for an operator that runs without a kernel
     related: dict[str, list[Address]]
     beside: dict[str, Address]
     mentioned: list[Address]  # those that its page may link to
-    earlier: list[tuple[Operator, list[Inspection]]]  # it and those it calls, in every release
+    earlier: list[tuple[Operator, list[Inspection]]]  # the operator and `called`, by release
 
 
 def page_inputs(entries: list[Entry], reference: Reference) -> list[PageInputs]:

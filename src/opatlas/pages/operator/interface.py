@@ -90,7 +90,7 @@ def overload_name(schema: Schema) -> str:
 
 
 def interface_blocks(overloads: Sequence[Schema], *, headings: bool = False) -> list[Block]:
-    """The tables, each under a caption or, where they stand once on a page, a heading."""
+    """Lay out a schema's tables. Each gets a caption or, with `headings`, a heading."""
     blocks: list[Block] = []
     for title, header, rows_of in _TABLES:
         rows = [(*row[:-1], where, row[-1]) for row, where in _merged(overloads, rows_of)]
@@ -107,7 +107,7 @@ def interface_blocks(overloads: Sequence[Schema], *, headings: bool = False) -> 
 def _merged(
     overloads: Sequence[Schema], rows_of: Callable[[Schema], Iterable[tuple[T, ...]]]
 ) -> list[tuple[tuple[T, ...], Span]]:
-    """Each row once, with the overloads that have it unless all do. Namesakes stand together."""
+    """List each row once, grouped by name, and name its overloads unless all of them have it."""
     if len(overloads) == 1:
         return [(row, "") for row in rows_of(overloads[0])]
     by_name: dict[object, dict[tuple[T, ...], dict[str, None]]] = {}
@@ -194,7 +194,7 @@ def _default(attribute: Attribute) -> Inline:
 
 
 def _limits(attribute: Attribute) -> Iterable[Span]:
-    """They open the description: a column of their own would squeeze it in every row."""
+    """Put the limits at the start of the description, since another column would narrow it."""
     if attribute.allowed:
         allowed = tuple(value or '""' for value in attribute.allowed)
         yield from (Strong("Allowed:"), " ", CodeList(allowed), ". ")
@@ -258,5 +258,5 @@ def _description(text: str, schema: Schema) -> Span:
 
 
 def _link_base(schema: Schema) -> str:
-    # Without its line, so that overloads in one file share their rows.
+    # Drop the line number from the URL, so that overloads in one file have equal rows.
     return (schema.doc_base or (schema.location and schema.location.url) or "").partition("#")[0]

@@ -108,7 +108,7 @@ def _device(kernel: Implementation) -> str:
 
 
 def _versions(kernel: Implementation, schemas: tuple[Schema, ...]) -> str:
-    """An open range ends where a later schema begins, which it was not written for."""
+    """Word a kernel's versions. An open range ends at the first schema that it does not serve."""
     if kernel.versions is None:
         return ""
     first, last = kernel.versions

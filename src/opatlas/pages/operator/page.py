@@ -68,7 +68,7 @@ def _pages(entries: Sequence[Entry], reference: Reference) -> list[Page]:
 
 
 def _prose_in(blocks: Sequence[Block]) -> Iterator[Prose]:
-    """Most of what a formatter has to parse."""
+    """Yield most of the upstream text in these blocks, which a formatter will have to parse."""
     for block in blocks:
         if isinstance(block, Prose):
             yield block

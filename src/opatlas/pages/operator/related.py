@@ -26,7 +26,7 @@ def pager(entry: Entry, reference: Reference) -> list[Block]:
 
 
 def operator_links(entries: list[Entry], domain: str) -> tuple[Span, ...]:
-    """For a page about `domain`, so only other domains are named."""
+    """Link to operators. A name includes its domain only if that is not the page's `domain`."""
     operators = (entry.operator for entry in entries)
     names = (op.name if op.domain == domain else op.qualified_name for op in operators)
     return joined((Link(n, e.page, code=True) for n, e in zip(names, entries, strict=True)), ", ")

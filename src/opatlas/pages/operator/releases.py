@@ -29,7 +29,7 @@ class Strip(NamedTuple):
 
 @cache
 def strip_words(strip: Strip) -> str:
-    """Since when it runs. "Since" says that the release before did not, so that must be known."""
+    """Say from which release it runs: "since 1.2" if the one before did not, or else "1.2+"."""
     answers = dict(zip(strip.releases, strip.answers, strict=True))
     running = ("yes",) if strip.answers[-1:] == ("yes",) else _RUNNING
     if onset := since([(name, brief in running) for name, brief in answers.items()]):
@@ -59,7 +59,7 @@ class Strips:
                     steps.append((before, cover(device, stage, target.overload) if stage else None))
 
     def of(self, parameter: str, kind: str) -> Strip:
-        """For one type of a parameter; with no `kind`, for a call in any type."""
+        """Answer for one type of a parameter. An empty `kind` means a call in any type."""
         if not self._steps:
             return Strip()
         distinct = {id(column): column for of in self._steps.values() for _, column in of}
@@ -86,7 +86,7 @@ class Strips:
 def _turns(
     moment: Moment, device: str, first: Version | None, end: Version | None
 ) -> list[tuple[int, int]]:
-    """The versions within a range at which a release may answer anew, each after the one before."""
+    """List (previous, version) for each version in a range at which the answer may change."""
     if not isinstance(first, int):
         return []
     starts = {stage.since for stage in moment.summary.stages} | {moment.ceilings.get(device, 0) + 1}

@@ -13,7 +13,7 @@ _COMPOSITE = "is written in terms of other operators, and runs where they do."
 
 @once_per_summary
 def possible_devices(summary: Summary, reference: Reference) -> list[str]:
-    """Those that a filter by device keeps it for. A composite runs wherever its parts do."""
+    """List the devices where it runs or, as a composite, may run. The device filter uses this."""
     operator = summary.sample
     devices = reference.support.inspected.devices
     found = [d for d in summary.devices if summary.running(d)]
@@ -56,7 +56,7 @@ def runs_on(summary: Summary, reference: Reference) -> Block:
 
 
 def _versions(summary: Summary, device: str, word: str) -> str:
-    """Nothing where it runs at every version that there is."""
+    """Name the versions that run on a device. Return empty text if all of them do."""
     stretches = summary.running(device)
     (first, end), *others = stretches
     if not others and end is None and version_key(first) <= version_key(summary.stages[0].since):

@@ -53,7 +53,7 @@ def _line(text: str, offset: int) -> int:
 def _offset(text: str, keys: KeyPath) -> int:
     """msgspec gives the text of each member, and each stands after the one before it."""
     value, start = text.strip(), len(text) - len(text.lstrip())
-    found = start  # of the value, or of its key if it has one
+    found = start  # the offset of the value, or of its key if it has one
     for key in keys:
         members = _MEMBERS.decode(value) if value[0] in "[{" else []
         end = start + 1

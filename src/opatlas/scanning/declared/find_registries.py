@@ -51,7 +51,7 @@ def find_registries(
     chosen = _chosen(new, len(names))
     doubtful = [group for group in new if group not in chosen and group.is_possible]
     heads = Counter(group.head for group in groups)
-    # The project is the column of its own kernels, unless some registry names real devices.
+    # If no registry names a device, the project's name is used as the device of its kernels.
     is_placed = any(_device(group) for group in chosen if not group.is_converter)
     # Beside another framework's operators, the project's own need a domain to tell them apart.
     domain = project if any(group.is_converter for group in chosen) else ""
@@ -68,7 +68,7 @@ def find_registries(
 
 
 def _chosen(groups: list[Group], already_read: int) -> list[Group]:
-    """The converters, the large registries of the project's own, and those with their names."""
+    """Choose the converters, the project's large registries, and groups that share their names."""
     chosen: list[Group] = []
     own: set[str] = set()
     for group in (group for group in groups if group.is_likely):
@@ -79,7 +79,7 @@ def _chosen(groups: list[Group], already_read: int) -> list[Group]:
         if group.is_converter or is_main or len(group.names & own) > len(group.names) / 2:
             chosen.append(group)
             own |= set() if group.is_converter else group.names
-    for registry in chosen:  # the list grows, so the kin of kin are found too
+    for registry in chosen:  # the list grows, so groups related to an added one are found too
         for group in groups:
             if group not in chosen and group.is_kin_of(registry):
                 if not group.is_likely or registry.is_converter:
@@ -155,7 +155,7 @@ def _device(group: Group) -> str:
 
 
 def _scope(group: Group, is_shared: bool) -> str:
-    """The group's `files`: wide, so that new sites are read, and apart from others of its head."""
+    """Choose `files` to cover future sites, but not another group that uses the same macro."""
     busiest = group.busiest
     folder = posixpath.commonpath(list(map(posixpath.dirname, group.paths)))
     backend = signs.backend_of(busiest)[1]

@@ -48,7 +48,7 @@ class Engines:
         return self._reached.get(key)
 
     def ports_of(self, value: Value) -> Iterator[Value]:
-        """The bodies of a function's or a class's namesakes in modules for other devices."""
+        """Yield the bodies of definitions with the same name in modules for other devices."""
         program, name = self._program, value.short_name
         words = {word for engine in self._installed for word, _ in engine.ports}
         for path in program.files.mentioning([name]):
