@@ -117,7 +117,7 @@ class GeneratedFiles:
         if path in self.outline.drafts:
             return InclusionLevel.DRAFT
         if path == FRONT_PAGE and self.config.nav is None and path not in self.not_in_nav:
-            return InclusionLevel.INCLUDED  # it holds our place in an automatic nav
+            return InclusionLevel.INCLUDED  # the front page marks our place in an automatic nav
         return InclusionLevel.NOT_IN_NAV
 
     def _introduction(self, files: Files) -> File | None:

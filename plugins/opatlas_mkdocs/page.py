@@ -23,7 +23,7 @@ class GeneratedPage(Page):
     body: Body
     source: str | None  # `body` as Markdown; None where the file is the user's
     entry: Entry | None
-    nav_title: str | None  # the one that the user's nav gives it
+    nav_title: str | None  # the title that the user's nav gives this page
     is_as_generated = False  # no other plugin has changed its Markdown
 
     @classmethod

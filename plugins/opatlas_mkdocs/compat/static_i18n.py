@@ -31,7 +31,7 @@ def localize(file: File, config: MkDocsConfig) -> None:
     file.dest_uri = alternates[language].dest_uri
     vars(file).update(locale=language, locale_alternate_of=language, alternates=alternates)
     if file.is_documentation_page():
-        i18n.i18n_files_per_language[language].append(file)  # its sitemap lists these
+        i18n.i18n_files_per_language[language].append(file)  # the plugin's sitemap lists these
 
 
 def _folder(i18n: Any, language: str) -> str:

@@ -63,7 +63,7 @@ def load_theme_quickly(config: MkDocsConfig) -> Callable[[], None]:
 
     Another core compiles the templates meanwhile. Call the result before the first is used.
     """
-    if unknown_listener(config, "env"):  # it may change how templates compile
+    if unknown_listener(config, "env"):  # another plugin may change how templates compile
         return lambda: None
     get_env = config.theme.get_env
 

@@ -26,7 +26,7 @@ class KeptCatalogue:
         self.changed: set[Path] = set()  # the paths edited since the last successful read
         self._own_code = OwnCode()
         self._sources: dict[str, KeptSource] = {}
-        self._merged: list[KeptSource] = []  # those that `_reference` is made of
+        self._merged: list[KeptSource] = []  # the sources that `_reference` is made of
         self._plain = Catalog()  # their merged facts, before the sources complete them
         self._reference: Reference | None = None
         self._bodies: Bodies | None = None  # none once the set of pages may have changed

@@ -58,7 +58,7 @@ class Session:
         self._open_page = ""  # the operator's page that was asked for last
 
     def add(self, project: Project, build: SiteBuild) -> None:
-        """Where the first build fails in a catalogue, the server starts without it."""
+        """Add a catalogue to a build. If it fails at startup, the server starts without it."""
         kept = self._catalogues[project.settings.path]
         try:
             errors = kept.add_to(build, project)
@@ -73,7 +73,7 @@ class Session:
 
     def serve_on_demand(self, pages: DirectPages) -> None:
         self._on_demand = pages
-        pages.write(self._open_page)  # it is about to reload, and a fault in it fails the build
+        pages.write(self._open_page)  # the browser reloads this page next, so build it now
 
     def attach(self, server: LiveReloadServer, base: Path) -> None:
         if self.server:
@@ -214,5 +214,5 @@ def _describe(error: Exception) -> str:
 
 def _move(names: Iterable[str], origin: str, target: str) -> None:
     for name in names:
-        with suppress(OSError):  # it may be missing or, on Windows, open
+        with suppress(OSError):  # the file may be missing or, on Windows, open
             os.rename(os.path.join(origin, name), os.path.join(target, name))

@@ -32,7 +32,7 @@ _LIBRARIES = {
     "REGISTER_MIOPEN_OPERATOR": ("HIP", ("MIOPEN", "CUDNN")),
 }
 _EXPORTS = {f"C10_EXPORT_C10_OP_TO_CAFFE2_{device}": device for device in _DEVICES[:3]}
-# These offer a Caffe2 operator to PyTorch. It is the same operator, and is listed once.
+# These macros export a Caffe2 operator to PyTorch. It is the same operator, so it is listed once.
 _BRIDGES = [
     f"C10_EXPORT_CAFFE2_OP_TO_C10_{form}"
     for form in (*_DEVICES[:3], "SCHEMA_ONLY", "CPU_KERNEL_ONLY", "CPU_WITH_ALIAS_ANALYSIS")

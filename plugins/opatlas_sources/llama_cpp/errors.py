@@ -16,7 +16,7 @@ class LlamaCppErrors(ErrorReader):
 
     def read(self, text: ErrorText) -> Iterator[Complaint]:
         for at, name, device, types in _refusals(text):
-            if device and name != "NONE":  # that is a weight or a cache, and no operator
+            if device and name != "NONE":  # ggml's NONE marks a weight or a cache, not an operator
                 yield Complaint(at, name, _DOMAIN, device=device, types=types, notes=(_NOTE,))
 
 
@@ -31,7 +31,7 @@ def _refusals(text: ErrorText) -> Iterator[tuple[int, str, str, dict[str, str]]]
     for found in text.find(rf"buffer \({_BACKEND}\) that cannot run the operation \(({_NAME})\)"):
         yield found.at, found.parts[1], found.parts[0], {}
     listed = rf"list of unsupported ops \(backend={_BACKEND}\):.{{0,80}}?\b({_NAME}): type ="
-    for found in text.find(listed):  # the first of the list
+    for found in text.find(listed):  # only the first operator of the list is read
         yield found.at, found.parts[1], found.parts[0], {}
     for found in text.find(rf"\): not supported \[{_BACKEND}\]"):  # test-backend-ops
         if case := re.search(

@@ -53,7 +53,7 @@ def _trial(row: dict[str, str]) -> Trial:
         DOMAIN,
         message=message,
         parameters=parameters,
-        evidence="registered" if row.get("test_mode") == "support" else "",  # it only asks
+        evidence="registered" if row.get("test_mode") == "support" else "",  # nothing ran
     )
 
 

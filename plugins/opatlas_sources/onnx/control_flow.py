@@ -19,7 +19,7 @@ def passed_types(call: Call, body: onnx.GraphProto) -> Sequence[str]:
 def returned_types(
     node: onnx.NodeProto, body: onnx.GraphProto, passed: Sequence[str], results: list[list[str]]
 ) -> tuple[list[str], str]:
-    """From the `results` of each subgraph: the node's outputs, and any types that do not agree."""
+    """Work out a node's output types from its subgraphs' `results`, and report any conflict."""
     outputs = [first_known(*kinds) for kinds in zip(*results, strict=False)]
     inferred = {
         "If": outputs,

@@ -6,7 +6,7 @@ from opatlas.catalog.support import Complaint, ErrorReader, ErrorText, Found, sc
 from opatlas.model import Operator, Parameter, Schema, canonical_type, replace
 
 _DEFAULT = "ai.onnx"
-_OLDEST_OPSET = 7  # that the runtime supports
+_OLDEST_OPSET = 7  # the runtime supports no older opset
 _NODE = r"(?:([\w.]{1,100})[.:])?(\w+)\((-?\d{1,9})\)"
 _TYPE = r"(\w+\([\w,(]{1,100})\)+"
 _GIVEN_TYPE = rf"has the following type \({_TYPE}"
@@ -100,7 +100,7 @@ def _schemas(text: ErrorText) -> Iterator[Complaint]:
     for found in text.find(r"is not a registered function/op"):
         domain, _, name = found.before(r"(?<![\w.])([\w.]*:?\w+)(?:\(-?\d+\))? ").rpartition(":")
         if name:
-            domain = domain.removeprefix("error")  # of "Fatal error:", at the end of a line
+            domain = domain.removeprefix("error")  # "Fatal error:" may end the line before
             yield Complaint(found.at, name, domain, device=_DEVICE, in_any_type=True)
 
 
@@ -125,7 +125,7 @@ def _allows(schema: Schema, formal: Parameter, kind: str) -> bool:
 
 def _forbidden(complaint: Complaint, operator: Operator, kind: str, given: str) -> Complaint:
     """The error gives no opset. `given` names the input, or only the model's value for it."""
-    newest: dict[str, tuple[int, Parameter]] = {}  # the last schema in which an input forbids it
+    newest: dict[str, tuple[int, Parameter]] = {}  # by input, the last schema to forbid `kind`
     first = schema_at(operator, _OLDEST_OPSET, "") if operator.domain == _DEFAULT else None
     schemas = operator.schemas[operator.schemas.index(first) if first else 0 :]
     for number, schema in enumerate(schemas):

@@ -45,7 +45,7 @@ def probe() -> list[tuple[str, str, str]]:
             with suppress(Exception):
                 code = _program(*case.args)
                 found.setdefault(operator, {}).setdefault(code, title or operator.lower())
-        except Exception:  # it is too large, or needs a package that is missing
+        except Exception:  # the case is too large, or needs a package that is missing
             continue
     return [example for operator, titles in found.items() for example in _best(operator, titles)]
 

@@ -17,7 +17,7 @@ class Layer(Struct, frozen=True):
     """One graph or function."""
 
     outputs: set[str]
-    weights: set[str]  # those that a caller cannot replace
+    weights: set[str]  # the weights that a caller cannot replace
     inputs: set[str]
     outer: "Layer | None" = None  # the graph whose values it sees
     tensors: dict[str, onnx.TensorProto] = {}  # the stored ones among `weights`
@@ -32,7 +32,7 @@ def in_order(nodes: Sequence[onnx.NodeProto]) -> Sequence[int]:
     if all(earlier < position for position, need in enumerate(needs) for earlier in need):
         return range(len(nodes))
     sorter, order = TopologicalSorter(dict(enumerate(needs))), list[int]()
-    with suppress(CycleError):  # it still gives all that comes before a cycle
+    with suppress(CycleError):  # the sorter still returns the nodes before a cycle
         sorter.prepare()
     while ready := sorter.get_ready():
         order += ready

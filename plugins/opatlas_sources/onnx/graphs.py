@@ -43,7 +43,7 @@ class GraphScope(Struct, frozen=True):
     types: MutableMapping[str, str]
     declared: Mapping[str, onnx.TypeProto]
     found: list[Node]
-    attributes: Mapping[str, onnx.AttributeProto] = {}  # those of the function's caller
+    attributes: Mapping[str, onnx.AttributeProto] = {}  # the calling node's attributes
     within: str = ""
     callers: tuple[object, ...] = ()  # the functions and subgraphs around it
     taken: Container[str] = ()  # the names that no further value may have
@@ -190,7 +190,7 @@ class OnnxWalker:
         outputs = []
         for value, *kinds in zip(node.output, call.outputs, inferred, implied, strict=False):
             if call.name == "Constant":
-                kinds.reverse()  # it is loaded as an initializer, whose own type counts
+                kinds.reverse()  # a Constant loads as an initializer, whose own type counts
             elif kinds[0] != kinds[1] and UNKNOWN_TYPE not in kinds[:2]:
                 problem = problem or f"an output is declared as {kinds[0]}, but is {kinds[1]}"
             outputs.append(first_known(*kinds) if value else "")

@@ -49,7 +49,7 @@ def type_proto(name: str) -> onnx.TypeProto:
 def standard_schema(domain: str, name: str, opset: int) -> Any:
     try:
         return onnx.defs.get_schema(name, opset, "" if domain == DEFAULT_DOMAIN else domain)
-    except (onnx.defs.SchemaError, TypeError):  # the latter for a number out of range
+    except (onnx.defs.SchemaError, TypeError):  # a number out of range gives a TypeError
         return None
 
 

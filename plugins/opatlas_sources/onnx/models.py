@@ -57,4 +57,4 @@ def _opened(path: Path) -> BinaryIO:
     with suppress(OSError):
         if path.is_file() and path.stat().st_size <= SIZE_LIMIT:
             return path.open("rb")
-    return BytesIO(read_bytes(path, SIZE_LIMIT))  # it reads a pipe, or words the error
+    return BytesIO(read_bytes(path, SIZE_LIMIT))  # this reads a pipe, or raises a clear error

@@ -80,7 +80,7 @@ def _newest_ir_version(onnxruntime: Any) -> int | None:
     """The runtime states its limit only when it refuses a model."""
     try:
         onnxruntime.InferenceSession(_FUTURE_MODEL, providers=["CPUExecutionProvider"])
-    except Exception as error:  # its errors share no narrower base
+    except Exception as error:  # the runtime's errors share no narrower base class
         stated = re.search(r"max supported IR version: (\d+)", str(error))
         return int(stated[1]) if stated else None
     return None

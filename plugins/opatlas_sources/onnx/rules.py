@@ -60,14 +60,14 @@ class OnnxRuntimeRules(OnnxRules):
         schema: Schema,
         version: Version | None,
     ) -> bool:
-        """It goes by the schema's version alone, whatever the model's opset."""
+        """ONNX Runtime matches a kernel by the schema's version, and not by the model's opset."""
         if schema.version is None:
             return super().serves(versions, schemas, schema, version)
         start, since, end = map(version_key, (versions[0], schema.version, versions[1]))
         return start == since or start < since <= end
 
     def own_schema(self, opset: Opset, operator: Operator, specified: Schema) -> Schema | None:
-        """It has its own copy of ONNX, which may lack a version. Then the one before it holds."""
+        """The runtime's copy of ONNX may lack a schema version. Then it uses the one before."""
         if not opset.schemas:
             return specified
         copied = (

@@ -57,7 +57,7 @@ class OnnxRuntimeSource(MeasurableSource):
         return replace(tried, operators=tuple(map(_without_refuted_kernels, tried.operators)))
 
     def installs(self, release: str) -> list[list[str]]:
-        beside = [] if find_spec("onnx") else ["onnx"]  # for the bodies of functions
+        beside = [] if find_spec("onnx") else ["onnx"]  # onnx supplies the bodies of functions
         if version_key(release) < (1, 19):
             beside.append("numpy<2")
         later = [f"onnxruntime=={FIRST_LISTING}", "--no-deps", "--target={environment}/later"]

@@ -40,7 +40,7 @@ def implementations(kernel: str, keys: list[str]) -> Iterator[Implementation]:
 
 
 def implementation(kernel: str, backend: str, layout: str, types: list[str]) -> Implementation:
-    """Without `types`, it takes any. oneDNN's own layout is no condition: Paddle converts to it."""
+    """Empty `types` means any type. oneDNN's layout is no constraint, as Paddle converts to it."""
     is_free = layout in ("ALL_LAYOUT", backend) or "AnyLayout" in layout
     return Implementation(
         device_of(backend),

@@ -20,7 +20,7 @@ def current_names(
 
 
 def aliases(names: dict[str, str], functions: dict[str, str]) -> dict[str, tuple[str, ...]]:
-    """By operator: the functions that run it, its newer name, and old names that now mean it."""
+    """List each operator's aliases: its functions, its newer name, and old names that mean it."""
     owners = {name: operator for operator, name in sorted(names.items())}
     owners |= {operator: operator for operator, name in names.items() if operator == name}
     paths: dict[str, list[str]] = {operator: [] for operator in names}

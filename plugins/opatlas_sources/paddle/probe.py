@@ -22,7 +22,7 @@ _INTEGERS = ("int8", "int16", "int32", "int64", "uint8")
 
 
 def probe() -> dict[str, Any]:
-    gc.disable()  # it would go through all of Paddle again and again
+    gc.disable()  # the collector would scan all of Paddle's objects many times
     import paddle
     from paddle.base import core, framework
 
@@ -78,7 +78,7 @@ def _converted(paddle: Any, functions: dict[str, str], kernels: Any) -> dict[str
             continue
         function = attrgetter(path.partition(".")[2])(paddle)
         if not inspect.isfunction(function) or _first_parameter(function) not in ("x", "args"):
-            continue  # its first argument is a shape or the like
+            continue  # the function's first argument is no tensor
         for kind in _INTEGERS:
             for others in ((), (1,)):
                 with suppress(Exception):

@@ -24,7 +24,7 @@ class TensorFlowErrors(ErrorReader):
     def refine(self, complaint: Complaint, operator: Operator) -> Complaint | None:
         schemas = operator.current
         allowed = {c.name: c.types for schema in schemas for c in schema.type_constraints}
-        if not complaint.name:  # from the traceback, whose function may run several operators
+        if not complaint.name:  # the operator was guessed from a traceback, so check that it fits
             formals = {formal.name: formal.type for schema in schemas for formal in schema.inputs}
             [(name, kind)] = complaint.types.items()
             is_forbidden = name in formals and kind not in (allowed.get(formals[name]) or [kind])

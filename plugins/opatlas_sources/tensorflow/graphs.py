@@ -49,7 +49,7 @@ class GraphDefWalker:
         self._body(self._needed(graph.node), {}, Instance("", {}, _ASKED))
         seen: dict[str, set[object]] = {}
         expanded = 0
-        for call in self._called:  # it grows as their bodies are walked
+        for call in self._called:  # this list grows as the functions' bodies are walked
             if not (function := self._functions.get(call.name)):
                 continue
             names = [attribute.name for attribute in function.signature.attr]
@@ -119,7 +119,7 @@ class GraphDefWalker:
             return Typed(Use(Call(node.op, DOMAIN), problem=absent, types=()), None, None)
         if (key := (node.op, _key(given, [*interface.attributes, "_kernel"]))) not in self._typed:
             typed = interface.typed(given)
-            if interface.is_deprecated:  # it may still load in a graph that is old enough
+            if interface.is_deprecated:  # a deprecated operator still loads in an old graph
                 version = self._program.graph.versions.producer
                 typed = typed._replace(use=replace(typed.use, version=version))
             self._typed[key] = typed

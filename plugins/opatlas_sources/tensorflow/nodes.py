@@ -57,7 +57,7 @@ class Interface:
 
 
 def graph_names(schema: Schema) -> dict[str, str]:
-    """By the name that Python gives a member, its name in a graph."""
+    """Map the Python name of each renamed member to its name in a graph."""
     pairs = (fact.partition(" for ") for fact in schema.facts.get("Names in a graph", ()))
     return {new: old for old, _, new in pairs}
 

@@ -78,7 +78,7 @@ def _registry() -> dict[str, str]:
 def _register_xla_kernels(tf: Any) -> None:
     """Compile a function, since XLA registers its kernels only then. A build may have no XLA."""
     with contextlib.suppress(tf.errors.OpError):
-        tf.config.set_visible_devices([], "GPU")  # or TensorFlow takes all their memory
+        tf.config.set_visible_devices([], "GPU")  # or TensorFlow takes all GPU memory
         tf.function(lambda x: x + x, jit_compile=True, autograph=False)(tf.constant(1.0))
 
 
@@ -99,7 +99,7 @@ def _wrappers(raw_ops: Any) -> dict[str, Any]:
 
 
 def _aliases(raw_ops: dict[str, Any]) -> dict[str, list[str]]:
-    """By operator, the public functions that stand for it, such as `tf.nn.conv2d`."""
+    """Map each operator to the public functions that run it, such as `tf.nn.conv2d`."""
     generated = {inspect.unwrap(function).__code__: name for name, function in raw_ops.items()}
     modules = [m for name, m in list(sys.modules.items()) if name.startswith(_OPS_PACKAGE)]
     functions = {f for module in modules for f in _functions(list(vars(module).values()))}

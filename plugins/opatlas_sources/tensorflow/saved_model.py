@@ -14,7 +14,7 @@ from opatlas.collect import MEGABYTE, read_bytes, shown
 from opatlas_sources.tensorflow.messages import TextError, message_class, parse_text, standard_text
 
 SIZE_LIMIT = 2048 * MEGABYTE  # protobuf's own limit
-TEXT_LIMIT = 32 * MEGABYTE  # without the weights
+TEXT_LIMIT = 32 * MEGABYTE  # the limit for a text file, not counting its weights
 # Reading text is slow, and a frozen graph is nearly all weights.
 _WEIGHTS = re.compile(
     rb'^[ \t]*+(?:tensor_content: ".*"|(?:float|double|half|int|int64)_val: [-+.\w]++)\r?$', re.M

@@ -35,7 +35,7 @@ def holds_types(value: Any) -> bool:
 
 
 def has_type(value: Any, attr_type: str) -> bool:
-    """True also where that cannot be told: for a placeholder, or a type that is not known."""
+    """Whether a value has an attribute's type. A placeholder or an unknown type counts as yes."""
     element = attr_type.removeprefix("list(").removesuffix(")")
     held = value.WhichOneof("value")
     if element not in VALUE_FIELDS or held == "placeholder":
@@ -95,7 +95,7 @@ def _text(data: bytes) -> str:
 
 
 def _tensor(tensor: Any) -> str:
-    elements = "..."  # for packed bytes, and for halves and complex numbers, which come in pieces
+    elements = "..."  # packed bytes, halves and complex numbers are not decoded
     for field, items in tensor.ListFields():
         encoded = field.name in ("half_val", "scomplex_val", "dcomplex_val", "float8_val")
         if field.name.endswith("_val") and not encoded and len(items) <= _SHOWN_ELEMENTS:

@@ -11,7 +11,7 @@ from msgspec import Raw, Struct
 from opatlas import OpatlasError
 from opatlas.collect import MEGABYTE, shown
 
-SIZE_LIMIT = 256 * MEGABYTE  # of the graphs
+SIZE_LIMIT = 256 * MEGABYTE  # this limits the graphs, and not the weights
 DEPTH_LIMIT = 100
 _PACKED_LIMIT = 16 * MEGABYTE  # PyTorch compresses nothing, but people repack archives
 _MOST_PACKING = 100

@@ -24,7 +24,7 @@ class Overload(msgspec.Struct):
     name: str  # namespace::name.overload
     schema: str
     tags: tuple[str, ...]
-    place: CodePlace | None  # none where the target only adds kernels
+    place: CodePlace | None  # None if the library only adds kernels to this operator
     kernels: dict[str, CodePlace]  # by dispatch key
 
     @property

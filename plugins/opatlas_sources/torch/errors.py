@@ -38,7 +38,7 @@ _MISMATCHES = (
     rf"and m(?:at)?2 to have the same dtype, but got: {_TYPE}(?: int)? != {_TYPE}",
     rf"Input type \({_TYPE}(?:Tensor|Type)?\) and (?:weight|bias) type \({_TYPE}(?:Tensor|Type)?\)",
 )
-# These give the operator in prose.
+# These errors describe the operator in words, so each pattern maps to its name.
 _IN_PROSE = {
     rf"Can only calculate the mean of floating types\. Got {_TYPE}": "mean",
     r"Subtraction, the '-' operator, with (?:a|two) (bool) tensor": "sub",
@@ -115,7 +115,7 @@ def _kernels(text: ErrorText) -> Iterator[Complaint]:
         if kernel := re.sub("[' ]", "", kernel):
             module, kind = found.parts[0], _type(found.parts[1])
             device = device_of(kernel) or _device_of_class(module)
-            if re.fullmatch(r"nll_loss\w+_index", kernel):  # it dispatches on the target too
+            if re.fullmatch(r"nll_loss\w+_index", kernel):  # here the type is that of the target
                 cause = f"The class indices are {kind}. Convert the target with `.long()`."
                 yield Complaint(found.at, kernel=kernel, device=device, cause=cause)
             else:

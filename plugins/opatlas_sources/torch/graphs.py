@@ -29,13 +29,13 @@ _ENGINES = {1: "Sparse", **dict.fromkeys((2, 3, 4, 5), "SparseCsr"), 6: "Mkldnn"
 _REDUCTIONS = ("none", "mean", "sum")
 _FEW_ROWS = 25
 _PREFIX, _HIGHER_ORDER = "torch.ops.", "higher_order"
-# These only run their subgraphs. Any other, such as flex_attention, has a kernel of its own.
+# These operators only run subgraphs. Any other, such as flex_attention, has its own kernel.
 _CONTROL = (
     *("associative_scan", "cond", "hints_wrapper", "invoke_subgraph", "map_impl", "scan"),
     *("strict_mode", "tag_activation_checkpoint", "while_loop", "wrap", "wrap_with_autocast"),
     *("wrap_activation_checkpoint", "wrap_with_set_grad_enabled"),
 )
-_WRAPPERS = ("auto_functionalized", "auto_functionalized_v2", "with_effects")  # of one operator
+_WRAPPERS = ("auto_functionalized", "auto_functionalized_v2", "with_effects")  # each wraps one call
 
 
 class ExportWalker:
@@ -61,7 +61,7 @@ class ExportWalker:
             tensors = [name for item in step.inputs for name in item.arg.tensors]
             absent = [name for name in tensors if name not in defined]
             defined.update(results)
-            # The rest is arithmetic on sizes, and picking from a tuple: Python does that itself.
+            # Skip arithmetic on sizes and picking from a tuple, which Python does itself.
             if not (step.target.startswith(_PREFIX) and (tensors or results or _subgraphs(step))):
                 continue
             domain, operator, _ = _split(step.target)

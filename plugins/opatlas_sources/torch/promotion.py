@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opatlas.model import Operator, Schema, version_key
 
-# These take any mixture of types and work in the result's, although they are not tagged pointwise.
+# These operators promote mixed types to the result's, although they are not tagged pointwise.
 _PROMOTING = re.compile(
     r"_*(cat|concat|concatenate|[hvd]?stack|column_stack|row_stack|block_diag|where|outer|ger|kron"
     r"|rsub|subtract|multiply|divide|true_divide|floor_divide|i?(and|or|xor|[lr]shift)|max|min|diff"

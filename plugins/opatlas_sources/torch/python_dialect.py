@@ -170,7 +170,7 @@ def _py_impl(use: Use, operator: Value) -> Answer:
     """A `py_impl` kernel runs only in tracing or for a higher-order operator, so skip it."""
     key = use.call.get(0)
     if not (key and "DispatchKey." in key.name and (kernels := implementations(key.short_name))):
-        return []  # it is for a mode, a transform or a key such as Autograd, and not for a device
+        return []  # the key is a mode, a transform or a key such as Autograd, not a device
     error = UnlistedError("`py_impl` gives a kernel to the Python dispatcher only")
     called = _CALLED.fullmatch(operator.name)
     error.names = (called[2] if called else operator.short_name,)

@@ -42,7 +42,7 @@ def _rarity(schema: Schema) -> tuple[object, ...]:
         writes_out(schema),
         not has_data,
         bool(overload),
-        "name" in overload.lower(),  # for named dimensions
+        "name" in overload.lower(),  # overloads for named dimensions come later
         len(schema.inputs) + sum(attribute.required for attribute in schema.attributes),
         overload not in _ON_TENSORS,
         overload,

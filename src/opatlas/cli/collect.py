@@ -52,7 +52,7 @@ def command(
         catalog = project.collect()
     if published:
         reference = as_published(catalog, None, given["config_file"], given["catalog"])
-        catalog = reference.published(catalog).catalog  # with every release
+        catalog = reference.published(catalog).catalog  # this keeps every release
     catalog = save_snapshot(
         catalog,
         output,

@@ -72,7 +72,7 @@ def save(key: str, words: tuple[str, ...]) -> None:
         raise OpatlasError(f"`{key}` was not saved, and {shown(file)} is left as it is.")
     document = tomlkit.parse(found.text)
     document[key] = value
-    write_atomically(file.resolve(), tomlkit.dumps(document).encode())  # it may be a link
+    write_atomically(file.resolve(), tomlkit.dumps(document).encode())  # the file may be a link
 
 
 def _value(key: str, words: tuple[str, ...]) -> Any:

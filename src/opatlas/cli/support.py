@@ -18,7 +18,7 @@ _EXAMPLE = """\b
 Example:
   opatlas support -s onnxruntime Conv --device CPU --version 17 --type T=float16
 """
-_EVIDENCE = {"source": "read in the source"}  # the other kinds explain themselves
+_EVIDENCE = {"source": "read in the source"}  # other kinds of evidence are printed by name
 
 
 @click.command("support", epilog=_EXAMPLE)

@@ -190,7 +190,7 @@ class Checkout:
         written = self._git("config", "--get-all", f"remote.{remote}.url").partition("\n")[0]
         if url := web_url(written):
             return "" if re.match(r"https?://(localhost\b|127\.|\[::1])", url) else url
-        expanded = web_url(self._git("remote", "get-url", remote))  # as from `gh:acme/ops`
+        expanded = web_url(self._git("remote", "get-url", remote))  # git expands `gh:acme/ops`
         return expanded if is_public(expanded) else ""
 
     def _names(self, *arguments: str) -> list[str]:

@@ -22,7 +22,7 @@ class _Column(Struct):
 
 class Packed(Struct):
     catalog: Catalog  # without observations
-    counts: list[int]  # of each operator's observations
+    counts: list[int]  # how many observations each operator has
     columns: list[_Column]
 
 

@@ -52,7 +52,7 @@ class _Journal:
         self._project = os.path.join(os.getcwd(), "")
 
     def note(self, path: Any, action: str = "read") -> None:
-        with contextlib.suppress(OSError, TypeError, ValueError):  # it may be no path at all
+        with contextlib.suppress(OSError, TypeError, ValueError):  # `path` may not be a path
             path = os.path.abspath(os.fsdecode(path))
             if "__pycache__" in path:
                 path = importlib.util.source_from_cache(path)

@@ -49,11 +49,11 @@ def _rows(domain: str, name: str, summary: Summary) -> Iterator[tuple[str, ...]]
                     answer = result, verdict.evidence, verdict.reason, verdict.result.words
                     yield name, domain, overload, device, version, types, *answer
             if stage is summary.stage_of(device):
-                break  # its runtime loads no later version
+                break  # the device's runtime loads no later version
 
 
 def _answers(coverage: Coverage) -> Iterator[tuple[str, Verdict]]:
-    """One for each data type, or several where the answer depends on another parameter's type."""
+    """Yield a verdict for each data type, or several if it depends on another parameter's type."""
     name = data_parameter(coverage.axes)
     by_type = dict(coverage.by_data_type())
     rest = by_type.pop(OTHER_TYPES)

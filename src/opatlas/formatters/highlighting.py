@@ -60,7 +60,7 @@ def _diff_line(line: re.Match[str]) -> str:
 
 
 def guess_language(code: str) -> str:
-    """For a block that names none: Python if a line plainly is, and otherwise plain text."""
+    """Guess the language of an unlabelled block: Python if a line clearly is, or else none."""
     return "python" if _PYTHON_LINE.search(code) and not re.search(r";$", code, re.M) else ""
 
 

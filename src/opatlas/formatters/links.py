@@ -42,7 +42,7 @@ class Links:
         self._href, self._reference, self._origin = href, reference, origin
 
     def address(self, link: Link) -> str | None:
-        """Only web addresses leave the site."""
+        """Return a link's address. An outside URL is allowed only if it is http or https."""
         if link.url:
             is_web = re.match(r"https?://", link.url, re.IGNORECASE)
             return quote(link.url, safe="%/:?#&=@+,;~") if is_web else None

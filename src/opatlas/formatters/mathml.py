@@ -60,7 +60,7 @@ def _converted(tex: str, display: str) -> str | None:
 
     try:
         return "".join(map(_markup, convert_to_element(_normalised(tex), display=display)))
-    except Exception:  # its errors have no common base
+    except Exception:  # the converter's errors have no common base class
         return None
 
 

@@ -15,7 +15,7 @@ from opatlas.pages.blocks import TITLE_ANCHOR, Block, Heading, Inline, Link, Pag
 from opatlas.pages.catalogue.front import front_page
 from opatlas.prose import Prose
 
-FOLDER = "catalog/"  # for the files that notes link to
+FOLDER = "catalog/"  # the files that notes link to are written here
 
 
 class SingleFormatter(Formatter):

@@ -30,7 +30,7 @@ Expander = Callable[[Any], Any]
 
 
 class Earlier(Struct, frozen=True, forbid_unknown_fields=True):
-    """In an export: an operator's facts from releases that no longer answer by default."""
+    """An exported operator's facts from releases older than the one that is shown by default."""
 
     schemas: tuple[Schema, ...] = ()
     implementations: tuple[Implementation, ...] = ()
@@ -126,7 +126,7 @@ def _expander(kind: Any) -> Expander:
         return lambda v: (
             [_at(n, item, each) for n, each in enumerate(v)] if type(v) is list else [item(v)]
         )
-    if arguments:  # it may be left out
+    if arguments:  # an optional type, such as `X | None`
         return _expander(arguments[0])
     if kind is bool:
         return lambda value: YES_OR_NO.get(value.lower(), value) if type(value) is str else value

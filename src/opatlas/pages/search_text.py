@@ -27,5 +27,5 @@ def search_words(entry: Entry, reference: Reference) -> tuple[str, str]:
 
 
 def search_html(shown: str, spellings: str) -> str:
-    """Both builders drop attributes from their index, so two tags mark what our assets hide."""
+    """The search index drops attributes, so `<sub><sup>` marks the text that our assets hide."""
     return f"{escape(shown, False)} <sub><sup>— {escape(spellings, False)}</sup></sub>".lstrip()

@@ -9,7 +9,7 @@ from google.protobuf import descriptor_pb2, message_factory
 
 @cache
 def message_classes(descriptor_set: Path) -> dict[str, Any]:
-    """By name, without the package.
+    """Return the message classes by name, without their package.
 
     Generated code would fail on older protobuf releases, and clash with a framework's own names.
     """

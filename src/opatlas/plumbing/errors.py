@@ -46,7 +46,7 @@ def some(names: Sequence[str], most: int = 5) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """Such as `1 operator` and `1,024 operators`."""
+    """Write a count with its noun, such as `1 operator` or `1,024 operators`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

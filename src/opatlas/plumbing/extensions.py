@@ -80,7 +80,7 @@ def _import(module: str, base: Path) -> ModuleType:
     if not (path.is_file() and spec):
         return importlib.import_module(module)
     loaded = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))  # for the modules beside it
+    sys.path.append(str(path.parent))  # so that it can import the modules beside it
     try:
         # Cached bytecode would hide an edit made within the same second.
         exec(compile(path.read_bytes(), path, "exec"), vars(loaded))

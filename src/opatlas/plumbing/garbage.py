@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_garbage_collection(for_good: bool = False) -> Iterator[None]:
-    """With `for_good`, the collector never looks at what exists by the end. Use that only once."""
+    """Pause the collector. `for_good` also freezes all objects at the end, so use it only once."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

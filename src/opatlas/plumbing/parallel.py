@@ -51,7 +51,7 @@ def parallel_map(
 
     def take() -> int | None:
         is_owner = os.getpid() == owner
-        if not is_owner and os.getppid() != owner:  # it was killed
+        if not is_owner and os.getppid() != owner:  # the parent process was killed
             return None
         with left.get_lock():
             first, last = left[:]

@@ -14,14 +14,14 @@ class LastGood:
     """
 
     def __init__(self) -> None:
-        self.new_warnings: list[str] = []  # those that the first reading did not have
+        self.new_warnings: list[str] = []  # the warnings that the first reading did not give
         self._first: set[str] | None = None
         self._previous: set[str] = set()
         self._shown: tuple[Operator, ...] = ()
         self._kept: dict[Key, set[str]] = {}  # the warnings that appeared when an operator was lost
 
     def restored(self, now: Catalog, warnings: list[str]) -> Catalog:
-        """With the earlier form of each operator that lost facts when a warning appeared."""
+        """Put back the earlier form of each operator that lost facts when a warning appeared."""
         problems = set(map(_without_line, warnings))
         self._first = problems if self._first is None else self._first & problems
         self.new_warnings = [each for each in warnings if _without_line(each) not in self._first]

@@ -124,7 +124,7 @@ def _read(spec: SourceSpec, folder: Path) -> Collected:
 
 
 def _with_exports(plain: Collected, folder: Path) -> Collected:
-    """Without a registry, the operators are the exports of a module that mostly launch kernels."""
+    """If little is registered, use the exports of a module whose functions launch kernels."""
     known = {operator.key for operator in plain.catalog.operators}
     if len(known) > _REGISTERS_LITTLE:
         return plain

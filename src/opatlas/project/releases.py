@@ -18,7 +18,7 @@ from opatlas.project.pipeline import Collected, Project
 from opatlas.project.tagged import repository_of
 
 Show = Callable[[str], None]
-_MOST_AT_ONCE = 4  # each one holds a framework in memory
+_MOST_AT_ONCE = 4  # each release that is being read holds a framework in memory
 
 
 def collect_releases(project: Project, patterns: Sequence[str], show: Show) -> Catalog:

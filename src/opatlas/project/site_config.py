@@ -170,7 +170,7 @@ def load_config(file: Path, children: tuple[str, ...] = ()) -> dict[str, Any]:
 
 
 def _merged(parent: Any, child: Any, levels: int = 3) -> Any:
-    """As MkDocs does it: mappings are joined, and lists replaced. Ours lie three levels deep."""
+    """Merge as MkDocs does: join mappings, replace lists. Our options are three levels deep."""
     if not (levels and isinstance(parent, dict) and isinstance(child, dict)):
         return child
     return parent | {key: _merged(parent.get(key), child[key], levels - 1) for key in child}

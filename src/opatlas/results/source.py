@@ -27,7 +27,7 @@ class ResultsSource(Source):
 
     def collect(self, request: Request) -> Catalog:
         files = _files(request.path)
-        request.watched.update(filter(Path.is_symlink, files))  # they change elsewhere
+        request.watched.update(filter(Path.is_symlink, files))  # a link's target may be elsewhere
         slot = "results", request.path
         device = request.option("device", str, "")
         key = [(file, stamp(file)) for file in files], device, tree_stamp(installed_code(_FORMAT))

@@ -27,7 +27,7 @@ class Trial(Struct, frozen=True, gc=False):
     message: str = ""
     parameters: Mapping[str, str] = {}  # whatever else may explain the result, such as a shape
     evidence: Evidence = ""  # how the result is known, if no call was made
-    comparison: Comparison | None = None  # of the result with a reference, if it ran
+    comparison: Comparison | None = None  # how the result compared with a reference, if it ran
 
 
 class BadRow(Exception):

@@ -31,7 +31,7 @@ def deployed(log: str, folder: str, tree: Collection[str]) -> Iterator[str]:
 
 
 def needs_nojekyll(paths: Collection[str], tree: Collection[str], report: Report) -> bool:
-    """Without that file Jekyll runs, and leaves out every name that starts with an underscore."""
+    """Without `.nojekyll`, GitHub runs Jekyll, which drops names that start with an underscore."""
     pages = [path for path in paths if path.endswith(".html")]
     if not pages or ".nojekyll" in tree or ".nojekyll" in paths:
         return False

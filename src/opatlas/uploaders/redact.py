@@ -10,7 +10,7 @@ _SECRET_VARIABLE = re.compile(r"(?i)(^|_)(secret|token|password|key|key_id)$")
 
 
 def redact(message: str, *urls: str) -> str:
-    """Without the users and queries of URLs, the passwords of `urls`, and secret variables."""
+    """Hide the users and queries of URLs, the passwords of `urls`, and secret variables' values."""
     secrets = {value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)}
     secrets = {secret for secret in secrets if len(secret) >= 8}  # shorter ones match plain words
     for url in urls:

@@ -67,7 +67,7 @@ def sync(
     # The cause is dropped, because a traceback would show it with its credentials.
     except OpatlasError as error:
         message = str(error)
-    except Exception as error:  # each storage library has its own
+    except Exception as error:  # each storage library has its own error classes
         message = (
             f"Cannot upload to {uploader.target}: {type(error).__name__}: {str(error).rstrip('.')}."
             " Check the address, the credentials and the permissions, then run the command again."

@@ -22,6 +22,6 @@ _PARTS = {
 
 
 def asset_files() -> Iterator[tuple[str, bytes]]:
-    """Each by its path in a site."""
+    """Yield the path in a site and the content of each asset."""
     for path, parts in _PARTS.items():
         yield path, b"\n".join(Path(__file__).with_name(part).read_bytes() for part in parts)

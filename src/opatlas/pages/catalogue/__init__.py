@@ -31,7 +31,7 @@ class Planned(Struct, frozen=True):
 
 
 def catalogue_plan(reference: Reference) -> list[Planned]:
-    """In the order of the nav: the front page, the tiers, then the rest."""
+    """List the catalogue's pages in nav order: the front page, the tiers, then the rest."""
 
     @cache
     def table(tier: str) -> Table:

@@ -23,7 +23,7 @@ from opatlas.pages.operator.history import changes_in_brief
 from opatlas.pages.operator.interface import version_anchor
 
 INDEX = f"{VERSIONS_FOLDER}/index.md"
-PAGE_LIMIT = 100  # for each domain
+PAGE_LIMIT = 100  # the most opset pages that one domain gets
 # Each page repeats the unchanged operators, which would be quadratic without a budget of rows.
 _SPARE_ROWS, _ROWS_PER_SCHEMA = 10_000, 4
 

@@ -48,8 +48,8 @@ _NOT_YET = Answer(NOT_YET, "invalid", False, "It comes in a later version.")
 class Cell(NamedTuple):
     """One device's answers, by their numbers."""
 
-    overall: int  # with no type chosen
-    rest: int  # for any type that is not listed
+    overall: int  # the answer when no type is chosen
+    rest: int  # the answer for any type that is not listed
     listed: tuple[tuple[str, int], ...]
 
 

@@ -22,10 +22,10 @@ class PageInputs(Struct, frozen=True, gc=False):
     main_devices: list[str]
     inspected: list[Inspection]
     called: list[Operator]  # its function bodies call these, so its verdicts depend on them
-    device_types: list[list[str]]  # for an operator that runs without a kernel
+    device_types: list[list[str]]  # these matter if the operator runs without a kernel
     related: dict[str, list[Address]]
     beside: dict[str, Address]
-    mentioned: list[Address]  # those that its page may link to
+    mentioned: list[Address]  # the operators that its page may link to
     earlier: list[tuple[Operator, list[Inspection]]]  # the operator and `called`, by release
 
 

@@ -14,7 +14,7 @@ class Document(NamedTuple):
     """
 
     data: Any
-    line: Callable[[KeyPath], int]  # of the value at a path, or of the nearest one around it
+    line: Callable[[KeyPath], int]  # finds the line of a value, or else of its nearest parent
 
 
 def unseen_cause(text: str, line: int, language: str) -> str:

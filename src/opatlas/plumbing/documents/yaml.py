@@ -41,8 +41,8 @@ class _Open:
     anchor: str | None = None
     values_before: int = 0
     characters_before: int = 0
-    depth: int = 0  # of what it holds
-    key: str | None = None  # waiting for its value
+    depth: int = 0  # how deeply its items are nested
+    key: str | None = None  # the key whose value comes next
     lines: list[int] = field(default_factory=list)
 
 
@@ -88,7 +88,7 @@ def read_yaml(path: Path) -> Document:
 class _Builder:
     def __init__(self) -> None:
         self.line = 1
-        self.lines: dict[int, list[int]] = {}  # of its items, by the id of a list or mapping
+        self.lines: dict[int, list[int]] = {}  # each item's line, by the id of its container
         self._anchors: dict[str, _Anchored] = {}
 
     def build(self, parser: Any) -> Any:

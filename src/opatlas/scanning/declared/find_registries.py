@@ -27,7 +27,7 @@ _USUAL_IF_COMPLETE = 15  # a list with fewer usual operators is only a part of a
 class Guess(NamedTuple):
     keys: Keys  # its entry under `registries`
     size: int  # the number of its operators
-    place: str  # of its first site
+    place: str  # where its first site is
     is_likely: bool
 
 

@@ -19,6 +19,6 @@ class Site(Struct, frozen=True, gc=False):
     path: str
     line: int
     arguments: Arguments
-    schema: Callable[[], Schema] = Schema  # it is slow, and only declared sites need it
+    schema: Callable[[], Schema] = Schema  # this is lazy, as only declared sites need it
     condition: str = ""
     raises: bool = False  # its body only raises an error
