@@ -60,5 +60,8 @@ def models(folder):
         network = keras.Sequential([keras.Input((4, 6, 6)), *parts()])
         for head in (list(HEADS) * 2)[number : number + 4]:
             label = f"{name}-{head}"
-            body = lambda x, head=HEADS[head], network=network: head(network(x))  # noqa: E731
-            yield label, *saved(body, folder / label, network)
+            yield label, *saved(_composed(HEADS[head], network), folder / label, network)
+
+
+def _composed(head, network):
+    return lambda x: head(network(x))

@@ -77,8 +77,11 @@ def hand_to_backend(catalog: Catalog, measurement: BackendMeasurement) -> list[A
             opsets = [first, *(n for n in later if (n in taken) != (n - 1 in taken))]
             task = _task(operator, schema) | {"kernels": None, "claims_only": False}
             task["usual_opset"] = min(taken, key=lambda opset: abs(opset - _USUAL_OPSET))
-            modes = (a for a in schema.attributes if a.type == "string" and a.default)
-            task["modes"] = {attribute.name: attribute.default for attribute in modes}
+            task["defaults"] = {
+                a.name: int(a.default) if a.type == "int" else a.default
+                for a in schema.attributes
+                if a.default and a.type in ("int", "string")
+            }
             is_standard = operator.domain == DEFAULT_DOMAIN
             tasks.append(task | {"opsets": opsets if is_standard else [first], "ir_version": 8})
     return measurement.run_rounds(_BACKEND_SCRIPT, tasks)

@@ -163,7 +163,7 @@ def _easier_forms(call: NodeCall) -> Iterator[tuple[NodeCall, list[Condition]]]:
         if tensor and is_weight and not (tensor.is_constant or is_list):
             inputs[number] = tensor._replace(is_constant=True)
             weights.append(name)
-    unset = {k: v for k, v in task["modes"].items() if k not in call.sample.attributes}
+    unset = {k: v for k, v in task["defaults"].items() if k not in call.sample.attributes}
     computed, omitted = Condition("computed", tuple(weights)), Condition("omitted", tuple(unset))
     kept = {"variants": call.sample.variants}
     yield call.changed({**kept, "inputs": inputs}), [computed]

@@ -190,7 +190,13 @@ SAMPLES: dict[str, Entry] = table(
         "GRU": _recurrent(3),
         "LSTM": _recurrent(4),
         "Attention": OnnxSample(IMAGE, IMAGE, IMAGE),
-        "RotaryEmbedding": OnnxSample(IMAGE, w(4, 2), w(4, 2), data([0, 1, 2, 3], 1, 4)),
+        "RotaryEmbedding": OnnxSample(
+            IMAGE,
+            w(4, 2),
+            w(4, 2),
+            data([0, 1, 2, 3], 1, 4),
+            variants=[{"inputs": [IMAGE, w(1, 4, 2), w(1, 4, 2)]}],
+        ),
         "CausalConvWithState": OnnxSample(SEQUENCE, w(2, 1, 2), outputs=2),
         "LinearAttention": OnnxSample(
             *[SEQUENCE] * 3,

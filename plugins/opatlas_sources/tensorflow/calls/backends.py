@@ -30,13 +30,16 @@ def litert(function: Any) -> Any:
 def onnx(function: Any, opset: str = "18") -> Any:
     import onnxruntime
     import tf2onnx
+    from onnx.defs import get_schema
 
     inputs, outputs = ([x.name for x in tensors] for tensors in (function.inputs, function.outputs))
-    # tf2onnx only logs an operator that it lacks, and copies it into the model.
-    with failing_at("load", r"Tensorflow op \[.*\] is not supported"):
-        with failing_at("convert"):
-            graph = function.graph.as_graph_def()
-            model, _ = tf2onnx.convert.from_graph_def(graph, "", inputs, outputs, int(opset))
+    with failing_at("convert", r"Tensorflow op \[.*\] is not supported"):
+        graph = function.graph.as_graph_def()
+        model, _ = tf2onnx.convert.from_graph_def(graph, "", inputs, outputs, int(opset))
+        # tf2onnx only logs an operator that it lacks, and copies it into the model.
+        for node in model.graph.node:
+            get_schema(node.op_type, node.domain)
+    with failing_at("load"):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         written = model.SerializeToString()

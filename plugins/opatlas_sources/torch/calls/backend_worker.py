@@ -52,6 +52,9 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
         _backend.survey(attempt, _add)
     else:
         worker.measure(task, attempt, partial(_Exporter, task))
+        # Converters load modules late, and Core ML collects all garbage many times for each model.
+        gc.collect()
+        gc.freeze()
 
 
 def _add(kind: str, numbers: list[float]) -> Any:
