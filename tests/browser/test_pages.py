@@ -64,6 +64,16 @@ def test_axe_finds_nothing_serious(visit, sites, node_modules, site, scheme, wid
     assert findings == []
 
 
+@pytest.mark.parametrize(("scheme", "width"), [("light", 360), ("dark", 1280)])
+def test_fifteen_devices_and_their_releases_pass_axe_too(visit, node_modules, scheme, width):
+    for path in ("Neg/", "support/?name=e&type=int8"):
+        page = visit("releases", path, width=width, color_scheme=scheme, reduced_motion="reduce")
+        page.locator(".opatlas-grid button").first.click()
+        page.add_script_tag(path=node_modules / "axe-core/axe.min.js")
+        assert page.evaluate(AXE, [CONTENT, False]) == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
 @pytest.mark.parametrize("scripts", [True, False])
 def test_a_long_symbol_unfolds_from_the_keyboard(visit, scripts):
     page = visit("material", f"acme/{LONG_NAME}/", java_script_enabled=scripts)

@@ -103,7 +103,7 @@ def test_fifteen_devices_fit_evenly_under_a_header_that_stays(visit):
     boxes = [head.bounding_box() for head in heads]
     assert len(boxes) == 15 and len({round(box["width"]) for box in boxes}) == 1
     assert boxes[-1]["x"] + boxes[-1]["width"] <= 1280
-    page.evaluate("scrollTo(0, 600)")
+    page.evaluate("scrollTo(0, 500)")
     assert 40 <= heads[0].bounding_box()["y"] <= 60
     groups = page.get_by_label("Type").locator("optgroup")
     labels = groups.evaluate_all("all => all.map(group => group.label)")

@@ -107,7 +107,7 @@ opatlas.cells = (() => {
       const column = Math.max(least, Math.min(WIDEST, (width - label) / devices.length - 0.2));
       box.style.setProperty("--column", `${column}em`);
       box.style.setProperty("--least", `${label + column * devices.length}em`);
-      box.style.setProperty("--most", `${2.2 * label + column * devices.length}em`);
+      box.style.setProperty("--most", `${2.2 * LABEL + column * devices.length}em`);
       box.classList.toggle("opatlas-signs", column < WORDS);
       box.classList.toggle("opatlas-upright", column < WORDS && column < 0.85 * longest);
       box.classList.toggle("opatlas-scrolls", label + column * devices.length > width);

@@ -71,7 +71,7 @@ opatlas.widget("grid", (root, { name, word, devices, overloads, overload, first,
     grid.box.hidden = !rows.length;
     grid.show(typed.length ? title(typed[0][0]) : "Type", devices);
     const isInexact = [...body.querySelectorAll("small")].some(({ textContent }) => textContent.endsWith("+"));
-    remark.textContent = view?.remark ? `${view.remark}${isInexact ? " With a +, earlier ones may too." : ""}` : "";
+    remark.textContent = view?.remark ? `${view.remark}${isInexact ? " With a +, earlier ones may run it too." : ""}` : "";
   }
 
   function explain(view, one, row, device) {

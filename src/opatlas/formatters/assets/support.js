@@ -11,7 +11,8 @@ opatlas.widget("support", (root, data) => {
   const releases = data.releases ?? [];
   const places = new Map(rows.map((row, at) => [row, at]));
   const grid = opatlas.cells.table(legend, "opatlas-everything");
-  root.classList.toggle("opatlas-wide", data.devices.length > 8);
+  const isWide = data.devices.length > 8;
+  root.closest(".md-main")?.classList.add(isWide ? "opatlas-widest" : "opatlas-wide");
 
   // The profile of each row, by release. Each release lists only the rows that differ from the one after it.
   const profiles = new Map([["", rows.map((row) => Number(row.dataset.profile))]]);
@@ -26,13 +27,14 @@ opatlas.widget("support", (root, data) => {
     });
   }
 
-  // Every answer belongs to one of the first three choices.
+  // Every answer belongs to one of these choices.
   const SHOWN = {
     "Those that run": [({ runs }) => runs, "that run"],
     "Those that do not": [({ runs, kind }) => !runs && kind !== "unknown", "that do not run"],
     "Those not known": [({ kind }) => kind === "unknown", "not known"],
-    "Those whose result differs": [({ parts }) => parts[0] === "≠"],
   };
+  const isWrong = ({ parts }) => parts[0] === "≠";
+  if (marks.some(isWrong)) SHOWN["Those whose result differs"] = [isWrong];
   const markOf = ([overall, otherwise, byType], type) => marks[type < 0 ? overall : (byType[type] ?? otherwise)];
   const NOT_YET = [data.notYet, data.notYet, {}];
   function cellOf([, newest, steps], version, column) {
@@ -99,9 +101,9 @@ opatlas.widget("support", (root, data) => {
   function smallPrint(row, at, question, { cells, answers }) {
     const { kind, parts } = answers[at];
     const past = question.release || !["yes", "converts", "partly"].includes(kind) ? [] : history(row, question.columns[at], question);
-    const start = past[past.findLastIndex(([, then]) => then.kind !== "yes" && then.kind !== kind) + 1];
+    const start = past[past.findLastIndex(([, then]) => !["yes", "earlier", kind].includes(then.kind)) + 1];
     const words = [parts[3], start && `${start[0]}+`];
-    if (question.isCompared && question.type < 0) {
+    if (question.isCompared && question.type < 0 && !differ(...answers)) {
       const own = typesOf(...cells).filter((type) => differ(...cells.map((cell) => markOf(cell, type))));
       const groups = Map.groupBy(own, (type) => markOf(cells[at], type).parts.slice(0, 2).join(" "));
       for (const [answer, types] of groups) {
@@ -164,7 +166,7 @@ opatlas.widget("support", (root, data) => {
     const omitted = Object.entries({ ...left, "with other names": kept - matches.length }).filter(([, count]) => count);
     status.textContent = `${matches.length} of ${rows.length} operators${difference}${chosen.release ? ` in release ${chosen.release}` : ""}${newest}.`;
     if (omitted.length) status.append(` Left out: ${omitted.map(([why, count]) => `${count} ${why}`).join(", ")}.`);
-    if (releases.length && !chosen.release) status.append(" A cell names the first known release that runs it.");
+    if (releases.length && !chosen.release) status.append(" A cell says since which release it is known to run.");
   }
 
   const FAMILIES = { Sequences: /^seq\(/, Optionals: /^optional\(/, "Other containers": /\(/, "Floating point": /^b?float/, Integers: /^u?int/, Others: /./ };
@@ -185,7 +187,7 @@ opatlas.widget("support", (root, data) => {
     update,
   );
   const status = make("p", { className: "opatlas-status", role: "status" });
-  const paged = opatlas.pagedRows(30);
+  const paged = opatlas.pagedRows(isWide ? 20 : 30);
   grid.element.append(paged.body);
   root.addEventListener("click", ({ target }) => target === paged.button && grid.close(), true); // a note is no row
   paged.button.addEventListener("click", grid.refresh);

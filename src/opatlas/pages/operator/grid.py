@@ -203,7 +203,7 @@ def _release_remark(rows: list[Row], word: str, since: Version | None) -> str:
     if not any(strip.releases for row in rows[:1] for strip in row.strips):
         return ""
     where = "" if since is None else f" at {word} {since}"
-    return f"A cell names the first known release that runs it{where}."
+    return f"A cell says since which release it is known to run{where}."
 
 
 def argument_names(view: View, operator: Operator) -> dict[str, str]:

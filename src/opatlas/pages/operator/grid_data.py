@@ -1,11 +1,12 @@
 """What the script needs to switch between an operator's tables, and to explain each cell."""
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.kernels import KernelSet
+from opatlas.catalog.support.reasons import Reason
 from opatlas.catalog.support.summary import Summary
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import Limit, Verdict
@@ -127,15 +128,22 @@ def _note(
 
 def _reasons(row: Row, verdicts: list[Verdict]) -> Texts:
     """One of each kind. If the row's types have several, each names the type that it is for."""
-    texts: dict[str, tuple[str, Verdict]] = {}
+    causes: dict[int, tuple[str, Reason]] = {}  # by `id`, since most of a row's types share one
     for kind, verdict in zip(row.types or ("",), verdicts, strict=True):
-        texts.setdefault(verdict.reason, (kind, verdict))
+        causes.setdefault(id(verdict.cause), (kind, verdict.cause))
+    texts = {cause.words(): (kind, cause) for kind, cause in reversed(causes.values())}
+    if len(texts) == 1:
+        return (_without_internals(*texts),)
     found: dict[object, str] = {}
-    for text, (kind, verdict) in texts.items():
-        plain = _INTERNALS.sub("", text)
-        shape = tuple([part.why for part in verdict.cause.parts()])
-        found.setdefault(shape, plain.replace("this type", kind) if len(texts) > 1 else plain)
+    for text, (kind, cause) in reversed(texts.items()):
+        shape = tuple([part.why for part in cause.parts()])
+        found.setdefault(shape, _without_internals(text).replace("this type", kind))
     return tuple(found.values())[:_MOST_REASONS]
+
+
+@lru_cache(maxsize=1024)
+def _without_internals(reason: str) -> str:
+    return _INTERNALS.sub("", reason)
 
 
 def _known_from(verdict: Verdict, coverage: Coverage) -> str:
@@ -158,7 +166,9 @@ def _with_places(target: Target, operator: Operator) -> KernelSet | None:
 
 def _links(row: Row, kernels: KernelSet) -> tuple[tuple[str, str], ...]:
     """To the kernels that take the row's types: the body of each, then its registration."""
-    asked = [{row.parameter: kind} for kind in row.types] or [{}]
+    listed = kernels.listed.get(row.parameter, {})
+    kinds = {listed.get(kind): kind for kind in row.types}  # one for each set of kernels
+    asked = [{row.parameter: kind} for kind in kinds.values()] or [{}]
     matched = [kernel for types in asked for kernel in kernels.match(types)[0]]
     matched.sort(key=lambda kernel: bool(kernel.engine))
     places = (place for kernel in matched for place in (kernel.body, kernel.location) if place)
