@@ -2,6 +2,7 @@
 opatlas.widget("grid", (root, { name, word, devices, overloads, overload, first, views, notes, schemas, releases, strips }) => {
   const { make } = opatlas;
   const { capital, chip, codes, commas, compare, range, strip } = opatlas.cells;
+  const TABLES = ".opatlas-table, .opatlas-fact"; // what an interface is made of
   const merit = (note) => (notes[note][2] === "good" ? 2 : notes[note][0] === "◐" ? 1 : 0);
   const sentence = (text) => `${/^[a-z]+ /.test(text) ? capital(text) : text}${/[.!?]$/.test(text) ? "" : "."}`; // `aten::add` keeps its case
   const nameOf = (one) => one || "default";
@@ -126,7 +127,7 @@ opatlas.widget("grid", (root, { name, word, devices, overloads, overload, first,
     const older = make("div", { className: "opatlas-signature" });
     const section = () => {
       const nodes = [];
-      for (let next = heading?.nextElementSibling; next && next.tagName !== "H2"; next = next.nextElementSibling) nodes.push(next);
+      for (let next = heading?.nextElementSibling; next?.matches(`h3, .opatlas-notice, ${TABLES}`); next = next.nextElementSibling) nodes.push(next);
       return nodes;
     };
     const own = section();
@@ -147,10 +148,14 @@ opatlas.widget("grid", (root, { name, word, devices, overloads, overload, first,
     const fold = document.getElementById(`fold-version-${version}-in-full`);
     const notice = (...parts) => make("p", { className: "opatlas-notice" }, ...parts);
     if (!fold) return [notice(`This is version ${newest}. The chosen ${word} has version ${version}.`), ...own];
-    const tables = [...fold.querySelectorAll(":scope > :is(.opatlas-caption, .opatlas-table, .opatlas-fact)")].map((node) =>
+    const tables = [...fold.querySelectorAll(`:scope > :is(.opatlas-caption, ${TABLES})`)].map((node) =>
       node.matches(".opatlas-caption") ? make("h3", { id: node.textContent.toLowerCase() }, node.textContent) : node.cloneNode(true),
     );
-    tables.forEach((node) => node.querySelectorAll(".opatlas-shortened, .opatlas-unfold").forEach((part) => (part.matches("button") ? part.remove() : (part.className = ""))));
+    for (const copy of tables) {
+      // A copied button would not unfold its text.
+      copy.querySelectorAll(".opatlas-unfold").forEach((button) => button.remove());
+      copy.querySelectorAll(".opatlas-shortened").forEach((text) => (text.className = ""));
+    }
     const link = make("a", { href: `#${fold.id}` }, `version ${version}`);
     return [notice("This is ", link, `, as in ${word} ${rangeOf(starts, start)}. The newest is version ${newest}.`), ...tables];
   }
