@@ -30,7 +30,7 @@ parser.add_argument("--runs", type=int, default=3)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
 parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=list(INPUTS))
 parser.add_argument("--folder", type=absolute, default=ROOT / ".cache/benchmarks")
-parser.add_argument("--measured", type=absolute, help="a snapshot from `opatlas measure -s torch`")
+parser.add_argument("--atlas", nargs="+", type=absolute, help="snapshots from examples/atlas")
 parser.add_argument("--tree", type=absolute, help="a large C++ tree; one of its files is touched")
 options = parser.parse_args()
 

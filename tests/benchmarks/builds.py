@@ -37,11 +37,13 @@ def report(inputs, runs):
         header = ("Builder", "Cache", *COST_COLUMNS, "Wall, times ours")
         print_table(f"Building {name} ({pages:,} pages)", header, rows)
         ours[name] = costs["opatlas", "cold"].wall
-        if name in ("tensorflow", "paddle"):
+        if not name.isdigit():
             faster = min(costs[peer, "cold"].wall for peer in ("MkDocs", "Zensical"))
             warm = [costs[builder, "warm"].wall for builder in ("opatlas", "Zensical")]
             ratios.append((f"Cold build of {name}, the faster peer", ours[name], faster, 8, 10))
             ratios.append((f"Warm build of {name}, Zensical", *warm, 2.5, 4))
     if {"2000", "20000"} <= ours.keys():
         print(f"\n20,000 operators take {ours['20000'] / ours['2000']:.1f} times as long as 2,000.")
+    if {"onnx", "releases"} <= ours.keys():
+        print(f"\n18 releases take {ours['releases'] / ours['onnx']:.1f} times as long as one.")
     return ratios

@@ -57,6 +57,9 @@ def report(inputs, runs):
     snapshots = collect_live(commands, inputs)
     for label, snapshot in snapshots.items():
         ask(commands, label, snapshot, *QUESTIONS[label])
+    for name in ("releases", "atlas"):
+        if name in inputs.names:
+            ask(commands, name, inputs.snapshot(name), *QUESTIONS["ONNX"])
     for nodes in (10, 10_000):
         for label, model in samples.models(commands.folder, nodes):
             check = ["check-model", "-s", snapshots[label], "--device", "CPU", model]
@@ -69,7 +72,7 @@ def report(inputs, runs):
 
 
 def collect_live(commands, inputs):
-    """A snapshot of each framework. PyTorch's results are invented: measuring takes minutes."""
+    """A snapshot of each framework. PyTorch's results are invented, unless it is an input."""
     python = ["--python", inputs.python]
     for kind in ("onnx", "onnxruntime", "tensorflow", "torch", "paddle"):
         more = [] if kind.startswith("onnx") else python
@@ -83,7 +86,7 @@ def collect_live(commands, inputs):
         write(commands.folder, {"results.csv": samples.results(catalog["operators"], rows)})
         sources = ["-s", "torch.opatlas", "-s", "results:results.csv"]
         commands.cold("collect results", f"{rows:,} rows", "collect", *sources, *into("tested"))
-    torch = inputs.measured or "tested.opatlas"
+    torch = inputs.snapshot("measured") if "measured" in inputs.names else "tested.opatlas"
     return {"ONNX": "both.opatlas", "TensorFlow": "tensorflow.opatlas", "PyTorch": torch}
 
 

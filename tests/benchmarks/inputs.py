@@ -7,6 +7,7 @@ from functools import cache
 
 import yaml
 
+from tests import corpus
 from tests.helpers import run, write
 from tests.sites import manifest
 
@@ -16,7 +17,8 @@ LIVE = {
     "paddle": ["paddle"],
     "torch": ["torch", "native-functions:{native_functions}"],
 }
-INPUTS = [*LIVE, "2000", "20000"]
+INPUTS = [*LIVE, "providers", "measured", "releases", "atlas", "2000", "20000"]
+RELEASES = [f"--release=1.{minor}" for minor in range(15, 33)]
 SITE = {
     "site_name": "Benchmark",
     "site_url": "http://127.0.0.1/",
@@ -27,7 +29,9 @@ SITE = {
 class Inputs:
     def __init__(self, options):
         self.folder, self.python, self.names = options.folder, options.frameworks, options.inputs
-        self.measured, self.tree = options.measured, options.tree
+        self.tree, self._atlas = options.tree, options.atlas
+        if not self._atlas:  # measuring it takes too long to do here
+            self.names = [name for name in self.names if name != "atlas"]
         self.snapshot = cache(self._snapshot)
         self.sites = cache(self._sites)
         shutil.rmtree(self.folder / "sites", ignore_errors=True)
@@ -39,15 +43,28 @@ class Inputs:
         return f"{folder}/packaged/ATen/native/native_functions.yaml"
 
     def _snapshot(self, name):
+        file = self.folder / f"{name}.opatlas"
+        if name not in ("measured", "releases"):  # these resume from what the file holds
+            file.unlink(missing_ok=True)
+        run("opatlas", *self._command(name), "-o", file, cwd=self.folder, check=True)
+        return file
+
+    def _command(self, name):
+        python = [] if name in ("onnx", "providers") else ["--python", self.python]
+        if name == "measured":
+            return "measure", "-s", "torch", "--device", "CPU", *python
+        if name == "releases":
+            return "collect", "-s", "onnx", "-s", "onnxruntime", *RELEASES
         if name in LIVE:
             sources = [s.format(native_functions=self.native_functions()) for s in LIVE[name]]
-            arguments = [] if name == "onnx" else ["--python", self.python]
+        elif name == "providers":
+            sources = ["onnx", f"cpp:{corpus.debian_source('trixie', 'onnxruntime', '1.21.0')}"]
+        elif name == "atlas":
+            sources = self._atlas
         else:
             write(self.folder, {f"{name}.json": invented(int(name))})
-            sources, arguments = [f"manifest:{name}.json"], []
-        arguments += [word for source in sources for word in ("-s", source)]
-        run("opatlas", "collect", *arguments, "-o", f"{name}.opatlas", cwd=self.folder, check=True)
-        return self.folder / f"{name}.opatlas"
+            sources = [f"manifest:{name}.json"]
+        return "collect", *python, *(word for source in sources for word in ("-s", source))
 
     def _sites(self, name):
         """Peers build our Markdown export, with operators out of the nav and no extension added."""
