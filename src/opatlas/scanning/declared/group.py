@@ -92,7 +92,10 @@ class Group:
 
     @property
     def is_possible(self) -> bool:
-        is_long = self.names_operators and len(self.names) >= MANY_NAMES and self.form != "call"
+        if self.has_other_purpose and not self.names_operators:
+            return False
+        is_listing = self.form not in ("call", "decorator") and not self.head.startswith("__")
+        is_long = is_listing and self.names_operators and len(self.names) >= MANY_NAMES
         is_said = self.words & (signs.REGISTERS | signs.CONVERTS) or self.form == "decorator"
         is_named = bool(is_said and self.registers)
         return len(self.names) >= FEWEST_NAMES and (is_named or is_long or self.is_likely)

@@ -28,7 +28,7 @@ OTHER_PURPOSE = _words(
     "optimizer optimizers annotator annotate annotation annotators quantizer flop flops cost "
     "profile profiler check checker checks validator verifier log debug error option options "
     "flag flags config attr attribute param params property type types dtype dtypes enum "
-    "instantiate serialize serializer printer sample shader"
+    "instantiate serialize serializer printer sample shader buffer hook"
 )
 # Folders that do not hold the library itself.
 ASIDE = re.compile(

@@ -1,6 +1,7 @@
 """The `declared` source: it reads the registries that its `registries` option describes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
@@ -13,6 +14,7 @@ from opatlas.model import (
     ANY_OVERLOAD,
     CONVERTER,
     CORE,
+    EXTENDED,
     RAISES,
     SOURCE_TREE,
     Catalog,
@@ -120,12 +122,15 @@ def _operators(
             f"In `{request.spec}`, the converter `{head}` has no `device`. "
             "Give it one, as the name of its column."
         )
-    if not any(word.is_name for site in sites for word in registry.name_words(site.arguments)):
+    given = [word for site in sites for word in registry.name_words(site.arguments)]
+    if not any(word.is_name for word in given):
         request.report.warn(
             f"In `{request.spec}`, no `{head}` gives a name. Correct its `name`, `files` or "
             "`name_argument` under `registries`, or remove it."
         )
     by_path = {_plain(path): path for path in files.paths} if registry.kernel_files else {}
+    # Where most names spell out their overload, a bare one is not meant for all overloads.
+    is_exact = sum("." in word.text for word in given) > len(given) / 2
     for site in sites:
         words = registry.name_words(site.arguments)
         aliases = words_at(site.arguments, registry.alias_argument)
@@ -135,7 +140,10 @@ def _operators(
             computed.append(f"{shown(files.tree.root / site.path)}:{site.line}")
             devices = (registry.device,) if registry.device else ()
             files.tree.miss(site.path, f"gives `{site.head}` a computed name", (), devices)
-        for named in (registry.named(word) for word in words if word.is_name):
+        for word in (word for word in words if word.is_name):
+            named = registry.named(word)
+            if is_exact and "." not in word.text:
+                named = named._replace(overload="")
             kernels = list(_kernels(registry, site, named))
             for device, pattern in registry.kernel_files.items():
                 if path := by_path.get(_plain(pattern.replace("{name}", named.name))):
@@ -149,7 +157,8 @@ def _operators(
                 tuple(kernels),
                 aliases=tuple(word.text for word in aliases if word.is_name),
             )
-            yield ranked(part, site.path)
+            is_foreign = registry.converter and named.domain != registry.domain
+            yield replace(part, tier=EXTENDED) if is_foreign else ranked(part, site.path)
     if computed:
         request.report.note(
             f"`{head}` was not read where its name is computed, so an operator that it does not "
@@ -182,7 +191,7 @@ def _schema(registry: DeclaredRegistry, site: Site, named: Named) -> Schema:
 
 
 def _joined(parts: list[Operator]) -> list[Operator]:
-    """One operator for each name. Of several schemas, the first that has a doc is kept."""
+    """One operator for each name. The overload with the most kernels comes first."""
     groups: dict[tuple[str, str], list[Operator]] = {}
     for part in parts:
         groups.setdefault(part.key, []).append(part)
@@ -192,10 +201,11 @@ def _joined(parts: list[Operator]) -> list[Operator]:
         for schema in sorted((part.schemas[0] for part in group), key=lambda s: not s.doc):
             schemas.setdefault(schema.overload, schema)
         kernels = {(k.identity, k.symbol): k for part in group for k in part.implementations}
+        served = Counter(kernel.overload for kernel in kernels.values())
         operators.append(
             replace(
                 next((part for part in group if part.tier == CORE), group[0]),
-                schemas=tuple(schemas.values()),
+                schemas=tuple(sorted(schemas.values(), key=lambda s: -served[s.overload])),
                 implementations=tuple(kernels.values()),
                 aliases=tuple(dict.fromkeys(name for part in group for name in part.aliases)),
             )
