@@ -106,7 +106,7 @@ def framework_of(words: set[Word], typical: Mapping[str, Iterable[str]]) -> str:
     """The domain of the framework whose operators these are, if that is clear."""
     parts = [set(re.split(r"[.:]+", word.text)) for word in words]
     for domain, names in typical.items():
-        is_spelled = sum(domain in each for each in parts) > len(words) / 3
+        is_spelled = sum(domain in each for each in parts) > min(len(words) / 3, 8)
         if is_spelled or len(set(names) & set().union(*parts)) >= 3:
             return domain
     return ""

@@ -113,7 +113,8 @@ def _grouped(files: SiteFiles) -> list[list[Site]]:
                 continue
             # `registry.register_op` and `register_op` are one head, unlike `OPS.add` and `add`.
             last = site.head.rpartition(".")[2]
-            head = last if site.form != "yaml" and len(signs.words_of(last)) > 1 else site.head
+            is_specific = len(signs.words_of(last)) > 1 or last in signs.CONVERTS
+            head = last if is_specific and site.form != "yaml" else site.head
             where = path if site.form in ("table", "yaml") else signs.backend_of(path)[1]
             key = site.form, head, where, is_parsed
             groups.setdefault(key, []).append(replace(site, head=head))

@@ -79,13 +79,16 @@ class Group:
         is_list = (
             sum(a.path == b.path and b.line - a.line < 10 for a, b in pairs) > len(self.sites) / 2
         )
+        if self.is_converter and words & signs.CONVERTS and is_list:
+            return True
         adds = words & (signs.ADDS | signs.CONVERTS) and words & signs.OPERATORS
         return bool(adds) and (self.form == "cmake" or (has_functions and is_list))
 
     @property
     def is_likely(self) -> bool:
         adds = self.form == "yaml" or (self.words & signs.ADDS and self.form != "table")
-        is_said = adds and self.words & signs.OPERATORS
+        converts = self.words & signs.CONVERTS and len(self.names) >= MANY_NAMES
+        is_said = adds and (self.words & signs.OPERATORS or converts)
         is_varied = len(self.names) >= max(FEWEST_NAMES, len(self.sites) / 10)
         is_about_operators = bool(self.names_operators or is_said)
         return is_varied and is_about_operators and self.registers and not self.has_other_purpose
@@ -117,6 +120,8 @@ class Group:
             return True
         own, others = signs.words_of(self.head), signs.words_of(other.head)
         verbs = other.words & (signs.ADDS | signs.CONVERTS)
+        if not others & signs.OPERATORS <= own:  # it registers something else
+            return False
         is_alike = len(own & others) >= 2 and len(own - others) <= 2 and verbs <= self.words
         is_shaped_alike = self.keys.get("name_argument") == other.keys.get("name_argument")
         is_beside = posixpath.commonpath([self.sites[0].path, other.sites[0].path])
