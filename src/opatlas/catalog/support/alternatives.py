@@ -70,5 +70,6 @@ def _distance(asked: str, offered: str) -> int:
     # An integer of the same width and the other sign cannot hold every value either.
     is_other_sign = families == ["int", "int"] and offered_bits == asked_bits
     narrowing = 64 if offered_bits < asked_bits or is_other_sign else 0
+    narrowing += 64 if (asked, offered) == ("float16", "bfloat16") else 0  # it has fewer digits
     apart = 1000 if families[0] != families[1] else 0
     return apart + narrowing + (asked[:1] != offered[:1]) + abs(asked_bits - offered_bits)
