@@ -27,7 +27,7 @@ _UNSPECIFIED_IN_INTEGERS = re.compile(
     r"argsort|shift|mean|avg_pool|upsample|linspace|logspace|shrink|pow|_reduce"
 )
 # The further results of these are work space, or the indices of values that may be tied.
-_WORK_SPACE = re.compile(r"::_(?!foreach)|::native_|_forward|_with_update")
+_WORK_SPACE = re.compile(r"::_(?!foreach)|::native_|_forward|_with_update|embedding_bag")
 _TIED = re.compile(r"max|min|sort|topk|kthvalue|median")
 # With a repeated index, any one of the values may be written.
 _OVERWRITING = re.compile(r"index_put|index_copy|::put|scatter_?\.src|max_unpool")

@@ -83,6 +83,8 @@ class _Judge:
         self._subject = subject
         narrowest = next((kind for kind in _PRECISIONS if kind in subject.types), "float32")
         self._tolerance, self._nudge, self._largest = _PRECISIONS[narrowest]
+        if subject.references[0].is_measured:  # no second result shows what its rounding adds up to
+            self._tolerance *= 4
 
     def comparison(self, trial: Trial) -> dict[str, Any] | None:
         """The fields of a `Comparison`. `None` if this trial cannot be judged."""
