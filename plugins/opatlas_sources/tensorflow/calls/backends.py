@@ -19,10 +19,10 @@ def litert(function: Any) -> Any:
         interpreter.allocate_tensors()
 
     def run(*tensors: Any) -> Any:
-        for port, tensor in zip(interpreter.get_input_details(), tensors):
-            interpreter.set_tensor(port["index"], tensor.numpy())
-        interpreter.invoke()
-        return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
+        # The converter changes the order of inputs and outputs, so they are matched by name.
+        inputs = {formal.op.name: x.numpy() for formal, x in zip(function.inputs, tensors)}
+        outputs = interpreter.get_signature_runner()(**inputs)
+        return [outputs[name] for name in sorted(outputs, key=lambda name: (len(name), name))]
 
     return run
 
