@@ -146,6 +146,14 @@ def test_a_converter_answers_for_a_model(with_specification, tmp_path):
     assert (answer("Relu")["supported"], answer("Tanh")["supported"]) == (True, None)
 
 
+def test_a_converter_with_an_unread_second_list_is_not_complete(tmp_path):
+    second = each("@lower_too(aten.xx)\ndef f(): ...\n", "abcde")
+    first = each("@converter(aten.xx.default)\ndef f(): ...\n", [*ONNX_NAMES, "Sin", "Cos", "Tan"])
+    for name, code in {"alone": first, "both": first + second}.items():
+        opatlas("init", write(tmp_path / name, {"pkg/a.py": code}))
+        assert ("complete" in (tmp_path / name / "mkdocs.yml").read_text()) == (name == "alone")
+
+
 def test_faults_are_explained(tmp_path):
     report = Report()
     files = {"a.py": "@add('x')\ndef f(): ...\n", "b.py": "@add('y'\n"}

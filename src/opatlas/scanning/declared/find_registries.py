@@ -55,12 +55,17 @@ def find_registries(
     is_placed = any(_device(group) for group in chosen if not group.is_converter)
     # Beside another framework's operators, the project's own need a domain to tell them apart.
     domain = project if any(group.is_converter for group in chosen) else ""
+    # A converter's list is not complete while another that may add to it is left unread.
+    rivals = (g for g in doubtful if g.is_converter and g.registers and not g.has_other_purpose)
+    incomplete = {(group.keys["domain"], _device(group)) for group in rivals}
     guesses = []
     for group in (*chosen, *doubtful):
         column = project if group.is_converter or not is_placed else ""
         keys = _entry(group, column, files, is_shared=heads[group.head] > 1)
         if domain and not group.is_converter:
             keys["domain"] = domain
+        if (group.keys.get("domain"), _device(group)) in incomplete:
+            keys.pop("complete", None)
         first = next(site for site in group.sites if site.path == group.busiest)
         place = f"{first.path}:{first.line}"
         guesses.append(Guess(keys, len(group.operators), place, group in chosen))
