@@ -2,13 +2,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve site lint test test-frameworks test-backends test-browser test-integration test-corpus golden bench proto
+.PHONY: serve site demo atlas lint test test-frameworks test-backends test-browser test-integration test-corpus golden bench proto
 
-serve: .venv/ready
-	$(BIN)/mkdocs serve
+# Without the demo's snapshot, the manual shows the installed ONNX Runtime alone.
+WITH_DEMO = env $$(test -f .cache/demo/onnx.opatlas && echo OPATLAS_DEMO=.cache/demo/onnx.opatlas)
 
-site: .venv/ready
-	$(BIN)/mkdocs build --strict
+serve: demo
+	$(WITH_DEMO) $(BIN)/mkdocs serve
+
+site: demo
+	$(WITH_DEMO) $(BIN)/mkdocs build --strict
+
+demo: .venv/ready
+	$(BIN)/python examples/atlas/build.py releases tract opencv --no-site --into .cache/demo \
+	  --types common --release 1.20 --release 1.24 --release 1.28
+
+atlas: .venv/ready
+	$(BIN)/python examples/atlas/build.py $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

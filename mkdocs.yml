@@ -24,7 +24,7 @@ plugins:
   - search
   - opatlas:
       title: ONNX operators
-      sources: [onnx, onnxruntime, cpp:examples/providers]
+      sources: [onnx, !ENV [OPATLAS_DEMO, onnxruntime]] # `make serve` names its snapshot
   - opatlas:
       title: Example library
       path: example
