@@ -263,10 +263,10 @@ def test_show_gives_a_releases_own_interface(folder):
 
 def test_pages_say_what_each_release_did(folder):
     pages = dict(MarkdownFormatter().format(project(*SOURCES, base=folder).reference()))
-    assert "Added in 1.11.0." in pages["ai.onnx/Abs.md"]
-    assert "Added in 1.14.0 or earlier.** That was after 1.11.0." in pages["ai.onnx/Sin.md"]
-    assert "Deprecated in 1.11.0." in pages["ai.onnx/Old.md"]
-    assert "Removed in 1.14.0 or earlier." in pages["ai.onnx/Old.md"]
+    assert "Added in onnxruntime 1.11.0." in pages["ai.onnx/Abs.md"]
+    assert "onnxruntime 1.14.0 or earlier.** That was after 1.11.0." in pages["ai.onnx/Sin.md"]
+    assert "Deprecated in onnxruntime 1.11.0." in pages["ai.onnx/Old.md"]
+    assert "Removed in onnxruntime 1.14.0 or earlier." in pages["ai.onnx/Old.md"]
     neg = pages["ai.onnx/Neg.md"]
     assert "Added in" not in neg and "yes (since 1.11.0)" in neg
     for page in (neg.partition("### Release 1.11.0")[2], pages["changes/1.11.0.md"]):

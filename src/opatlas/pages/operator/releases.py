@@ -11,7 +11,7 @@ from opatlas.catalog.support.axes import OTHER_TYPES, data_parameter
 from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.verdict import Brief
 from opatlas.catalog.timeline import Moment
-from opatlas.model import Release, Version
+from opatlas.model import SOURCE_TREE, Release, Version
 from opatlas.pages.blocks import Block, Bullets, Heading, Link, Paragraph, Span, Strong, spaced
 from opatlas.pages.operator.history import history, sentence
 from opatlas.pages.operator.interface import anchor
@@ -104,12 +104,19 @@ def milestones(entry: Entry, reference: Reference) -> list[Block]:
         "Removed": history.removed(key),
     }
     spans: list[Span] = []
+
+    def owner(release: Release) -> str:
+        """A bare number could be the release of any library on the page."""
+        build = history.builds(key[0])[release][0]
+        return "" if build.build == SOURCE_TREE else f"{build.library or build.framework} ".lstrip()
+
     for word, onset in found.items():
         if onset:
-            spans.append(Strong(f"{word} in {onset}."))
+            spans.append(Strong(f"{word} in {owner(onset.release)}{onset}."))
             spans += [] if onset.is_exact else [f"That was after {onset.before}."]
     if (present := history.presence(key)) and present[0][1]:
-        spans.insert(0, f"It is in {present[0][0]}, the oldest known release.")
+        oldest = present[0][0]
+        spans.insert(0, f"It is in {owner(oldest)}{oldest}, the oldest known release.")
     return [Paragraph(spaced(*spans), "fact")] if spans else []
 
 
