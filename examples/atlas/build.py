@@ -74,14 +74,16 @@ def take_snapshots(framework: str, options: argparse.Namespace) -> None:
     python = environment(folder / "environment")
 
     def take(name: str, *more: str | Path) -> None:
+        print(f"Running opatlas {' '.join(commands[name])}", flush=True)
         if run("opatlas", *commands[name], *more, "-o", folder / f"{name}.opatlas"):
             (folder / f"{name}.done").write_text(repr(commands[name]), "utf-8")
         else:
             print(f"The step {name} failed. The others go on.", file=sys.stderr)
 
     def install(name: str) -> bool:
-        print(f"Installing {STEPS[name].packages}", flush=True)
-        if run("pip", "--python", python, "install", "-q", *STEPS[name].packages.split()):
+        packages = STEPS[name].packages
+        print(f"Installing {packages}", flush=True)
+        if run("pip", "--python", python, "install", "-q", "--retries=2", *packages.split()):
             return True
         print(f"The step {name} is left out: its packages did not install.", file=sys.stderr)
         return False

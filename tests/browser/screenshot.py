@@ -1,25 +1,30 @@
-"""Redraws the README's picture from the demo: `python -m tests.browser.screenshot`."""
+"""Redraws the README's picture from the built atlas: `python -m tests.browser.screenshot`."""
 
 import sys
-import tempfile
 
 from tests.browser.chromium import chromium, serving
-from tests.helpers import ROOT, run
+from tests.helpers import ROOT
 
 PICTURE = ROOT / "docs/images/page.png"
+MARGIN = 16
 
 
-def main():
-    with tempfile.TemporaryDirectory() as site:
-        built = run("mkdocs", "build", "--strict", "--site-dir", site, cwd=ROOT)
-        if built.returncode:
-            sys.exit(built.stderr)
-        with chromium() as browser, serving(site) as address:
-            page = browser.new_page(viewport={"width": 1280, "height": 800})
-            page.goto(f"{address}operators/ai.onnx/Conv/", wait_until="networkidle")
-            page.locator("[data-widget=grid] tbody tr").last.locator("button").first.click()
-            page.screenshot(path=PICTURE, animations="disabled")
+def main(site=ROOT / "examples/atlas/site"):
+    with chromium() as browser, serving(site) as address:
+        page = browser.new_page(viewport={"width": 1440, "height": 1200})
+        page.goto(f"{address}onnx/ai.onnx/Swish/", wait_until="networkidle")
+        grid = page.locator("[data-widget=grid]").first
+        grid.get_by_role("button").filter(has_text="differs").first.click()
+        title, box = page.locator("h1").bounding_box(), grid.bounding_box()
+        top = title["y"] - MARGIN
+        clip = {
+            "x": box["x"] - MARGIN,
+            "y": top,
+            "width": box["width"] + 2 * MARGIN,
+            "height": box["y"] + box["height"] + MARGIN - top,
+        }
+        page.screenshot(path=PICTURE, clip=clip, animations="disabled")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
