@@ -109,6 +109,13 @@ def test_a_real_fault_is_found_and_its_script_repeats_it(
     assert first_number(result) != pytest.approx(first_number(expected), rel=1e-2)
 
 
+@pytest.mark.backends
+def test_bfloat16_from_openvino_is_not_taken_for_float16(tmp_path):
+    assert not measured(tmp_path, "-s", "onnx", "--backend", "openvino", "--only", "Relu")
+    calls = compared_calls(tmp_path / "x.opatlas")
+    assert any(compared for _, call, compared in calls if call.types["T"] == "bfloat16")
+
+
 @pytest.mark.corpus
 def test_the_sum_of_one_input_is_garbage_on_openvinos_provider(tmp_path):
     python = corpus.environment("onnxruntime-openvino==1.24.1") / "bin" / "python"

@@ -12,6 +12,7 @@ _LAST_LINE = r".+\Z"
 
 def openvino(model: str, device: str = "CPU", **properties: str) -> Any:
     import openvino
+    from onnx import TensorProto, helper
 
     # By default OpenVINO computes float32 in fewer bits on some processors.
     properties = {"INFERENCE_PRECISION_HINT": "f32", **properties}
@@ -21,12 +22,19 @@ def openvino(model: str, device: str = "CPU", **properties: str) -> Any:
     with failing_at("load", _LAST_LINE):
         compiled = core.compile_model(converted, device, properties)
 
+    def array(port: Any, result: Any) -> Any:
+        if port.get_element_type() != openvino.Type.bf16:
+            return result
+        # OpenVINO returns the bits of bfloat16 in an array of float16.
+        return result.view(helper.tensor_dtype_to_np_dtype(TensorProto.BFLOAT16))
+
     def run(inputs: dict[str, Any]) -> Any:
         # OpenVINO drops an input that the result does not depend on.
         used = {name for port in compiled.inputs for name in port.get_names()}
         by_name = {name: value for name, value in inputs.items() if name in used}
         with failing_at("run", _LAST_LINE):
-            return compiled(by_name or [*inputs.values()][: len(compiled.inputs)]).to_tuple()
+            results = compiled(by_name or [*inputs.values()][: len(compiled.inputs)]).to_tuple()
+        return list(map(array, compiled.outputs, results))
 
     return run
 
