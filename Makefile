@@ -1,6 +1,7 @@
 # Each target makes the virtual environment that it needs, and remakes it when its inputs change.
 PYTHON ?= python3
 BIN := .venv/bin
+TYPES ?= float32
 
 .PHONY: serve site demo atlas lint test test-frameworks test-backends test-browser test-integration test-corpus golden bench proto
 
@@ -15,7 +16,7 @@ site: demo
 
 demo: .venv/ready
 	$(BIN)/python examples/atlas/build.py releases tract opencv --no-site --into .cache/demo \
-	  --types common --release 1.20 --release 1.24 --release 1.28
+	  --types $(TYPES) --release 1.20 --release 1.24 --release 1.28
 
 atlas: .venv/ready
 	$(BIN)/python examples/atlas/build.py $(ARGS)
