@@ -89,7 +89,7 @@ def test_a_cell_opens_from_the_keyboard_to_its_reason_evidence_and_alternatives(
         "false",
     )
     page.keyboard.press("ArrowUp")
-    assert page.locator(".opatlas-grid button:focus").text_content() == "✓ yes"
+    assert page.locator(".opatlas-grid tr:has(button:focus) th").inner_text() == "float16"
     assert page.locator(".opatlas-grid button[tabindex='0']").count() == 1
 
 
