@@ -136,7 +136,7 @@ def test_every_kernel_is_listed(tf, by_name):
 
 
 def test_a_cpu_build_speaks_for_the_cpu_alone(catalog, by_name):
-    assert catalog.inspected[0].devices == ("CPU",)
+    assert catalog.inspected[0].devices == ("CPU", "XLA_CPU_JIT")
     assert {kernel.device for kernel in by_name["MatMul"].implementations} == {"CPU", "XLA_CPU_JIT"}
     assert ("", (ANY_DEVICE,)) in [(k.device, k.traits) for k in by_name["NoOp"].implementations]
     assert {"data_format": ("NHWC",)} in [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy
 import tensorflow as tf
 
 from opatlas.collect.measuring.backend_library import failing_at
@@ -47,7 +48,8 @@ def onnx(function: Any, opset: str = "18") -> Any:
 
     def run(*tensors: Any) -> Any:
         used = {port.name for port in session.get_inputs()}
-        return session.run(None, {k: x.numpy() for k, x in zip(inputs, tensors) if k in used})
+        arrays = (numpy.asarray(x) for x in tensors)  # `x.numpy()` is no array for a scalar
+        return session.run(None, {name: x for name, x in zip(inputs, arrays) if name in used})
 
     # NumPy lacks bfloat16, so Python cannot pass it.
     has_bfloat16 = any(x.dtype == tf.bfloat16 for x in (*function.inputs, *function.outputs))
