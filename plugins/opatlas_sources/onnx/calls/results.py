@@ -66,7 +66,7 @@ def compare_results(call: NodeCall, consumer: Consumer, attempt: MakeAttempt) ->
         return
     calls: dict[tuple[Condition, ...], NodeCall] = {(): call}
     if _USUAL_TYPES.issuperset(types):
-        calls.update(telling_settings(call))
+        calls.update(telling_settings(call))  # a later one replaces one with equal conditions
     for conditions, each in calls.items():
         if (name, *conditions) != _DISPUTED:
             this = partial(attempt, types=call.types, conditions=conditions)

@@ -25,6 +25,7 @@ _SETTINGS: dict[str, list[Changes]] = table(
         "MaxPool LpPool": [*_WINDOWS, _CEILING, {"dilations": [2, 2]}],
         "AveragePool": [*_WINDOWS, _CEILING, {"count_include_pad": 1, "pads": [1, 0, 1, 0]}],
         "Gemm": [{"transB": 1, "inputs": [MATRIX, weight(3, 4), weight(3)]}],
+        "DepthToSpace": [{"mode": "CRD", "inputs": [(1, 8, 1, 2)]}],
         "Mod": [{"fmod": 1}],
         "Gather": [{"inputs": [MATRIX, data([-1, 0, -1])], "when": _NEGATIVE}],
         "ScatterElements": [
