@@ -60,5 +60,6 @@ def test_results(device, references, more, result):
 def test_values_that_change_from_run_to_run_are_not_recorded():
     runs = itertools.count(5)
     found = compared(lambda x: x * next(runs), same)
-    assert found["worst_result"].startswith("arbitrary values")
+    assert found["worst_result"].startswith("zeros or arbitrary values")
+    assert compared(numpy.zeros_like, same) == found
     assert found["worst_expected"] == "[1, 2, 3] of shape [3]"

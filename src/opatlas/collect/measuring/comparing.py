@@ -192,8 +192,10 @@ class _Judge:
         start = position - position % _SHOWN
         label = f"result {number + 1} of {len(expected)}: " if len(expected) > 1 else ""
         shown = _text(got, start)
-        if self._is_garbage(inputs, results):  # its values would make each snapshot differ
-            shown, start = "arbitrary values, as from memory that was never written", 0
+        # Unwritten memory holds zeros in some runs only, and a snapshot must be the same in all.
+        is_blank = len(got.values) > 1 and got.shape == want.shape and not any(got.values)
+        if is_blank or self._is_garbage(inputs, results):
+            shown, start = "zeros or arbitrary values, as from memory that was never written", 0
         script = self._subject.script(inputs)
         ending = f'print("result:  ", result)\nprint("expected:", {label + _text(want, start)!r})\n'
         return {
