@@ -62,4 +62,5 @@ def test_values_that_change_from_run_to_run_are_not_recorded():
     found = compared(lambda x: x * next(runs), same)
     assert found["worst_result"].startswith("zeros or arbitrary values")
     assert compared(numpy.zeros_like, same) == found
+    assert compared(numpy.ones_like, same) == found
     assert found["worst_expected"] == "[1, 2, 3] of shape [3]"

@@ -206,12 +206,15 @@ class _Judge:
         }
 
     def _is_garbage(self, inputs: Inputs, results: Outputs) -> bool:
-        """Whether results hold absurd numbers, or change after a call with other inputs."""
-        floats = (abs(v) for x in results if is_float(x.type) for v in x.values)
+        """Whether results hold absurd numbers, ignore the inputs, or change from call to call."""
+        floats = [abs(v) for x in results if is_float(x.type) for v in x.values]
         if any(0 < size < 1e-30 or 1e30 < size < math.inf for size in floats):
             return True
         with contextlib.suppress(Exception):
-            self._subject.run(nudged(inputs, 0.5, 0))
+            others = nudged(inputs, 3, 0)
+            is_unmoved = repr(tensors(self._subject.run(others))) == repr(results)
+            if is_unmoved and others != inputs and len(floats) > 2 and math.inf not in floats:
+                return True
         again = tensors(self._subject.run(inputs))
         return repr(again) != repr(results) and bool(self._first_difference(again, results, []))
 
