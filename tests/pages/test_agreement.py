@@ -121,7 +121,7 @@ def test_the_support_page_and_the_lists_give_the_commands_answer(catalog):
             assert shows(reference, entry.operator, device, [], data["marks"][overall])
             is_running = device in listed and listed[device].sign in "✓◐≠"
             assert is_running == (answer.status in RUNS) or answer.status == "fallback"
-            if shown.sign[0] in "✗≤<" and device in reference.verdicts[entry.operator.key].devices:
+            if shown.sign[0] in "✗≤<" and device in listed:
                 assert listed[device].sign in "✗←"
             if answer.result == "differs":
                 assert listed[device].sign in "≠◐"

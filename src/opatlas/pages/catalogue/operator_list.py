@@ -32,10 +32,7 @@ def operator_table(entries: list[Entry], reference: Reference) -> Table:
     sentences = [reference.summaries[entry.operator.key] for entry in entries]
     has_sentences = any(sentences)
     devices = _columns(Counter(summaries), reference)
-    marks = {
-        summary: tuple(_marks(summary, reference).get(d) or _elsewhere(summary) for d in devices)
-        for summary in set(summaries)
-    }
+    marks = {summary: _row(summary, devices, reference) for summary in set(summaries)}
     domains = Counter(entry.operator.domain for entry in entries)
     usual = max(domains, key=domains.__getitem__, default="")
     rows: list[tuple[Inline, ...]] = []
@@ -80,25 +77,26 @@ def _columns(summaries: Counter[Summary], reference: Reference) -> list[str]:
     return in_order([*ranked[:_FEW_DEVICES], *common])
 
 
+def _row(summary: Summary, devices: list[str], reference: Reference) -> tuple[Mark, ...]:
+    own, peers = _marks(summary, reference), summary.peers(devices)
+    marks = {peer: own.get(peer) or _mark(summary, peer, reference) for peer in set(peers)}
+    return tuple(marks[peer] for peer in peers)
+
+
 @once_per_summary
 def _marks(summary: Summary, reference: Reference) -> dict[str, Mark]:
-    """Mark each device by its newest version, or else by the last versions that ran."""
-    marks = {}
-    for device in summary.devices:
-        verdict = summary.overall(device, summary.stage_of(device))
-        if verdict.runs:
-            marks[device] = _MARKS[verdict.brief]
-        elif earlier := summary.running(device):
-            versions = stretch(version_word(reference, summary.sample.domain), *earlier[-1])
-            marks[device] = replace(_MARKS["earlier"], text=f"only {versions}")
-        else:
-            marks[device] = _MARKS["composite" if verdict.has(Limit.COMPOSITE) else verdict.brief]
-    return marks
+    return {device: _mark(summary, device, reference) for device in summary.devices}
 
 
-def _elsewhere(summary: Summary) -> Mark:
-    is_composite = any(kernel.composite for kernel in summary.sample.implementations)
-    return _MARKS["composite" if is_composite else "unknown"]
+def _mark(summary: Summary, device: str, reference: Reference) -> Mark:
+    """Mark a device by its newest version, or else by the last versions that ran."""
+    verdict = summary.overall(device, summary.stage_of(device))
+    if verdict.runs:
+        return _MARKS[verdict.brief]
+    if earlier := summary.running(device):
+        versions = stretch(version_word(reference, summary.sample.domain), *earlier[-1])
+        return replace(_MARKS["earlier"], text=f"only {versions}")
+    return _MARKS["composite" if verdict.has(Limit.COMPOSITE) else verdict.brief]
 
 
 @once_per_summary
