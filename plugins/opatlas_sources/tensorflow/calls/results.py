@@ -18,7 +18,7 @@ Run = Callable[[TensorFlowSample, Types], Any]
 # These operators have several right results, or need inputs that an earlier call computed.
 _UNSPECIFIED = re.compile(
     r"Random|Multinomial|TruncatedNormal|Shuffle|Sampler|Fractional|Empty|Inplace|Eig|Svd|Qr|^Lu$"
-    r"|ParallelDynamicStitch|Approx|(MaxPool|LRN|BatchNorm|Dilation2D).*(Grad|Backprop)"
+    r"|ParallelDynamicStitch|FakeParam|Serialize|Approx|(MaxPool|LRN|BatchNorm|Dilation2D).*(Grad|Backprop)"
 )
 _UNSPECIFIED_IN_INTEGERS = re.compile(r"Mean|Norm|Avg|L2Loss|LinSpace")
 _ACCUMULATING = re.compile(r"Segment(Sum|Prod|Max|Min)|^ScatterNd$|TensorScatter(Add|Sub|Max|Min)")
@@ -60,7 +60,7 @@ class ComparedOperator(NamedTuple):
 
     def _telling_settings(self, sample: TensorFlowSample) -> Iterator[tuple[Any, TensorFlowSample]]:
         others = [*self.task["choices"], *self.task["other_values"]]
-        if "ksize" in sample.attributes:
+        if "ksize" in sample.attributes and "Grad" not in self.task["name"]:
             others.append(("ksize", [1, *[2] * (len(sample.attributes["ksize"]) - 2), 1]))
         for name, value in others:
             changed = sample._replace(attributes={**sample.attributes, name: value})
