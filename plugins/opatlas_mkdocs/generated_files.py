@@ -121,7 +121,7 @@ class GeneratedFiles:
         return InclusionLevel.NOT_IN_NAV
 
     def _introduction(self, files: Files) -> File | None:
-        """The user's own page in the place of the front page."""
+        """Find the user's own page at the front page's path, if there is one."""
         for name in (FRONT_PAGE, "README.md"):
             file = files.get_file_from_path(self.folder + name)
             if file and self._is_built(file.inclusion):

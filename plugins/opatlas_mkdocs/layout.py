@@ -14,7 +14,7 @@ from opatlas_mkdocs.compat.other_plugins import may_read_markdown
 from opatlas_mkdocs.urls import href_from
 
 NOTE_MARK = "<!-- the owner's note -->"
-_CUT = secrets.token_hex()  # no upstream text holds it
+_CUT = secrets.token_hex()  # this separator is random, so that no upstream text contains it
 
 
 class Body(Struct, array_like=True, gc=False):

@@ -44,7 +44,7 @@ def place(nav: Navigation, catalogue: GeneratedFiles) -> None:
     if id(front) not in parents:
         siblings.append(front)
     at = _index(siblings, front)
-    if front.is_section:  # section-index has made it one
+    if front.is_section:  # the section-index plugin has turned the page into a section
         front.children += rest  # type: ignore[operator]
         front.title = title or default_title
     elif not catalogue.folder:

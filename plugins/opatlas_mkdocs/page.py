@@ -84,7 +84,7 @@ class GeneratedPage(Page):
             html = html.replace(NOTE_MARK, _demoted(render_owners(note)), 1)
         toc = table_of_contents(body.title, body.anchors[0], body.sections)
         opening = render_owners(before)
-        if self.source is None:  # an introduction: under our title, unless it brings its own
+        if self.source is None:  # the user's introduction may bring its own title
             title, _, html = html.partition("\n")
             if "<h1" in opening:
                 title = f'<a id="{body.anchors[0]}"></a>'

@@ -79,7 +79,7 @@ class Bodies:
         """Work out what each process would need, while the theme is still being compiled."""
         if not self._is_general_cached:
             import_module("opatlas.pages.operator.page")
-            self.reference.names.mentioned_in("")  # builds its index
+            self.reference.names.mentioned_in("")  # this call builds the index of names
             _ = self.reference.relations
 
     def check_sections(self) -> None:

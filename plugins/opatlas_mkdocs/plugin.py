@@ -37,7 +37,7 @@ _OWN_SECTION = "a section of your own may read anything"
 
 
 class _CheckedElsewhere(Config):
-    """The core checks the options, so that the command line reads them in the same way."""
+    """An empty schema. opatlas checks the options itself, as it does on the command line."""
 
 
 class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):

@@ -20,7 +20,7 @@ from opatlas_mkdocs.compat.internals import Handler, wrap_search_indexing
 from opatlas_mkdocs.generated_files import GeneratedFiles
 from opatlas_mkdocs.page import GeneratedPage
 
-_SECTION = re.compile(r"^#+ (.*)", re.MULTILINE)  # the search has an entry for each
+_SECTION = re.compile(r"^#+ (.*)", re.MULTILINE)  # the search gets an entry for each heading
 _OPERATORS = 6  # the boost over the owner's pages, whose titles may hold a name too
 _STEP = 1.3  # this must be less than a second word scores, or "conv transpose" would find Conv
 _OTHER_PAGES = 0.8  # so that "Exp" finds the operator before the tier "Experimental"

@@ -58,7 +58,7 @@ class _Mentions(Preprocessor):
         self.config_file = config_file
 
     def run(self, lines: list[str]) -> list[str]:
-        if any(line.startswith(PAGE_MARK) for line in lines):  # an exported page, which is whole
+        if any(line.startswith(PAGE_MARK) for line in lines):  # an export has no mentions left
             AttrListExtension().extendMarkdown(self.md)
             return lines
         context: Any = self.md.preprocessors[_CONTEXT]
@@ -125,7 +125,7 @@ def _references(root: Path, name: str, options: dict[str, Any]) -> list[Referenc
 
 @lru_cache(maxsize=8)
 def _reference(file: Path, path: str, exported: object) -> Reference:
-    """Read again after each export. The export has given the sources' warnings."""
+    """Load the reference anew when `exported` changes. The export already gave its warnings."""
     return load_site(file, path)
 
 
@@ -137,7 +137,7 @@ def refresh_mentions(root: Path, docs_dir: str) -> None:
             if marked := _MARKED.search(entry.read_bytes()):
                 entry.unlink()
                 pages.add((docs / unquote(marked[1].decode())).resolve())
-    # Last, because a page has several entries, and `zensical serve` reacts at once.
+    # Rewrite pages only after all their cache entries are gone, as `zensical serve` reacts at once.
     for page in (page for page in pages if page.is_relative_to(docs)):
         with suppress(OSError), page.open("r+b", buffering=0) as file:
             first = file.read(1)

@@ -32,7 +32,7 @@ class _Stencil:
         self._parts: list[Any] = [
             part.encode("utf-8", _AS_MKDOCS) if isinstance(part, str) else part for part in parts
         ]
-        self.is_checked = False  # against the theme
+        self.is_checked = False  # true once it was compared with the theme's output
         self._linked = set(_LINKED.findall("".join(parts[::2])))
 
     def filled(self, values: list[str]) -> bytes | None:
@@ -47,7 +47,7 @@ class _Stencil:
 
 class Stencils(Template):
     def __new__(cls, *arguments: Any) -> "Stencils":
-        return object.__new__(cls)  # Template's own would compile a source
+        return object.__new__(cls)  # `Template.__new__` would try to compile a source
 
     def __init__(self, env: Environment, section: Callable[[], Section | None], url: str) -> None:
         """`section` gives the nav's neighbours of the page being themed, if it has them all."""
@@ -72,7 +72,7 @@ class Stencils(Template):
         links: Sequence[Any],
         sections: Iterable[tuple[str, str]],
     ) -> list[str] | None:
-        """What a page puts in the blanks. `links` are its neighbours, the previous and the next."""
+        """List a page's values for the blanks. `links` lead to its neighbours in the nav."""
         titles = [link.title or "" for link in links]
         if not (content.startswith("<h1") and all(titles) and _PLAIN.fullmatch("".join(titles))):
             return None

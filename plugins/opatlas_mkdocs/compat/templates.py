@@ -26,7 +26,7 @@ class _InMemory(BytecodeCache):
         self.is_begun = False
 
     def get_cache_key(self, name: str, filename: str | None = None) -> str:
-        return f"{name}|{filename}"  # Jinja's own fails on a path that is not UTF-8
+        return f"{name}|{filename}"  # Jinja's own key fails on a path that is not UTF-8
 
     def get_bucket(
         self, environment: Environment, name: str, filename: str | None, source: str

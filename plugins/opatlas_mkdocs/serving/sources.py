@@ -53,7 +53,7 @@ class KeptSource:
         return dict(parts)
 
     def _unwatched(self) -> Iterator[Path]:
-        """Installed packages decide what a probe finds, and git's state where links lead."""
+        """Yield the package folders, which affect probes, and git's files, which affect links."""
         base, spec = self._request.base, self._request.spec
         python = base / Path(spec.python or sys.executable).expanduser()
         for environment in python.parents[1:2]:

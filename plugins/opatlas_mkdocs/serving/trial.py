@@ -41,7 +41,7 @@ class Trial:
             say_why_slower("Each edit rebuilds every page", self._reason)
 
     def is_reopened_by(self, logged: Iterable[LogRecord]) -> bool:
-        """A plugin that warns of something new may have missed a page, such as a link's target."""
+        """Ask for a new trial if a plugin gives a new warning, since it may have missed a page."""
         warnings = {record.getMessage() for record in logged if _is_from_other_plugin(record)}
         is_in_doubt = self._is_on_trust and not warnings <= self._known_warnings
         self._known_warnings |= warnings

@@ -47,6 +47,6 @@ def _parts(entry: dict[str, Any], repository: Repository) -> Iterator[Operator]:
 
 
 def _location(file: str, line: int, repository: Repository) -> Location | None:
-    """The compiler saw `../caffe2/...`, or that under some build folder."""
+    """Locate a file that the compiler recorded as `../caffe2/...` or under a build folder."""
     inside = re.fullmatch(r"(?:.*/)?(caffe2/.+)", file.replace("\\", "/"))
     return repository.location(inside[1], line) if inside else None

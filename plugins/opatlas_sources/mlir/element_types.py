@@ -58,7 +58,7 @@ class ElementTypes:
         fields = [field for field in constraint.fields if field.lower().endswith("predicate")]
         tests = filter(None, map(constraint.child, fields))
         types = common([self._passing(test, False) for test in tests])
-        # Types that are all the dialect's own may be the usual ones under other names.
+        # If no type is a usual one, set no limit: the dialect may only have renamed them.
         return types - {"none"} if types and not types.isdisjoint({*self._all, "string"}) else None
 
     def _passing(self, test: Record, is_element: bool) -> Types:

@@ -113,7 +113,7 @@ def _typed(
 
 def _parameter(value: Variable, kind: str, is_listed: bool, alike: int) -> Parameter:
     constraint, summary = value.constraint, value.summary
-    if is_listed and len(set(_ELEMENTS.findall(summary))) == 1:  # the table of types has them
+    if is_listed and len(set(_ELEMENTS.findall(summary))) == 1:  # the type table lists them
         summary = _ELEMENTS.sub("", summary)
     return Parameter(
         value.name,

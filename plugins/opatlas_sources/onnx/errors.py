@@ -32,7 +32,7 @@ class OnnxRuntimeErrors(ErrorReader):
 
 
 def _type(spelling: str) -> str:
-    """`_TYPE` leaves out the closing brackets, since some of them belong to the sentence."""
+    """Restore a type's closing brackets, which the pattern `_TYPE` does not capture."""
     return canonical_type(spelling + ")" * spelling.count("("))
 
 
@@ -124,7 +124,7 @@ def _allows(schema: Schema, formal: Parameter, kind: str) -> bool:
 
 
 def _forbidden(complaint: Complaint, operator: Operator, kind: str, given: str) -> Complaint:
-    """The error gives no opset. `given` names the input, or only the model's value for it."""
+    """Find the input that forbids a type. `given` is its name, or that of the model's value."""
     newest: dict[str, tuple[int, Parameter]] = {}  # by input, the last schema to forbid `kind`
     first = schema_at(operator, _OLDEST_OPSET, "") if operator.domain == _DEFAULT else None
     schemas = operator.schemas[operator.schemas.index(first) if first else 0 :]

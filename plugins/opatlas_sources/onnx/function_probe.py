@@ -66,7 +66,7 @@ def _definition(schema: Any) -> str:
     """The newest body in ONNX's text format. One that depends on the node is shown for floats."""
     import onnx
 
-    with suppress(Exception):  # as in `_bodies`
+    with suppress(Exception):  # the release may be old, or the body may need a real model
         opset = max(
             *schema.function_opset_versions, *schema.context_dependent_function_opset_versions, 0
         )

@@ -65,7 +65,7 @@ def infer(schema: Any, node: onnx.NodeProto, inputs: Sequence[str]) -> tuple[lis
         cause = str(error).partition("] ")[2].partition("\n")[0].rstrip(". ")
         problem = "" if types and _ABOUT_SHAPES.search(cause) else cause
     except NATIVE_ERRORS:
-        pass  # the catalogue's schema is asked next
+        pass  # the caller then uses the catalogue's schema
     names = [declared_type(found[name]) if name in found else UNKNOWN_TYPE for name in node.output]
     return names, problem
 

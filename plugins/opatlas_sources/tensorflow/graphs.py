@@ -156,7 +156,7 @@ def _key(given: Mapping[str, Any], names: Sequence[str]) -> tuple[object, ...]:
 
 def _callees(given: Mapping[str, Any]) -> Iterator[Any]:
     for name in sorted(given):
-        if not name.startswith("_"):  # such an attribute is a remark, as of a gradient function
+        if not name.startswith("_"):  # attributes such as a gradient function are not called
             yield from (f for f in (given[name].func, *given[name].list.func) if f.name)
 
 

@@ -111,7 +111,7 @@ def _aliases(raw_ops: dict[str, Any]) -> dict[str, list[str]]:
             operator = generated.get(function.__code__) or _meant(
                 names[0], _called(function, generated, stem)
             )
-            is_common = any("." not in name for name in names)  # tf.transpose, not tf.image's
+            is_common = any("." not in name for name in names)  # top-level names rank first
             ranked = ((not is_common, rank, f"tf.{name}") for rank, name in enumerate(names))
             found.setdefault(operator, []).extend(ranked)
     for operator, names in _RUN_BY.items():

@@ -111,7 +111,7 @@ def _add_choices(attr: Any, choices: str) -> str:
 
 def _value(kind: str, text: str, is_list: bool) -> Any:
     if kind not in VALUE_FIELDS:
-        return message_class("Value")(placeholder=text)  # shown as spelled
+        return message_class("Value")(placeholder=text)  # the page shows it as written
     if is_list and not (text.startswith("[") and text.endswith("]")):
         raise ValueError("the default of a list goes in square brackets")
     field = f"{VALUE_FIELDS[kind]}: {text}\n"

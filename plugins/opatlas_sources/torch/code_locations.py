@@ -92,7 +92,7 @@ class ProjectPlaces:
         return (self._repositories[owner.root] if owner else Repository()).location(path, line)
 
     def _on_disk(self, seen: str) -> Path | None:
-        """A library may have been compiled in another folder, or on another machine."""
+        """Find a source file here, although the library may have been compiled elsewhere."""
         if seen and os.path.isfile(self._request.base / seen):
             return (self._request.base / seen).resolve()
         root = self._checkout(self._request.base).root

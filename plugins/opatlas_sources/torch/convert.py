@@ -14,7 +14,7 @@ from opatlas_sources.torch.dispatch import implementations, with_trait
 from opatlas_sources.torch.schema import parse_schema
 from opatlas_sources.torch.schema_docs import documented
 
-# Of the keys that are no device, these tell a caller something. The rest are plumbing.
+# These dispatch keys are no devices, but matter to a caller. Other such keys are internal.
 _NOTABLE_KEY = re.compile(r"Meta|Autograd|Autocast\w+|FuncTorchBatched")
 # PyTorch prints the bytes of a letter such as é in octal, with negative digits if `char` is signed.
 _HIGH_BYTES = re.compile(r"\\\\|((?:\\(?:[23][0-7]{2}|(?!000)[./0][)-0]{2}))+)")
@@ -116,7 +116,7 @@ class Converter:
         return tuple(located(key, kernel) for key, kernel in found)
 
     def _is_idle(self, kernel: Implementation, place: CodePlace) -> bool:
-        """Every build registers the `NestedTensorHPU` kernels, though it has no such device."""
+        """Whether it is generated for a device that the build lacks, as `NestedTensorHPU` is."""
         is_generated = "/aten/src/ATen/Register" in place.file.replace("\\", "/")
         return is_generated and kernel.device not in ("", *self._dump.devices)
 

@@ -13,7 +13,7 @@ _SPECIALIZED = re.compile(r"(_|cudnn|miopen|mkldnn|mps|fbgemm|thnn|slow)_|.*_bac
 def join_overloads(
     parts: Iterable[Operator], tier: Callable[[str, str], str]
 ) -> tuple[Operator, ...]:
-    """`tier` takes a namespace and a name."""
+    """Join overloads into operators. `tier` gives the tier for a namespace and a name."""
     groups: dict[tuple[str, str], list[Operator]] = {}
     for part in parts:
         groups.setdefault(part.key, []).append(part)
@@ -46,6 +46,6 @@ def writes_out(schema: Schema) -> bool:
 
 
 def _prominence(schema: Schema) -> tuple[bool, bool, bool, str]:
-    """The default overload, then those on tensors, and last those that write to `out`."""
+    """A sort key: the default overload, then those on tensors, and last those with `out`."""
     overload = schema.overload
     return bool(overload), writes_out(schema), not overload.startswith("Tensor"), overload

@@ -87,7 +87,7 @@ def _common_type(
         return ""
     if site.result not in ("", "bool"):
         return site.result
-    # Within a category, a tensor without axes yields to one that has them.
+    # Within a category, the type of a tensor with axes takes priority over that of a scalar.
     return max(data, key=lambda o: (_category(o.type), o.has_axes, version_key(o.type))).type
 
 

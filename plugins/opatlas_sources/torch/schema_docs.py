@@ -35,7 +35,7 @@ def documented(schema: Schema, doc: str, *, is_wrapper: bool = False) -> Schema:
     return replace(schema, outputs=tuple(outputs))
 
 
-@lru_cache(maxsize=1)  # an operator's overloads come in a row
+@lru_cache(maxsize=1)  # an operator's overloads share a doc, and are read one after another
 def _forms(doc: str) -> list[tuple[set[str], Docstring]]:
     """PyTorch's docstrings describe each way to call a function in a part of its own."""
     parts = _NEXT_FORM.split(doc)

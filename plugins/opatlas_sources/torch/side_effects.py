@@ -30,5 +30,5 @@ def has_side_effects(operator: Operator) -> bool:
 
 
 def _has_result(schema: Schema) -> bool:
-    """An operator that returns nothing and writes to no tensor is there for what else it does."""
+    """Whether it returns something or writes to a tensor. If not, it exists for a side effect."""
     return bool(schema.outputs) or any("mutated" in tensor.traits for tensor in schema.inputs)

@@ -40,7 +40,7 @@ def stubs(torch: Any) -> set[tuple[str, str]]:
         calls = calls[len(lines) + 1 :]  # past the one that crashed or hung
         if not calls:
             break
-    # An operator for sparse tensors only has the same stand-in on CUDA.
+    # If a sparse operator's dense CPU kernel only raises, its dense CUDA kernel does too.
     has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
     sparse = [name for name, key in found if key == "CPU" and has_kernel(name, "SparseCUDA")]
     return found | {(name, "CUDA") for name in sparse}
@@ -78,7 +78,7 @@ def _always_raises(torch: Any, name: str, key: str) -> bool:
     for trial in _TRIALS:
         try:
             values = {a.name: _value(torch, str(a.real_type), *trial) for a in arguments}
-        except KeyError:  # such as a string, which may have to be one of a few words, or a path
+        except KeyError:  # no value can be made up for this type, such as a string
             return False
         except AttributeError:  # an older release lacks this element type
             continue

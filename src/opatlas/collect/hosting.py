@@ -29,7 +29,7 @@ def web_url(remote: str) -> str:
     address = address.rstrip("/").removesuffix(".git")
     if re.search(_NO_KNOWN_PAGES, address):
         return ""
-    is_nested = is_public(address) or "gitlab" in address  # there, `scm` may be a group
+    is_nested = is_public(address) or "gitlab" in address  # these hosts may have a group `scm`
     if not is_nested and (server := re.fullmatch(r"(.+//.+)/scm/(~?)([^/]+)/([^/]+)", address)):
         owner = f"users/{server[3]}" if server[2] else f"projects/{server[3].upper()}"
         return f"{server[1]}/{owner}/repos/{server[4]}"  # Bitbucket Server

@@ -119,7 +119,7 @@ class Checkout:
         remotes = self._git("remote").split() if self.in_git else []
         self._public = repository_of_page(public)
         urls = {name: self._remote_url(name) for name in remotes}
-        # The remote that readers see knows best which commits they can open.
+        # Prefer the remote that the site links to, since readers can open only its commits.
         named = (name for name in remotes if self._public and urls[name] == self._public)
         self._remote = next(named, "origin" if "origin" in remotes else next(iter(remotes), ""))
         self.url = web_url(url) if url else self._for_readers(urls.get(self._remote, ""), base)

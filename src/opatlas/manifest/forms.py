@@ -16,7 +16,7 @@ _RANGE = r"([0-9][0-9.]*)(?: ?(\+)| ?- ?([0-9][0-9.]*))?"
 
 
 class Misfit(Exception):
-    """What is wrong with a value and what to do. Its `keys` grow on the way out."""
+    """A bad value, and its remedy. Each enclosing record adds its key to `keys`."""
 
     def __init__(self, message: str, *keys: str | int) -> None:
         super().__init__(message)

@@ -52,7 +52,7 @@ def tree_stamp(roots: Iterable[str | Path]) -> str:
 
 @cache
 def _own_code() -> str:
-    """Installing or upgrading any library changes the folder of installed packages."""
+    """Digest opatlas's code and the package folders, which change with any install or upgrade."""
     libraries = [stamp(sysconfig.get_path(name)) for name in ("purelib", "platlib")]
     return digest(tree_stamp([_OWN_FOLDER]), sys.version, libraries)
 

@@ -74,7 +74,7 @@ def survey(folder: Path) -> Survey:
     likely, minor = [guess for guess in guesses if guess.is_likely], []
     if likely:
         spec = SourceSpec("declared", ".", options={"registries": [g.keys for g in likely]})
-        # Beside a registry, a module of housekeeping functions only distracts.
+        # If there is a registry, leave out the sources that have mostly housekeeping functions.
         minor = [found for found in own if not _is_mostly_core(found)]
         own = [_read(spec, folder), *filter(_is_mostly_core, own)]
     else:

@@ -49,7 +49,7 @@ def new_site(folder: Path, sources: list[SourceSpec], doubtful: list[Keys]) -> d
     The `doubtful` declarations become comments.
     """
     docs = next(name for name in _numbered("docs", "-site") if _can_hold_pages(folder / name))
-    # A build empties its folder.
+    # A build empties the site's folder, so choose one that does not exist yet.
     site = next(name for name in _numbered("site", "-built") if not os.path.lexists(folder / name))
     path = _free_path(folder / docs)
     name = " ".join(folder.name.encode(errors="replace").decode().split()) or "Operators"
@@ -144,7 +144,7 @@ def _yaml_steps(
 
 
 def _item_start(text: str, key: str, usual: str) -> str:
-    """What stands before each item of a top-level key; nothing, if they are in brackets."""
+    """Return the indent and dash of a top-level key's items; empty if they are in brackets."""
     text = re.sub(r"#.*", "", text)
     if re.search(rf"(?m)^{key}:\s*[\[{{]", text):
         return ""

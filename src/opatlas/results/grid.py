@@ -93,7 +93,7 @@ class Grid:
             return
         others = {name: at for at, name in enumerate(names) if name in _PLAIN_COLUMNS}
         if "version" in others and any(re.search("[^0-9.]", r[others["version"]]) for r in body):
-            del others["version"]  # lists and ranges do not say where a result changes
+            del others["version"]  # only single versions are read, not lists or ranges
         for row in body:
             if not row[operator] or not any(row[column.position] for column in columns):
                 continue  # a heading between rows

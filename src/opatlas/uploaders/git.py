@@ -90,7 +90,7 @@ class GitUploader(Uploader):
         if self._needs_nojekyll:
             self._changes.setdefault(".nojekyll", b"")
         tip = self._store(message) if self._changes else self._parent
-        # The branch moves last, so a rejected push leaves nothing to reconcile.
+        # Push before moving the local branch, so that a rejected push changes nothing here.
         if self.remote and tip != self._upstream:
             self._git(
                 *("push", "--quiet", "--", self.remote, f"{tip}:{self._ref}"),

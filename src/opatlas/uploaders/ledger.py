@@ -54,7 +54,7 @@ class Ledger:
             self._replace(final)
 
     def restore_claims(self) -> None:
-        """Put back the claims that another upload replaced. If that one still runs, it wins."""
+        """Put back our claims if another upload replaced them. Fail if it does so again."""
         if self._claims and self._add_claims():
             time.sleep(SETTLING)
             if self._add_claims():

@@ -88,7 +88,7 @@ def _why_no_site(folder: Path, depth: int = 2) -> str:
     """MkDocs and its successors always write `sitemap.xml`, and mike `versions.json`."""
     names = {entry.name for entry in folder.iterdir()}
     is_built = not names.isdisjoint(("sitemap.xml", "versions.json"))
-    # A site may offer such a file for download, but not beside its own sources.
+    # A project file marks a source folder, unless a built site only offers it for download.
     project = min(filter(_PROJECT.fullmatch, names), default="")
     if project and (not is_built or ".git" in names or any(folder.glob("docs/*.md"))):
         return f"it holds {project}, as a project does"
@@ -99,7 +99,7 @@ def _why_no_site(folder: Path, depth: int = 2) -> str:
             return "it is only a part of one"
         sources = (path for path in folder.rglob("*.md") if path.name != "README.md")
         return "it holds Markdown sources" if any(sources) else ""
-    # Several sites or exports side by side.
+    # A folder that holds only sites or exports is accepted too.
     parts = [folder / name for name in names if name[0] != "." and name != "CNAME"]
     if depth and parts and all(p.is_dir() and not _why_no_site(p, depth - 1) for p in parts):
         return ""

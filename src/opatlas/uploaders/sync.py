@@ -198,7 +198,7 @@ class _Upload:
         self.uploader.write(path, self.files[path])
 
     def _find_renamed(self, removed: list[str]) -> None:
-        """Where letter case is ignored, a stale `Abs.md` also answers to the new `abs.md`."""
+        """If storage ignores case, a stale `Abs.md` looks like a new `abs.md`. Remove it first."""
         twins = {path.casefold(): path for path in removed}
         for path in self.wanted:
             twin, found = twins.get(path.casefold()), self.found.get(path)

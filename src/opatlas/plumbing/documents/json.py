@@ -51,7 +51,7 @@ def _line(text: str, offset: int) -> int:
 
 
 def _offset(text: str, keys: KeyPath) -> int:
-    """msgspec gives the text of each member, and each stands after the one before it."""
+    """Find where the value at `keys` starts, by stepping over the text of earlier members."""
     value, start = text.strip(), len(text) - len(text.lstrip())
     found = start  # the offset of the value, or of its key if it has one
     for key in keys:
@@ -71,7 +71,7 @@ def _offset(text: str, keys: KeyPath) -> int:
 
 
 def _lost_a_key(text: str, data: object) -> bool:
-    """The decoder keeps only the last of two equal keys, which shows as a colon gone missing."""
+    """Detect a repeated key: the decoder keeps only the last, so the data has fewer colons."""
     written = sum(map(text.count, (":", "\\u003a", "\\u003A")))
     return written != msgspec.json.encode(data).count(b":")
 
