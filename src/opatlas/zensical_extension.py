@@ -142,4 +142,4 @@ def refresh_mentions(root: Path, docs_dir: str) -> None:
         with suppress(OSError), page.open("r+b", buffering=0) as file:
             first = file.read(1)
             file.seek(0)
-            file.write(first)  # changes nothing; `zensical serve` ignores a new time alone
+            file.write(first)  # `zensical serve` needs a write; a new mtime alone is ignored

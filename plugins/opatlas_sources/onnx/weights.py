@@ -15,7 +15,7 @@ from opatlas_sources.onnx.inference import element_name
 
 _KEPT_BYTES = 12_000  # enough for any tensor that holds a shape or a list of axes
 _VARINT, _LENGTH_DELIMITED = 0, 2  # protobuf's wire types
-_FIXED_SIZES = {1: 8, 5: 4}  # by wire type
+_FIXED_SIZES = {1: 8, 5: 4}  # the size in bytes of each fixed-width wire type
 
 
 def without_weights(file: BinaryIO, size: int, message: Any = onnx.ModelProto.DESCRIPTOR) -> bytes:

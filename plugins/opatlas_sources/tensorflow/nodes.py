@@ -29,7 +29,7 @@ class Interface:
         self.attributes = {self._names.get(a.name, a.name): a for a in schema.attributes}
 
     def typed(self, given: Mapping[str, Any]) -> Typed:
-        """An attribute that a node leaves out has its default. TensorFlow ignores unknown ones."""
+        """Work out a node's types. Missing attributes take defaults; unknown ones are ignored."""
         problems = (_problem(name, a, given.get(name)) for name, a in self.attributes.items())
         if problem := next(filter(None, problems), ""):
             return Typed(Use(self._call, problem=problem, types=()), None, None)

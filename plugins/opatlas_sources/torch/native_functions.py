@@ -241,7 +241,7 @@ class _Reader:
         return table
 
     def _delegated(self, position: int, namespace: str) -> dict[str, tuple[str, Location]]:
-        """The dense kernels of the `out=` overload, and a composite that calls it."""
+        """Take the dense kernels of the `structured_delegate`, and a composite that calls it."""
         name = self._entries[position].structured_delegate
         if (delegate := self._positions.get((namespace, name))) is None:
             raise OpatlasError(

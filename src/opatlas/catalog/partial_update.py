@@ -40,7 +40,7 @@ def with_operators(catalog: Catalog, operators: Iterable[Operator]) -> Catalog:
 
 
 def swapped(items: tuple[T, ...], new: Iterable[T], order: Callable[[T], Any]) -> tuple[T, ...]:
-    """Sorted items, with each new one in the place of the one that sorts like it."""
+    """In sorted `items`, replace each one that has the same sort key as a new one."""
     changed = list(items)
     for item in new:
         changed[bisect_left(items, order(item), key=order)] = item

@@ -105,7 +105,7 @@ class _Status(threading.Thread):
 
     def run(self) -> None:
         started = time.monotonic()
-        self.done.wait(0.3)  # short work shows nothing
+        self.done.wait(0.3)  # wait first, so that quick work shows no progress line
         while not self.done.wait(0.1):
             self.draw(f" ({time.monotonic() - started:.0f} s)")
 

@@ -28,7 +28,7 @@ class Misfit(Exception):
 
 
 def text(value: Any) -> Any:
-    """YAML reads `true` and `13` as other things than text."""
+    """Turn a boolean or a number back into text, since YAML converts `true` and `13`."""
     return str(value).lower() if isinstance(value, int) else value
 
 

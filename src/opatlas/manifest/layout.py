@@ -44,7 +44,7 @@ Listed: Any = msgspec.defstruct(
         *((field.name, field.type | UnsetType, UNSET) for field in fields(Schema)),
         ("rank", int | None, None),
         ("page", str, ""),
-        ("since", str | None, None),  # an export states it for its readers
+        ("since", str | None, None),  # an export writes this key, and reading ignores it
         ("earlier", Earlier | None, None),
     ],
     bases=(Operator,),

@@ -43,7 +43,7 @@ ELEMENT_TYPES = tuple(_ALIASES)
 
 @cache
 def canonical_type(spelling: str) -> str:
-    """`tensor(float)` is `float32`, `seq(tensor(half))` is `seq(float16)`; the unknown stays."""
+    """Use our type names: `seq(tensor(half))` becomes `seq(float16)`. Unknown names are kept."""
     bare = re.sub(r"\btensor\((\w+)\)", r"\1", spelling)
     return re.sub(r"\w+", lambda word: _CANONICAL.get(word[0].lower(), word[0]), bare)
 

@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 _SMALLEST_SHARE = 150  # a fork costs more than it saves for fewer items
 _MOST_PROCESSES = 4
-_CHUNKS = 64  # a process takes the next one when it is free
+_CHUNKS = 64  # the work is split into this many parts, and each free process takes the next
 
 
 def parallel_map(

@@ -141,7 +141,7 @@ def _with_exports(plain: Collected, folder: Path) -> Collected:
 
 
 def _adds_to(others: list[Collected], source: Collected) -> bool:
-    """A source without operators of its own may still document those of the others."""
+    """Whether a source changes the others' operators, for example by documenting them."""
     project = Project(Settings(()), source.request.base, Report())
     return project.merged([*others, source]).operators != project.merged(others).operators
 

@@ -37,7 +37,7 @@ def _block(lines: list[str], at: int) -> tuple[list[str], int]:
     (section,), end = found
     text = "\n".join(section.text).strip("\n")
     if text and not ITEM.match(text) and not reads_as_prose(text):
-        return lines[at:end], end  # code, which its indentation sets apart
+        return lines[at:end], end  # indented code is returned as it is
     items = [line for entry in section.entries for line in _item(entry)]
     return _titled(section.title, [*section.text, "", *items]), end
 

@@ -97,7 +97,7 @@ class Replay:
         return {**self._trace(dtype, device, form), "types": self.types(dtype, roles, form["kept"])}
 
     def valid_arguments(self, dtype: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Arguments in a type that run on the CPU, and their form. Raises if there are none."""
+        """Return arguments in `dtype` that run on the CPU, and how they were cast, or raise."""
         form = self._form_that_runs(dtype, "cpu")
         if "kept" in form:
             raise TypeError("some of its data has another type")

@@ -29,7 +29,7 @@ _UNSPECIFIED_IN_INTEGERS = re.compile(
 # The further results of these are work space, or the indices of values that may be tied.
 _WORK_SPACE = re.compile(r"::_(?!foreach)|::native_|_forward|_with_update|embedding_bag")
 _TIED = re.compile(r"max|min|sort|topk|kthvalue|median")
-# With a repeated index, any one of the values may be written.
+# Given a repeated index, these operators may write any one of the values.
 _OVERWRITING = re.compile(r"index_put|index_copy|::put|scatter_?\.src|max_unpool")
 _OF_ANY_SIZE = re.compile(r"softmax$|softmax\.|logsumexp|logcumsumexp|layer_norm$")
 _SUMMING = re.compile(r"::(sum|mean|cumsum|var|std|linalg_vector_norm|_?softmax)(\.|$)")

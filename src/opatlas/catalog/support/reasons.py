@@ -16,7 +16,7 @@ class Why(Enum):
     """The kinds of reason. Each is a wording, with a place for each of the reason's values."""
 
     STATED = "{}"  # the words of a runtime's rules, of a model's reader or of the schema check
-    ILL_FORMED = "{!s}"  # a model's reader found a fault that no other type or version mends
+    ILL_FORMED = "{!s}"  # the node is malformed, so no other type or version would help
 
     # What the specification and the runtime allow.
     NOT_YET = "{} does not exist before version {}"

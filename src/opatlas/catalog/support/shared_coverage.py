@@ -8,7 +8,7 @@ from opatlas.catalog.support.coverage import Coverage, cover
 from opatlas.catalog.support.target import Target
 from opatlas.model import Implementation, Observation, Schema, replace
 
-# These fields may show in a reason, but they decide no status, evidence or caveat.
+# These fields can change the words of a reason, but never a status, its evidence or a caveat.
 _INCIDENTAL: dict[type, dict[str, Any]] = {
     Schema: {"attributes": (), "facts": {}, "pure": None},
     Implementation: {"versions": None, "symbol": "", "location": None, "body": None},

@@ -31,7 +31,7 @@ class BackendSource(Source):
 
 
 class BackendMeasurement(Measurement):
-    """A measurement of a user's backend, which the measuring script gets as its first argument."""
+    """Measures a backend. The measuring script gets that backend as its first argument."""
 
     def __init__(self, choice: BackendChoice, request: Request, device: str, **more: Any) -> None:
         source = request.source

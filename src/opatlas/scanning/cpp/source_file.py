@@ -149,7 +149,7 @@ def _cut(text: str) -> Iterator[CodeSpan | Directive]:
         if code.strip():
             yield (
                 CodeSpan(code, line) if start else CodeSpan(f"\n{code}", 0)
-            )  # add the usual line break
+            )  # the file's first span gets a leading line break, as later spans have
         line += code.count("\n")
         end = _skip(_LINE, text, mark)
         before = code.rpartition("\n")[2].strip()

@@ -105,7 +105,7 @@ class Group:
 
     @property
     def rank(self) -> tuple[bool, float, int]:
-        """Sort key: the likeliest first. Tables of operators serve many purposes."""
+        """Sort the likeliest registry first. A table counts half, since tables have many uses."""
         usual = self.usual / 2 if self.form == "table" else self.usual
         return self.has_other_purpose, -usual, -len(self.names)
 

@@ -21,7 +21,7 @@ class Conventions(Struct, frozen=True):
 
     call_methods: tuple[str, ...] = ()  # methods that apply a layer to data, like `__call__`
     neutral_bases: tuple[str, ...] = ()  # patterns for base classes that add no arguments
-    apply_methods: tuple[str, ...] = ()  # class methods that run a static call method
+    apply_methods: tuple[str, ...] = ()  # the `apply` in `Function.apply(x)`, which runs `forward`
     context_parameters: tuple[str, ...] = ()  # first parameters that callers omit, like `self`
     view_methods: tuple[str, ...] = ()  # tensor methods that only change the layout or the type
     operator_holders: tuple[str, ...] = ()  # the `ops` in `ops.DOMAIN.NAME(...)`
