@@ -255,7 +255,8 @@ def _with_result(verdict: Verdict, ran: list[Observation], meets: Meets | None) 
     worst = max(differing, key=Result.of)
     why = Why.DIFFERS_AT_EXTREMES if worst.only_extreme_inputs else Why.DIFFERS
     source = worst.reference and f" from that of {worst.reference}"
-    cause = why(verdict.cause, source, f": {describe_cases(worst.cases)}" if worst.cases else "")
+    case = f", in this case: {describe_cases(worst.cases)}" if worst.cases else ""
+    cause = why(verdict.cause, source, case)
     return replace(verdict, cause=cause, result=Result.of(worst))
 
 

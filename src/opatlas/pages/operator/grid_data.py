@@ -154,7 +154,8 @@ def _known_from(verdict: Verdict, coverage: Coverage) -> str:
     if build := target.support.inspected.behind(target.operator, target.device, evidence):
         name = name if build.build == SOURCE_TREE and not build.repository else build.name
         setups = target.support.inspected.setups(target.operator.domain, target.device)
-        name += f" on {' and '.join(setups)}" if evidence == "measured" and setups else ""
+        places = " and ".join(setup.removeprefix(f"{build.library}, ") for setup in setups)
+        name += f" on {places}" if evidence == "measured" and places else ""
     return known_from(verdict, name)
 
 
