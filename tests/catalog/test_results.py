@@ -60,7 +60,10 @@ def test_each_type_has_its_own_result_and_no_type_hides_a_difference():
     assert results(Reference(MIXED)) == ANSWERS
     overall = support(Reference(MIXED), "Pool", "NPU")
     assert (overall.result, overall.caveat) == ("differs", "but its result differs in some types")
-    assert "T=float32, but its result differs from that of NumPy, in this case: mode=a" in overall.reason
+    assert (
+        "T=float32, but its result differs from that of NumPy, in this case: mode=a"
+        in overall.reason
+    )
 
 
 def test_a_table_that_was_exported_keeps_the_results(tmp_path):
