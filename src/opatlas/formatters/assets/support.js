@@ -160,7 +160,7 @@ opatlas.widget("support", (root, data) => {
       return make("tr", {}, label, ...shown.answers.map(cell));
     });
     grid.box.classList.toggle("opatlas-compared", question.isCompared);
-    grid.show(make("span", {}, "Operator", make("small", {}, "How many run")), devices, (at) => bar(counts[at], question));
+    grid.show(make("span", {}, "Operator", make("small", {}, "How many run. Grey is not known.")), devices, (at) => bar(counts[at], question));
     const difference = question.isCompared ? ` differ between ${devices.join(" and ")}` : "";
     const newest = versioned.length && !question.version ? `, at each device's newest ${word.toLowerCase()}` : "";
     const omitted = Object.entries({ ...left, "with other names": kept - matches.length }).filter(([, count]) => count);
