@@ -87,3 +87,16 @@ def test_a_built_in_backend(tmp_path, source, backend, device, lacking):
     explained = opatlas("explain", failed.stderr[-20_000:])
     assert (explained["operator"], explained["device"]) == (lacking, device)
     assert (explained["status"], explained["evidence"]) == ("no-kernel", "measured")
+
+
+@pytest.mark.parametrize("bound", [0, 0.5])
+def test_core_ml_takes_a_bound_only_as_a_floating_point_number(tmp_path, bound):
+    only = "--only", "aten:clamp_min", "--types", "float32", "--jobs", "1"
+    measure = "measure", "-s", "torch", "--backend", "coreml", *only, "-o", "x.opatlas"
+    run("opatlas", *measure, cwd=tmp_path, check=True)
+    save = MODELS["torch"].replace("relu().{0}(1)[0].{0}(2)[0]", f"clamp_min({bound})")
+    command = [sys.executable, "-c", DIRECTLY.format(save=save, function="torch_coreml"), tmp_path]
+    direct = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    check = "check-model", "-s", "x.opatlas", "--device", "CoreML", direct.stdout.splitlines()[0]
+    checked = run("opatlas", *check, cwd=tmp_path)
+    assert (direct.returncode, checked.returncode) == ((0, 0) if bound else (1, 1)), checked.stdout

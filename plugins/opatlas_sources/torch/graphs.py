@@ -167,7 +167,7 @@ def _cdist_settings(
 
 
 def _traits(step: ExportedNode, graph: Graph) -> Iterator[Condition]:
-    """The ranks of tensors, and whether there are groups or dilation, as measured calls say it."""
+    """Ranks, groups, dilation and the kinds of numbers, as measured calls say them."""
     for item in step.inputs:
         tensors = [graph.tensor_values.get(name) for name in item.arg.tensors]
         if len(tensors) == 1 and tensors[0]:
@@ -175,6 +175,8 @@ def _traits(step: ExportedNode, graph: Graph) -> Iterator[Condition]:
         elif item.name in ("groups", "dilation"):
             is_one = set(item.arg.as_ints or [item.arg.as_int or 0]) == {1}
             yield Condition("equals" if is_one else "above", (item.name,), "1")
+        elif item.arg.as_int is not None or item.arg.as_float is not None:
+            yield Condition("floating" if item.arg.as_int is None else "integer", (item.name,))
 
 
 def _attributes(step: ExportedNode) -> Iterator[tuple[str, str]]:

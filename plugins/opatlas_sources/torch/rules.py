@@ -25,9 +25,10 @@ class TorchRules(RuntimeRules):
         return min(schemas, key=_rarity).overload if schemas else None
 
     def meets(self, use: Use, schema: Schema, condition: Condition) -> bool | None:
-        if condition.kind == "rank" or condition.names in (("groups",), ("dilation",)):
+        is_trait = condition.kind in ("rank", "integer", "floating")
+        if is_trait or condition.names in (("groups",), ("dilation",)):
             own = [trait for trait in use.traits if trait.names == condition.names]
-            if own or condition.kind == "rank":
+            if own or is_trait:
                 return condition in own if own else None
             return condition.kind == "equals"  # a call that leaves it out has 1
         return super().meets(use, schema, condition)

@@ -9,6 +9,8 @@ PHRASES = {
     "above": "{names}>{value}",
     "given": "with {names}",
     "omitted": "without {names}",
+    "integer": "an integer {names}",
+    "floating": "a floating-point {names}",
     "rank": "{value}-D {names}",
     "constant": "constant {names}",
     "computed": "computed {names}",

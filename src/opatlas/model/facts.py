@@ -210,6 +210,8 @@ class Condition(Fact, frozen=True):
         "above",  # the argument is greater than `value`
         "given",  # at least one of the arguments is passed
         "omitted",  # none of the arguments is passed
+        "integer",  # the number is written as an integer, such as 0
+        "floating",  # the number is written as a floating-point number, such as 0.0
         "rank",  # the input has `value` dimensions
         "constant",  # the model holds all these inputs as constants
         "computed",  # the model computes at least one of these inputs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 import os
 from functools import partial
 from typing import Any
@@ -10,7 +11,13 @@ from typing import Any
 import torch
 
 from opatlas.collect.measuring.backend_library import BackendFunction, in_round, outcome_of
-from opatlas.collect.measuring.script_library import MakeAttempt, Refusal, Result, invalid
+from opatlas.collect.measuring.script_library import (
+    Condition,
+    MakeAttempt,
+    Refusal,
+    Result,
+    invalid,
+)
 from opatlas.collect.measuring.trial_inputs import Inputs
 
 from . import worker
@@ -79,7 +86,23 @@ class _Exporter(Measurer):
         if not any(argument.is_out for argument in self._overload.arguments):
             super().measure(recorded, donors)
 
+    def _numbers(self, sample: TorchSample) -> dict[str, float]:
+        """The scalars that a caller passes. A converter may take `0.0` and refuse `0`."""
+        scalars = (a for a in self._overload.inputs if a.kind == "number")
+        values = {a.name: sample.arguments.get(a.name) for a in scalars if a.default is None}
+        return {k: x for k, x in values.items() if type(x) in (int, float) and math.isfinite(x)}
+
+    def _conditions(self, sample: TorchSample) -> tuple[Condition, ...]:
+        kinds = (
+            Condition("integer" if isinstance(value, int) else "floating", (name,))
+            for name, value in self._numbers(sample).items()
+        )
+        return *kinds, *super()._conditions(sample)
+
     def _call_in_each_type(self, number: int, sample: TorchSample, replay: Replay) -> None:
+        if number == 0 and (numbers := self._numbers(sample)):
+            other = {k: float(x) if type(x) is int else math.ceil(x) for k, x in numbers.items()}
+            self._accept(sample._replace(arguments={**sample.arguments, **other}))
         self._describe(number, sample)
         roles, round_number = {**self._roles, **replay.roles}, self._task["round"]
         others = self._types(replay.base)[1:]

@@ -150,10 +150,13 @@ class Measurer:
         self._attempt(
             lambda: invalid(is_guess=self._is_guessing),
             sample=number,
-            conditions=modes(self._overload, sample.arguments),
+            conditions=self._conditions(sample),
             defaults=default_modes(self._overload),
             fully_described=True,
         )
+
+    def _conditions(self, sample: TorchSample) -> tuple[Condition, ...]:
+        return modes(self._overload, sample.arguments)
 
     def _call_in_each_type(self, number: int, sample: TorchSample, replay: Replay) -> None:
         self._describe(number, sample)
