@@ -107,7 +107,7 @@ class Converter:
         found = [(key, kernel) for key in overload.keys for kernel in implementations(key)]
         found = [(key, k) for key, k in found if not self._is_idle(k, overload.kernels[key])]
         found += _autograd_only(overload.keys, [kernel for _, kernel in found])
-        # Without any other kernel, one under these keys does the work, on an unknown device.
+        # With no other kernel, an Autograd or BackendSelect one runs, on an unknown device.
         found = found or [
             (key, Implementation(engine=key))
             for key in overload.keys
