@@ -9,6 +9,7 @@ from operator import attrgetter
 import pytest
 
 from opatlas.model import ANY_DEVICE
+from opatlas.model.builds import without_builds
 from opatlas.plumbing.errors import OpatlasError
 from opatlas_sources.tensorflow.registration import op_from_calls
 from tests.helpers import operators, project, run, write
@@ -188,7 +189,7 @@ def test_a_library_gives_only_what_it_adds(library):
 
 def test_spec_strings_mean_what_tensorflow_makes_of_them(library):
     for name, calls in CHAINS.items():
-        assert op_from_calls(name, calls, None).schemas == library[name].schemas
+        assert op_from_calls(name, calls, None).schemas == without_builds(library[name]).schemas
 
 
 def test_reserved_words_are_made_legal_as_tensorflow_does(tf, library, folder):

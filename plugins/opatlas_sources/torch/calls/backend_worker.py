@@ -89,7 +89,8 @@ class _Exporter(Measurer):
     def _numbers(self, sample: TorchSample) -> dict[str, float]:
         """The scalars that a caller passes. A converter may take `0.0` and refuse `0`."""
         scalars = (a for a in self._overload.inputs if a.kind == "number")
-        values = {a.name: sample.arguments.get(a.name) for a in scalars if a.default is None}
+        given = sample.arguments
+        values = {a.name: given[a.name] for a in scalars if a.default is None and a.name in given}
         return {k: x for k, x in values.items() if type(x) in (int, float) and math.isfinite(x)}
 
     def _conditions(self, sample: TorchSample) -> tuple[Condition, ...]:
