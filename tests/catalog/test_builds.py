@@ -141,7 +141,7 @@ def test_a_tree_is_not_called_by_the_name_of_its_framework():
     kernels = (replace(operator.implementations[0], evidence="source"),)
     reference = Reference(merge([Catalog((replace(operator, implementations=kernels),), (build,))]))
     [grid] = [b for b in operator_page(reference.entries[0], reference).blocks if type(b) is Widget]
-    assert "read from the code of the library" in repr(grid.data)
+    assert "read in the source code of the library" in repr(grid.data)
 
 
 def test_releases_sort_as_their_makers_mean_them():

@@ -104,7 +104,9 @@ def test_a_page_shows_partial_support(support):
     reference = Reference(support.catalog)
     blocks = overview(reference.find("ai.onnx:OneHot"), reference)
     table = next(block for block in blocks if isinstance(block, Table))
-    assert {row[-1].text for row in table.rows} == {"partly", "no"}
+    answers = {of.items: mark.text for (name, of), mark in table.rows if name == "indices: "}
+    # The kernels for int32 indices take only float32 values, and an ordinary call has int32.
+    assert (answers["float32", "int64"], answers["int32",]) == ("yes", "partly")
 
 
 def test_a_seeded_sample_agrees_with_the_runtime(support, tmp_path):

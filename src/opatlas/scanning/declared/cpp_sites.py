@@ -16,12 +16,12 @@ from opatlas.scanning.cpp.word_search import words_in
 from opatlas.scanning.declaration import Arguments, Word
 from opatlas.scanning.declared.sites import Form, Site, Wanted
 
-_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)\(([\w\s,.]*)\)((?:.*\\\n)*+.*)")
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)\(([\w\s,.]*)\)((?>.*\\\n)*+.*)")
 _CALL = re.compile(TEMPLATE + r"(?P<variable>\w++\s*+)?" + GROUP)
 _OWNER = re.compile(r"(\w+)(?:<[^<>]*>)?::\Z")
 _BODY = re.compile(r"[\w\s]*+(\{(?:[^{}]{0,500}+\})?)")
 _TYPE_BEFORE = re.compile(r"(?<!return)(?<!else)(?<=[\w*&])\s+(?:\w+::)*\Z")
-_ASSIGNED = re.compile(r"\s*+\[([^][;]++)\]\s*+=(?!=)(?:[^=;]{0,100}+=){0,20}+([^;]{0,200})")
+_ASSIGNED = re.compile(r"\s*+\[([^][;]++)\]\s*+=(?!=)(?>[^=;]{0,100}+=){0,20}+([^;]{0,200})")
 _ROW = re.compile(r"\{(?=\s*+(?:\"[\w:.]++\"|[A-Zk][\w:]++|\w++::[\w:]++)\s*+,)")
 _ROW_TEXT = re.compile(r"\{([^{};]{0,400}+)")
 _TABLE_BEFORE = re.compile(r"\b(\w++)\s*+(?:\[\w*\]|\(\))?\s*+(?:=|\{\s*return)?[\s({]*\{\s*\Z")
