@@ -81,12 +81,6 @@ class DirectPages:
             stencils.use_for(page)
             self._write_page(catalogue, page)
 
-        def write_general() -> None:
-            for path in catalogue.bodies.general():
-                write(self._converted(catalogue, path))
-            for destination in (catalogue.folder + INVENTORY, SEARCH_INDEX, SITEMAP):
-                self.write(destination)
-
         def write_plain(bodies: dict[str, Body]) -> dict[str, Body]:
             """Write the plain pages. Return the rest: only the main process counts warnings."""
             plain = [p for p, body in bodies.items() if not (body.notes or p in catalogue.files)]
@@ -101,7 +95,11 @@ class DirectPages:
                     page.file.page = page.parent = None  # frees it without the garbage collector
             return bodies
 
-        left = catalogue.bodies.operators(write_plain, despite_threads, write_general)
+        left = catalogue.bodies.operators(write_plain, despite_threads)
+        for path in catalogue.bodies.general():
+            write(self._converted(catalogue, path))
+        for destination in (catalogue.folder + INVENTORY, SEARCH_INDEX, SITEMAP):
+            self.write(destination)
         for path in filter(left.__contains__, catalogue.outline.keys):
             write(self._converted(catalogue, path, left[path]))
 

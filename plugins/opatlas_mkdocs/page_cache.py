@@ -23,7 +23,6 @@ from opatlas_mkdocs.urls import options_key
 if TYPE_CHECKING:
     from opatlas.pages.catalogue import Planned
 
-_FEW_KERNELS = 4
 _LARGE = 4000  # operators
 
 
@@ -89,30 +88,33 @@ class Bodies:
                 self.of(path)
 
     def operators(
-        self,
-        use: Callable[[dict[str, Body]], dict[str, Body]],
-        despite_threads: bool,
-        meanwhile: Callable[[], object],
+        self, use: Callable[[dict[str, Body]], dict[str, Body]], despite_threads: bool
     ) -> dict[str, Body]:
         """Give `use` each batch of bodies, by path, and gather those that it gives back.
 
-        `use` may be called in another process. This one calls `meanwhile`, and then joins in.
+        `use` may be called in another process.
         """
+
+        def work(entries: list[Entry]) -> dict[str, Body]:
+            return use(dict(self._batch(entries)))
+
         batches = _batches(self.reference.entries)
+        if not self._is_pure:
+            done = list(map(work, batches))
+        elif self._is_general_cached:
+            size = len(self.reference.entries) // max(len(batches), 1)
+            done = parallel_map(work, batches, despite_threads, size)
+        else:
+            from opatlas.pages.catalogue.gathering import map_and_gather
 
-        def work(number: int | None) -> dict[str, Body]:
-            if number is None:
-                meanwhile()
-                return {}
-            return use(dict(self._batch(number, batches[number])))
-
-        jobs = [None, *sorted(batches)]
-        size = len(self.reference.entries) // len(jobs) if self._is_pure else 0
-        done = parallel_map(work, jobs, list[dict[str, Body]], despite_threads, size)
+            done = map_and_gather(work, batches, self.reference, despite_threads)
         return {path: body for batch in done for path, body in batch.items()}
 
-    def _batch(self, number: int, entries: list[Entry]) -> Iterator[tuple[str, Body]]:
-        slot = (number, self.reference.settings.path)
+    def _batch(self, entries: list[Entry]) -> Iterator[tuple[str, Body]]:
+        slot = (
+            _batch_number(entries[0], len(self.reference.entries)),
+            self.reference.settings.path,
+        )
         shared = (self.reference.settings, self._style, list(self.outline.general))
         batch = self._cache.get(slot, shared, _Batch) or _Batch()
         if not batch.catalogue or batch.catalogue != self._key:
@@ -166,17 +168,17 @@ class Bodies:
         return lay_out(page, self.reference, self.outline.urls, self._style)
 
 
-def _batches(entries: Sequence[Entry]) -> dict[int, list[Entry]]:
-    """Split the operators by a hash, so that an edit seldom moves a page to another batch.
-
-    Batches with slow verdicts come last. The main process takes those, and already has their
-    verdicts from the general pages. Lower tiers are grouped too, so that they share stencils.
-    """
-    count = 32 if len(entries) > _LARGE else 12
+def _batches(entries: Sequence[Entry]) -> list[list[Entry]]:
     batches: dict[int, list[Entry]] = {}
     for entry in entries:
-        operator = entry.operator
-        is_unusual = entry.rank > 0 or len(operator.implementations) > _FEW_KERNELS
-        kind = 2 if operator.observations else int(is_unusual)
-        batches.setdefault(kind * count + zlib.crc32(entry.page.encode()) % count, []).append(entry)
-    return batches
+        batches.setdefault(_batch_number(entry, len(entries)), []).append(entry)
+    return [batches[number] for number in sorted(batches)]
+
+
+def _batch_number(entry: Entry, operators: int) -> int:
+    """A hash, so that an edit seldom moves a page to another batch.
+
+    The lower tiers come last, so that one process makes their stencils.
+    """
+    count = 32 if operators > _LARGE else 20
+    return min(entry.rank, 1) * count + zlib.crc32(entry.page.encode()) % count

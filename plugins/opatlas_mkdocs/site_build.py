@@ -55,7 +55,7 @@ class SiteBuild:
         if not is_on_demand:
             bodies.prepare()
         if self.way is Way.THROUGH_MKDOCS:
-            operators = bodies.operators(dict, self._is_served, bodies.general)
+            operators = bodies.operators(dict, self._is_served)
             listed = bodies.general() | {path: operators[path] for path in outline.keys}
         else:
             listed = {path: Body(page.title) for path, page in outline.general.items()}

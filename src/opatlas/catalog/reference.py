@@ -1,13 +1,14 @@
 """A merged catalogue as it is published: chosen, ranked, and with a page for each operator."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from opatlas.catalog.builds import Choice, choose
 from opatlas.catalog.entries import Entries, Entry
+from opatlas.catalog.names import Key
 from opatlas.catalog.partial_update import swapped, with_operators
 from opatlas.catalog.patterns import Patterns
 from opatlas.catalog.publication import Publication, choose_pages
@@ -18,7 +19,6 @@ from opatlas.plumbing.errors import Report
 from opatlas.plumbing.extensions import load_extension
 
 if TYPE_CHECKING:  # a command imports only the indexes that it uses
-    from opatlas.catalog.first_sentences import Summaries
     from opatlas.catalog.history import History
     from opatlas.catalog.notes import Notes
     from opatlas.catalog.related import Relations
@@ -26,12 +26,21 @@ if TYPE_CHECKING:  # a command imports only the indexes that it uses
     from opatlas.catalog.support.summary import SupportSummaries
     from opatlas.catalog.timeline import Timelines
 
+T = TypeVar("T")
 _BY_SHAPE = {
     "by_page",
     "names",
     "notes",
     "relations",
 }  # indexes that stay valid while no operator's name, tier or page changes
+
+
+class _Index(dict[Key, T]):
+    def __init__(self, make: Callable[[Key], T]) -> None:
+        self._make = make
+
+    def __missing__(self, key: Key) -> T:
+        return self.setdefault(key, self._make(key))
 
 
 class Reference(Entries):
@@ -152,10 +161,21 @@ class Reference(Entries):
         return {name: load_extension("section", name, self.base) for name in names}
 
     @cached_property
-    def summaries(self) -> "Summaries":
-        from opatlas.catalog.first_sentences import Summaries
+    def summaries(self) -> dict[Key, str]:
+        """Each operator's first sentence."""
+        from opatlas.catalog.first_sentences import first_sentence
 
-        return Summaries(self.by_key)
+        return _Index(lambda key: first_sentence(self.by_key[key].operator))
+
+    def index(self, make: Callable[[Key, "Reference"], T]) -> dict[Key, T]:
+        """What `make` gives for each operator. It is called when a key is first looked up."""
+        if make not in self._indexes:
+            self._indexes[make] = _Index(lambda key: make(key, self))
+        return self._indexes[make]
+
+    @cached_property
+    def _indexes(self) -> dict[object, dict[Key, Any]]:
+        return {}
 
     @cached_property
     def relations(self) -> "Relations":

@@ -7,8 +7,8 @@ from opatlas.catalog.reference import Reference
 from opatlas.formatters.links import Href, relative_href
 from opatlas.pages.blocks import Page
 from opatlas.pages.catalogue import catalogue_plan
+from opatlas.pages.catalogue.gathering import map_and_gather
 from opatlas.pages.operator.page import GROUP, operator_page, operator_pages
-from opatlas.plumbing.parallel import parallel_map
 
 
 def rendered_site(reference: Reference, render: Callable[[Page, Href], str]) -> dict[str, str]:
@@ -20,7 +20,8 @@ def rendered_site(reference: Reference, render: Callable[[Page, Href], str]) -> 
         href = relative_href(page.path)
         return render(page, lambda to: href(to) if to in paths else None)
 
-    return {page.path: text(page.make()) for page in plan} | rendered_operators(reference, text)
+    operators = rendered_operators(reference, text)
+    return {page.path: text(page.make()) for page in plan} | operators
 
 
 def rendered_operators(reference: Reference, render: Callable[[Page], str]) -> dict[str, str]:
@@ -34,7 +35,7 @@ def rendered_operators(reference: Reference, render: Callable[[Page], str]) -> d
     def texts(group: list[Entry]) -> dict[str, str]:
         return {page.path: render(page) for page in operator_pages(group, reference)}
 
-    parts = parallel_map(texts, groups, list[dict[str, str]], item_size=GROUP)
+    parts = map_and_gather(texts, groups, reference)
     done = {path: text for part in parts for path, text in part.items()}
     return {
         entry.page: done.get(entry.page) or render(operator_page(entry, reference))

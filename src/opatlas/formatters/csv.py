@@ -26,7 +26,7 @@ class CsvFormatter(Formatter):
             return _lines(map(as_text, row) for row in _rows(*key, reference.verdicts[key]))
 
         keys = [entry.operator.key for entry in reference.entries]
-        text = _lines([_HEADER.split()]) + "".join(parallel_map(lines, keys, list[str]))
+        text = _lines([_HEADER.split()]) + "".join(parallel_map(lines, keys))
         yield "support.csv", text.encode("utf-8-sig")  # the mark tells Excel it is UTF-8
 
 

@@ -31,8 +31,8 @@ class SingleFormatter(Formatter):
         def render(page: Page) -> str:
             return _PartWriter(anchors, reference, page.path).blocks(page.blocks)
 
-        front = render(front_page(reference, ()))
-        yield "catalog.md", "\n".join([front, *rendered_operators(reference, render).values()])
+        operators = rendered_operators(reference, render).values()
+        yield "catalog.md", "\n".join([render(front_page(reference, ())), *operators])
         yield from reference.notes.attached_files(FOLDER)
 
 

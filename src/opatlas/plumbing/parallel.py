@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-import msgspec
-
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -22,7 +20,6 @@ _CHUNKS = 64  # the work is split into this many parts, and each free process ta
 def parallel_map(
     function: Callable[[T], R],
     items: Sequence[T],
-    kind: type[list[R]],
     despite_threads: bool = False,
     item_size: int = 1,
 ) -> list[R]:
@@ -30,7 +27,7 @@ def parallel_map(
 
     After that one, this process works from the end of a short list, and the others from its start.
 
-    The workers are forked, so they inherit all that is worked out so far, with no pickling.
+    The workers are forked, so they inherit all that is worked out so far. Results are pickled.
     Forking is only safe on Linux, and while no other thread can hold a lock that `function` needs.
     With `despite_threads`, the caller guarantees that. `item_size` is an item's work, in pages.
     """
@@ -63,14 +60,14 @@ def parallel_map(
     def work() -> dict[int, list[R]]:
         return {chunk: do(chunk) for chunk in iter(take, None)}
 
-    workers = [_forked(lambda: msgspec.msgpack.encode(work())) for _ in range(count - 1)]
+    workers = [_forked(work) for _ in range(count - 1)]
     try:
         done = {0: do(0)} | work()
     finally:
         left[0] = _CHUNKS
         answers = [wait() for wait in workers]
     for answer in filter(None, answers):
-        done |= msgspec.msgpack.decode(answer, type=dict[int, kind])  # type: ignore[valid-type]
+        done |= answer
     # What a worker failed at is done again here, where an error can be raised.
     chunks = [done[chunk] if chunk in done else do(chunk) for chunk in range(_CHUNKS)]
     return [chunks[at % _CHUNKS][at // _CHUNKS] for at in range(len(items))]

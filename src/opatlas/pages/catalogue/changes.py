@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 
-from opatlas.catalog.diff import SECTIONS, Diff, compare, in_sections
+from opatlas.catalog.diff import SECTIONS, Change, Diff, compare, in_sections
 from opatlas.catalog.entries import Entry
+from opatlas.catalog.names import Key
 from opatlas.catalog.paths import CHANGES_PAGE, RELEASES_PAGE
 from opatlas.catalog.reference import Reference
 from opatlas.model import UNRELEASED, Catalog, Release, release_key
@@ -19,15 +20,19 @@ def changes_page(reference: Reference) -> Page:
     return diff_page(compare(reference.baseline or Catalog(), reference.catalog), reference.by_key)
 
 
+def changes_of(key: Key, reference: Reference) -> dict[Release, list[Change]]:
+    return reference.timelines.changes(key)
+
+
 def release_diffs(reference: Reference) -> dict[Release, Diff]:
     """What each release but the oldest changed, newest first."""
-    history, changes = reference.history, reference.timelines.changes
+    history, changes = reference.history, reference.index(changes_of)
     found: dict[Release, Diff] = {}
     for domain in sorted({domain for domain, _ in reference.by_key}):
         for (_, old), (release, new) in pairwise(history.builds(domain).items()):
             found.setdefault(release, Diff(tuple(old), tuple(new), [], []))
     for key in sorted(reference.by_key):
-        for release, own in changes(key).items():
+        for release, own in changes[key].items():
             found[release].changes.extend(own)
     newest_first = sorted(found, key=release_key, reverse=True)
     return {r: replace(found[r], changes=in_sections(found[r].changes)) for r in newest_first}

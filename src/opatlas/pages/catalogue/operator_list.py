@@ -1,9 +1,11 @@
 """A list of operators: one line each, with a mark for each device."""
 
 from collections import Counter
+from typing import NamedTuple
 from urllib.parse import quote
 
 from opatlas.catalog.entries import Entry
+from opatlas.catalog.names import Key
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.summary import Summary
 from opatlas.catalog.support.verdict import Limit
@@ -26,18 +28,30 @@ _MARKS = {
 _NO_ANSWER = _MARKS["unknown"], _MARKS["composite"]
 
 
+class Marks(NamedTuple):
+    """What a list shows of an operator's verdicts."""
+
+    by_device: dict[str, Mark]
+    answered: tuple[str, ...]  # the devices that deserve a column
+    possible: str  # the devices that the filter finds it under
+
+
+def marks_of(key: Key, reference: Reference) -> Marks:
+    return _marks(reference.verdicts[key], reference)
+
+
 def operator_table(entries: list[Entry], reference: Reference) -> Table:
     """List operators without empty columns. The header names the domain of most rows."""
-    summaries = [reference.verdicts[entry.operator.key] for entry in entries]
+    index = reference.index(marks_of)
+    all_marks = [index[entry.operator.key] for entry in entries]
     sentences = [reference.summaries[entry.operator.key] for entry in entries]
     has_sentences = any(sentences)
-    devices = _columns(Counter(summaries), reference)
-    marks = {summary: _row(summary, devices, reference) for summary in set(summaries)}
+    devices = _columns(all_marks)
     domains = Counter(entry.operator.domain for entry in entries)
     usual = max(domains, key=domains.__getitem__, default="")
     rows: list[tuple[Inline, ...]] = []
     data = []
-    for entry, sentence, summary in zip(entries, sentences, summaries, strict=True):
+    for entry, sentence, marks in zip(entries, sentences, all_marks, strict=True):
         operator = entry.operator
         current = operator.current
         name = spaced(
@@ -45,8 +59,9 @@ def operator_table(entries: list[Entry], reference: Reference) -> Table:
             Badge(operator.domain or "no domain") if operator.domain != usual else "",
             Badge("deprecated", "bad") if current and all(s.deprecated for s in current) else "",
         )
-        rows.append((name, sentence, *marks[summary]) if has_sentences else (name, *marks[summary]))
-        facets = {"tier": entry.tier, "devices": _device_data(summary, reference)}
+        cells = map(marks.by_device.__getitem__, devices)
+        rows.append((name, sentence, *cells) if has_sentences else (name, *cells))
+        facets = {"tier": entry.tier, "devices": marks.possible}
         data.append(facets | name_data(operator))
     titles = [f"Operator in {usual}" if usual else "Operator"]
     titles += ["Summary"] if has_sentences else []
@@ -67,25 +82,23 @@ def name_data(operator: Operator) -> dict[str, str]:
     return {"domain": operator.domain, **aliases}
 
 
-def _columns(summaries: Counter[Summary], reference: Reference) -> list[str]:
-    answers: Counter[str] = Counter()
-    for summary, rows in summaries.items():
-        marks = _marks(summary, reference)
-        answers.update({device: rows for device in marks if marks[device] not in _NO_ANSWER})
+def _columns(rows: list[Marks]) -> list[str]:
+    answers = Counter(device for marks in rows for device in marks.answered)
     ranked = sorted(in_order(answers), key=answers.__getitem__, reverse=True)[:_MOST_DEVICES]
-    common = (d for d in ranked[_FEW_DEVICES:] if answers[d] >= _RARE * summaries.total())
+    common = (d for d in ranked[_FEW_DEVICES:] if answers[d] >= _RARE * len(rows))
     return in_order([*ranked[:_FEW_DEVICES], *common])
 
 
-def _row(summary: Summary, devices: list[str], reference: Reference) -> tuple[Mark, ...]:
-    own, peers = _marks(summary, reference), summary.peers(devices)
-    marks = {peer: own.get(peer) or _mark(summary, peer, reference) for peer in set(peers)}
-    return tuple(marks[peer] for peer in peers)
-
-
 @once_per_summary
-def _marks(summary: Summary, reference: Reference) -> dict[str, Mark]:
-    return {device: _mark(summary, device, reference) for device in summary.devices}
+def _marks(summary: Summary, reference: Reference) -> Marks:
+    devices = reference.support.inspected.devices
+    peers = summary.peers(devices)
+    own = {peer: _mark(summary, peer, reference) for peer in set(peers)}
+    return Marks(
+        dict(zip(devices, map(own.__getitem__, peers), strict=True)),
+        tuple([device for device in summary.devices if own[device] not in _NO_ANSWER]),
+        "|".join(quote(name, " ") for name in possible_devices(summary, reference)),
+    )
 
 
 def _mark(summary: Summary, device: str, reference: Reference) -> Mark:
@@ -97,8 +110,3 @@ def _mark(summary: Summary, device: str, reference: Reference) -> Mark:
         versions = stretch(version_word(reference, summary.sample.domain), *earlier[-1])
         return replace(_MARKS["earlier"], text=f"only {versions}")
     return _MARKS["composite" if verdict.has(Limit.COMPOSITE) else verdict.brief]
-
-
-@once_per_summary
-def _device_data(summary: Summary, reference: Reference) -> str:
-    return "|".join(quote(name, " ") for name in possible_devices(summary, reference))

@@ -4,7 +4,6 @@ from collections import Counter
 
 from opatlas.catalog.paths import FRONT_PAGE, SUPPORT_PAGE
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.support.summary import Summary
 from opatlas.model import type_order
 from opatlas.pages.blocks import (
     Badge,
@@ -21,8 +20,9 @@ from opatlas.pages.blocks import (
     table,
 )
 from opatlas.pages.catalogue.operator_list import name_data
-from opatlas.pages.catalogue.support_data import Answer, Cell, Kind, SupportData
-from opatlas.pages.verdicts import in_order, legend, main_devices, once_per_summary, version_word
+from opatlas.pages.catalogue.profiles import Answer, Cell, Kind, Profile, column_order, profiles_of
+from opatlas.pages.catalogue.support_data import SupportData
+from opatlas.pages.verdicts import legend, version_word
 
 TITLE = "Support"
 _MOST_TYPES = 40
@@ -41,33 +41,24 @@ Columns = dict[str, Counter[Cell]]
 
 
 def overview_page(reference: Reference) -> Page:
-    main = main_devices(reference)
-    devices = sorted(in_order(reference.support.inspected.devices), key=lambda d: d not in main)
+    devices, all_profiles = column_order(reference), reference.index(profiles_of)
     data = SupportData(reference, devices)
-    answers = data.answers.listed
     domains = Counter(domain for domain, _ in reference.by_key)
     usual = max(domains, key=domains.__getitem__, default="")
-
-    @once_per_summary
-    def marks(summary: Summary, reference: Reference) -> tuple[int, list[Inline]]:
-        profile = data.profile(summary)
-        return profile, [answers[cell.overall].mark for cell in data.newest(profile)]
-
     rows: list[tuple[Inline, ...]] = []
     row_data = []
-    profiles: Counter[int] = Counter()
+    counts: Counter[Profile] = Counter()
     for entry in reference.entries:
         operator = entry.operator
-        profile, cells = marks(reference.verdicts[operator.key], reference)
+        profiles = all_profiles[operator.key]
+        marks = [cell.overall.mark for cell in profiles.default.newest]
         domain = Badge(operator.domain) if operator.domain not in ("", usual) else ""
-        rows.append((spaced(Link(operator.name, entry.page, code=True), domain), *cells))
-        row_data.append({"profile": str(profile), **name_data(operator)})
-        profiles[profile] += 1
-        if reference.has_history:
-            data.earlier(operator.key, profile)
+        rows.append((spaced(Link(operator.name, entry.page, code=True), domain), *marks))
+        row_data.append({"profile": str(data.add_row(profiles)), **name_data(operator)})
+        counts[profiles.default] += 1
     columns: Columns = {device: Counter() for device in devices}
-    for profile, count in profiles.items():
-        for column, cell in zip(columns.values(), data.newest(profile), strict=True):
+    for profile, count in counts.items():
+        for column, cell in zip(columns.values(), profile.newest, strict=True):
             column[cell] += count
     word = version_word(reference, usual)
     every = "operator" if reference.leaves_out(FRONT_PAGE) else Link("operator", FRONT_PAGE)
@@ -76,25 +67,23 @@ def overview_page(reference: Reference) -> Page:
         Heading(1, TITLE, "support"),
         Paragraph((*lead, Link("coverage", anchor="coverage"), "."), "lead"),
         data.widget(),
-        legend((answer.mark for answer in answers), word),
+        legend((answer.mark for answer in data.answers), word),
         Table(("Operator", *devices), tuple(rows), "overview", tuple(row_data)),
         Heading(2, "Coverage by device", "coverage"),
-        *_by_device(reference, columns, answers, word),
+        *_by_device(reference, columns, word),
     ]
-    if by_type := _by_type(columns, answers):
+    if by_type := _by_type(columns):
         note = "Of the operators that allow each type, those that run in it"
-        note += f", at any {word}." if any(a.kind == "earlier" for a in answers) else "."
+        note += f", at any {word}." if any(a.kind == "earlier" for a in data.answers) else "."
         blocks.append(Heading(2, "Coverage by type", "coverage-by-type"))
         blocks += Paragraph(f"{note} The rest may be unknown."), *by_type
     return Page(SUPPORT_PAGE, TITLE, tuple(blocks), "Which operators run on which device.")
 
 
-def _by_device(
-    reference: Reference, columns: Columns, answers: list[Answer], word: str
-) -> list[Block]:
+def _by_device(reference: Reference, columns: Columns, word: str) -> list[Block]:
     rows: list[tuple[Inline, ...]] = []
     for device, column in columns.items():
-        counted = [(answers[cell.overall], count) for cell, count in column.items()]
+        counted = [(cell.overall, count) for cell, count in column.items()]
         kinds = _by_kind(counted)
         seen_by = dict.fromkeys(
             f"{reference.support.inspected.known_from(seen)} ({seen.name})".strip()
@@ -107,7 +96,7 @@ def _by_device(
     return table(("Device", "Runs", *titles, "Known from"), rows, "coverage")
 
 
-def _by_type(columns: Columns, answers: list[Answer]) -> list[Block]:
+def _by_type(columns: Columns) -> list[Block]:
     tables = {cell: dict(cell.listed) for column in columns.values() for cell in column}
     uses: Counter[str] = Counter()
     for column in columns.values():
@@ -115,7 +104,7 @@ def _by_type(columns: Columns, answers: list[Answer]) -> list[Block]:
             uses.update(dict.fromkeys(tables[cell], count))
 
     def allowing(kind: str, column: Counter[Cell]) -> list[tuple[Answer, int]]:
-        found = ((answers[tables[cell].get(kind, cell.rest)], n) for cell, n in column.items())
+        found = ((tables[cell].get(kind, cell.rest), n) for cell, n in column.items())
         return [pair for pair in found if pair[0].kind != "invalid"]
 
     kinds = (kind for kind, _ in uses.most_common() if "(" not in kind)

@@ -168,7 +168,7 @@ class _Scanner:
         units = sorted(relevant | surveyed, key=lambda path: (_is_header(path), path))
         known = {path: result for path, result in self._before.results.items() if path not in stale}
         fresh = [path for path in units if path not in known and not _is_header(path)]
-        known.update(zip(fresh, parallel_map(self._result, fresh, list[_Result]), strict=True))
+        known.update(zip(fresh, parallel_map(self._result, fresh), strict=True))
         results: dict[str, _Result] = {}
         covered: set[str] = set()
         only_surveyed = []
