@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 
 import opatlas
-from opatlas.catalog.history import Onset
 from opatlas.catalog.merge import merge
 from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.question import ask
@@ -112,6 +111,9 @@ def test_a_model_gets_the_node_or_the_format_that_stops_it_in_each_release(folde
     save_model(folder, "Neg", "FLOAT")
     done = run(f"check-model {ALL} --device CPU m.onnx --release 1.9.0", folder)
     assert done.status == 1 and "does not run on 1.9.0: the model has format" in done.out
+    save_model(folder, "Sin", "FLOAT")
+    done = run(f"check-model {ALL} --device CPU m.onnx", folder)
+    assert "on 1.10.0: node first (Sin): onnxruntime 1.10.0 does not have" in done.out
 
 
 def test_explain_says_to_which_release_to_upgrade(folder):
@@ -119,6 +121,7 @@ def test_explain_says_to_which_release_to_upgrade(folder):
     said = json.loads(run(f"explain {ALL} --json --release 1.10.0 {error}", folder).out)
     assert (said["status"], said["release"], said["since"]) == ("no-kernel", "1.10.0", "1.11.0")
     assert any("upgrade to onnxruntime 1.11.0" in note for note in said["notes"])
+    assert "upgrade" not in run(f"explain {ALL} --release 1.14.0 {error}", folder).out
 
 
 def test_diff_compares_two_releases_of_one_history_for_a_model(folder):
@@ -243,7 +246,7 @@ def test_a_model_does_not_fall_back_from_one_release_to_another(folder, with_old
 
 def test_a_release_that_was_read_without_a_device_denies_nothing_there(folder, with_old_cuda):
     question = f"support {with_old_cuda} Fused --device CUDA"
-    assert "this answer is for release 1.10.0" in run(question, folder).out
+    assert "this answer is for onnxruntime 1.10.0" in run(question, folder).out
     assert json.loads(run(f"{question} --release 1.14 --json", folder).out)["status"] == "unknown"
 
 
@@ -290,13 +293,26 @@ def test_json_says_which_release_added_an_operator(folder):
     ("before", "release", "is_exact"),
     [
         ("1.20.1", "1.21.0", True),
-        ("1.9", "2.0", True),
+        ("1.9", "2.0", False),
+        ("1.0rc1", "1.0", True),
+        ("1.0rc1", "1.1", False),
+        ("1.0", "1.0.5", False),
+        ("1.0", "unreleased", False),
         ("1.20", "1.22", False),
         ("1.20.1", "1.21.1", False),
     ],
 )
-def test_nothing_is_claimed_of_a_release_that_was_not_read(before, release, is_exact):
-    assert Onset(release, before).is_exact == is_exact
+def test_nothing_is_claimed_of_a_release_that_was_not_read(tmp_path, before, release, is_exact):
+    sides = ({"version": before}, operator("Abs")), ({"version": release}, operator("Neg", "int16"))
+    done = run(f"support {manifests(tmp_path, *sides)} Neg --device CPU", tmp_path)
+    assert f"it runs since {release}{'' if is_exact else ' or earlier'}\n" in done.out
+
+
+def test_an_unknown_answer_is_no_proof_that_the_next_release_was_the_first(tmp_path):
+    unread = {"version": "1.0", "unread": "its kernels are generated"}
+    sides = (unread, operator("Neg", "float32")), ({"version": "1.1"}, operator("Neg", "int16"))
+    done = run(f"support {manifests(tmp_path, *sides)} Neg --device CPU --type int16", tmp_path)
+    assert "1.0: unknown" in done.out and "since 1.1 or earlier" in done.out
 
 
 def widget(page):

@@ -149,6 +149,48 @@ def test_a_shallow_clone_is_told_how_to_get_its_tags(library, tmp_path):
     assert "fetch-depth: 0" in report.warnings[0]
 
 
+TAGS = {
+    "v0.1.0": "back",
+    "v0.3.0": "kept",
+    "v1.0.0-beta.2": "kept beta",
+    "v1.0.0-rc.1": "kept beta",
+    "v1.0.0": "kept beta back",
+    "v1.5.0": "kept beta back mid",
+    "v1.5.1rc1": "kept beta back mid late",
+    "v2.0.0": "kept beta back mid late",
+    "viable/99": "kept",
+}
+
+
+@pytest.mark.parametrize(
+    ("patterns", "name", "words"),
+    [
+        ("v*", "kept", "Added in checkout 0.3.0. "),
+        ("v*", "beta", "Added in checkout 1.0.0-beta.2. "),
+        ("v*", "back", "Removed in checkout 0.3.0. Added again in checkout 1.0.0. "),
+        ("v*", "new", "Added in checkout unreleased. "),
+        ("1.0.0 2.0.0", "mid", "Added in checkout 2.0.0 or earlier. That was after 1.0.0."),
+        ("1.0.0 1.5", "mid", "Added in checkout 1.5.0. "),
+        ("1.0.0 1.5", "late", "Added in checkout unreleased or earlier. That was after 1.5.0."),
+    ],
+)
+def test_added_in_is_exact_only_if_the_tag_before_was_read(tagged, patterns, name, words):
+    flags = " ".join(f"--release {pattern}" for pattern in patterns.split())
+    opatlas(f"collect -s manifest:ops.json {flags} --replace -o h.opatlas", tagged)
+    assert words in " ".join(opatlas(f"show -s h.opatlas {name}", tagged).out.split())
+
+
+@pytest.fixture(scope="module")
+def tagged(tmp_path_factory):
+    root = tmp_path_factory.mktemp("tags") / "checkout"
+    git(root.parent, "init", root)
+    for tag, names in TAGS.items():
+        git(write(root, manifest(**dict.fromkeys(names.split(), "CPU"))), "add", "-A")
+        git(root, "commit", "--allow-empty", "-m", tag)
+        git(root, "tag", tag)
+    return write(root, manifest(**dict.fromkeys([*TAGS["v2.0.0"].split(), "new"], "CPU")))
+
+
 def test_a_site_cannot_ask_for_a_download(tmp_path):
     config = "plugins: [opatlas: {sources: [{kind: onnxruntime, releases: '1.*'}]}]"
     result = opatlas("list", write(tmp_path, {"mkdocs.yml": config}))

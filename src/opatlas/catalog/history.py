@@ -1,14 +1,15 @@
 """The releases of a merged catalogue, and what each of them has and answers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from opatlas.catalog.builds import Choice, builds_of
 from opatlas.catalog.names import Key
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.spelling import find_setup
-from opatlas.model import SOURCE_TREE, UNRELEASED, Inspection, Release, release_key, version_key
+from opatlas.model import SOURCE_TREE, UNRELEASED, Inspection, Release, release_key, release_parts
 from opatlas.plumbing.errors import OpatlasError, some
 
 _MOST_NAMED = 30
@@ -19,28 +20,36 @@ class Onset(NamedTuple):
 
     release: Release
     before: Release
-
-    @property
-    def is_exact(self) -> bool:
-        """False if a release between the two may exist, and was not read."""
-        old, new = version_key(self.before), version_key(self.release)
-        at = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
-        if at is None or self.release == UNRELEASED:
-            return bool(self.before)
-        return new[at] == old[at] + 1 and not any(new[at + 1 :])
+    is_exact: bool  # the release just before it is known to lack that
 
     def __str__(self) -> str:
         return self.release if self.is_exact else f"{self.release} or earlier"
 
 
-def since(answers: Sequence[tuple[Release, bool]]) -> Onset | None:
-    """Where the last run of yes begins, given each release's answer, oldest first."""
+Series = Sequence[tuple[Release, bool | None]]
+"""Each release's answer, oldest first. `None` means unknown."""
+
+
+def since(answers: Series, adjacent: Container[Release]) -> Onset | None:
+    """Where the last run of yes begins. `adjacent` is as `History.adjacent` gives it."""
     start = len(answers)
     while start and answers[start - 1][1]:
         start -= 1
     if start == len(answers):
         return None
-    return Onset(answers[start][0], answers[start - 1][0] if start else "")
+    release, (before, said) = answers[start][0], answers[start - 1] if start else ("", None)
+    return Onset(release, before, said is not None and release in adjacent)
+
+
+def _is_next_number(before: Release, release: Release) -> bool:
+    """Whether only patches can lie between two releases. After 1.9, both 1.10 and 2.0 may come."""
+    (old, old_stage, _), (new, _, _) = release_parts(before), release_parts(release)
+    pairs = list(zip_longest(old, new, fillvalue=0))
+    at = next((at for at, (was, now) in enumerate(pairs) if was != now), None)
+    if at is None or release == UNRELEASED:
+        return at is None and bool(new)
+    is_major = at == 0 and len(pairs) > 1
+    return not (is_major or old_stage or any(new[at + 1 :])) and new[at] == pairs[at][0] + 1
 
 
 class History:
@@ -53,7 +62,8 @@ class History:
             self._builds.setdefault(build.lineage, {}).setdefault(build.version, []).append(build)
         self.all_releases = sorted({n for of in self._builds.values() for n in of}, key=release_key)
         self.choice, self.at = cache(self._choice), cache(self._at)
-        self.builds = cache(self._builds_of)
+        self.builds, self.adjacent = cache(self._builds_of), cache(self._adjacent)
+        self._follows = {b.version: b.follows for b in merged.catalog.inspected if b.follows}
 
     def find(self, word: str) -> Release:
         """The release that a user means. `1.20` means the newest of 1.20.0, 1.20.1 and so on.
@@ -69,7 +79,7 @@ class History:
         bare = word.strip().lower().removeprefix("v")
         exact = [name for name in known if name == word or name.lower().removeprefix("v") == bare]
         if found := exact or [name for name in known if name.startswith(f"{bare}.")]:
-            return found[-1]
+            return max(reversed(found), key=lambda name: not release_parts(name)[1])
         has = f"They have {some(known[::-1], _MOST_NAMED)}." if known else "They name no release."
         raise OpatlasError(
             f"The sources have no release `{word}`. {has} Add it with `opatlas collect --release`."
@@ -130,23 +140,38 @@ class History:
                 found.append((release, is_there))
         return found if len(found) > 1 else []
 
-    def added(self, key: Key) -> Onset | None:
-        """None if the oldest known release has the operator."""
-        known = self.presence(key)
-        last = max((at for at, (_, is_there) in enumerate(known) if is_there), default=0)
-        found = since(known[: last + 1])
-        return found if found and found.before else None
+    def _adjacent(self, releases: tuple[Release, ...]) -> frozenset[Release]:
+        """Those that directly follow the one listed before them, by their tags or their numbers."""
 
-    def removed(self, key: Key) -> Onset | None:
-        found = since([(release, not is_there) for release, is_there in self.presence(key)])
-        return found if found and found.before else None
+        def is_next(before: Release, release: Release) -> bool:
+            if follows := self._follows.get(release):
+                return release_key(before) >= release_key(follows)
+            return _is_next_number(before, release)
+
+        return frozenset(later for before, later in pairwise(releases) if is_next(before, later))
+
+    def since(self, answers: Series) -> Onset | None:
+        return since(answers, self.adjacent(tuple([release for release, _ in answers])))
+
+    def turns(self, key: Key) -> list[tuple[Onset, bool]]:
+        """Each release that added (true) or removed (false) an operator, oldest first."""
+        steps = pairwise(self.presence(key))
+        return [
+            (Onset(release, before, release in self.adjacent((before, release))), is_there)
+            for (before, was_there), (release, is_there) in steps
+            if was_there != is_there
+        ]
+
+    def added(self, key: Key) -> Onset | None:
+        """The last release that added an operator; None if no known release did."""
+        return next((onset for onset, is_added in reversed(self.turns(key)) if is_added), None)
 
     def deprecated(self, key: Key) -> Onset | None:
         if not any(schema.deprecated for schema in self.merged.operators[key].schemas):
             return None
         present = (release for release, is_there in self.presence(key) if is_there)
         schemas = ((release, self.at(release).operators[key].current) for release in present)
-        found = since([(name, bool(of) and all(s.deprecated for s in of)) for name, of in schemas])
+        found = self.since([(n, bool(of) and all(s.deprecated for s in of)) for n, of in schemas])
         return found if found and found.before else None
 
 

@@ -18,7 +18,7 @@ AS_THEY_ARE: dict[type[model.Fact], str] = {
     model.Implementation: "device engine symbol overload condition versions types types_known "
     "constraints composite location evidence body hints traits builds",
     model.Inspection: "framework version build devices repository revision model_format evidence "
-    "measured hardware library id is_backend computes_in",
+    "measured hardware library id is_backend computes_in follows",
     model.Location: "path line url",
     model.Observation: "device outcome types overload version stage builds evidence",
     model.Operator: "name domain tier implementations examples aliases",

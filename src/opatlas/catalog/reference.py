@@ -61,6 +61,7 @@ class Reference(Entries):
         self.base = base  # relative paths in the settings start here
         self.report = report or Report()
         self.site = site or Site()
+        self.release = release  # the one that was asked for, if any
         # These hold all builds and the hidden operators, so no output may show them as they are.
         self.collected = catalog, baseline
         self._choice = Choice(catalog, release, report=self.report)

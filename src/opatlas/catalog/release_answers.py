@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from opatlas.catalog.history import History, since
+from opatlas.catalog.history import History, Series, since
 from opatlas.catalog.support import Status, Support
 from opatlas.catalog.support.question import Answer
 from opatlas.catalog.support.verdict import RUNS
-from opatlas.model import Release
+from opatlas.model import Inspection, Release
 
 
 class ReleaseAnswer(Struct, frozen=True):
@@ -31,17 +31,26 @@ def by_release(
     return tuple(found)
 
 
-def runs_since(answers: Iterable[ReleaseAnswer]) -> Release | None:
+def series(answers: Iterable[ReleaseAnswer]) -> Series:
+    return [(a.version, None if a.status == "unknown" else a.status in RUNS) for a in answers]
+
+
+def runs_since(answers: Series) -> Release | None:
     """The release from which on every known release says yes."""
-    start = since([(each.version, each.status in RUNS) for each in answers])
+    start = since(answers, ())
     return start.release if start else None
 
 
-def answering_release(support: Support, domains: Iterable[str], device: str) -> Release | None:
-    """The release of the build that answers for a device."""
+def answering_build(support: Support, domains: Iterable[str], device: str) -> Inspection | None:
+    """The build that answers for a device, if its release is known."""
     builds = [run.build for domain in domains for run in support.inspected.runtimes(domain)]
     own = [build for build in builds if device in build.known_devices]
     partial = [
         build for build in builds if build.library or not (own or build.devices or build.opsets)
     ]
-    return next((build.version for build in own + partial if build.version), None)
+    return next((build for build in own + partial if build.version), None)
+
+
+def answering_release(support: Support, domains: Iterable[str], device: str) -> Release | None:
+    build = answering_build(support, domains, device)
+    return build.version if build else None

@@ -3,19 +3,19 @@
 import glob
 import os
 import sys
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
 
 from opatlas.cli.console import page, say
 from opatlas.cli.options import release_option, with_project
-from opatlas.cli.support import how_known, since_lines
+from opatlas.cli.support import how_known, in_runs, since_lines
 from opatlas.plumbing.errors import OpatlasError, printable
 
 if TYPE_CHECKING:
+    from opatlas.catalog.history import History
     from opatlas.catalog.support import Support
-    from opatlas.catalog.support.check_model import NodeVerdict, Outcome, ReleaseOutcome
+    from opatlas.catalog.support.check_model import NodeVerdict, Outcome
     from opatlas.project import Project
 
 _EXAMPLE = """\b
@@ -68,7 +68,7 @@ def command(
         lines = []
         for outcome in outcomes:
             lines += _lines(outcome, support)
-            lines += _release_lines(outcome) if history.choice("").has_history else ()
+            lines += _release_lines(outcome, history) if history.choice("").has_history else ()
         page(printable("\n".join(lines)))
     for message in errors:
         say("error", message)
@@ -107,21 +107,19 @@ def _lines(outcome: "Outcome", support: "Support") -> list[str]:
     return lines
 
 
-def _release_lines(outcome: "Outcome") -> list[str]:
+def _release_lines(outcome: "Outcome", history: "History") -> list[str]:
     lines = [f"  this answer is for release {outcome.release}"] if outcome.release else []
-    lines += since_lines([(each.version, bool(each.supported)) for each in outcome.releases])
+    answers = [(each.version, each.supported) for each in outcome.releases]
+    texts = [(_WORDS[each.supported], _stopped_by(each.blocker)) for each in outcome.releases]
+    lines += since_lines(answers, history)
+    return lines + [f"  it {verb} {names}{why}" for names, (verb, why) in in_runs(answers, texts)]
 
-    def gist(each: "ReleaseOutcome") -> object:
-        return each.supported, each.blocker and (each.blocker.node, each.blocker.status)
 
-    for _, group in groupby(outcome.releases, gist):
-        *earlier, last = group
-        names = ", ".join(each.version for each in (*earlier, last))
-        node = last.blocker
-        where = f"node {node.node} ({node.operator}): " if node and node.operator else ""
-        why = f": {where}{node.reason}" if node else ""
-        lines.append(f"  it {_WORDS[last.supported]} {names}{why}")
-    return lines
+def _stopped_by(node: "NodeVerdict | None") -> str:
+    if not node:
+        return ""
+    where = f"node {node.node} ({node.operator}): " if node.operator else ""
+    return f": {where}{node.reason}"
 
 
 def _remedy(outcome: "Outcome", support: "Support") -> str:

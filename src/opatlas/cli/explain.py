@@ -14,6 +14,7 @@ from opatlas.plumbing.errors import OpatlasError, Report, command_line, printabl
 
 if TYPE_CHECKING:
     from opatlas.catalog.explain.explanation import Explanation
+    from opatlas.catalog.reference import Reference
     from opatlas.project import Project
 
 _EXAMPLE = """\b
@@ -43,11 +44,12 @@ def command(project: "Project", words: tuple[str, ...], as_json: bool, release: 
 
     text = _text(words)
     project.report = Report(project.report.warn)  # the sources' notes are about other operators
-    found = explain(project.reference().at(release), text)
+    reference = project.reference()
+    found = explain(reference, text, release)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:
-        page(printable("\n".join(_lines(found))))
+        page(printable("\n".join(_lines(found, reference))))
     sys.exit(0 if found.recognised else 1)
 
 
@@ -67,7 +69,7 @@ def _text(words: tuple[str, ...]) -> str:
     return data.decode(errors="replace")
 
 
-def _lines(found: "Explanation") -> Iterator[str]:
+def _lines(found: "Explanation", reference: "Reference") -> Iterator[str]:
     name = f"{found.domain}:{found.operator}".removeprefix(":")
     if found.page and found.device:
         yield from answer_lines(name, found)
@@ -82,7 +84,7 @@ def _lines(found: "Explanation") -> Iterator[str]:
         if answer.overload == found.overload:
             yield from answer_lines(name, answer)
     if found.releases:
-        yield from release_lines(found)
+        yield from release_lines(found, reference.history)
     yield from found.notes
     if found.also:
         yield f"The same error can come from {some(found.also, _MOST_OTHERS)}."
@@ -95,6 +97,7 @@ def _lines(found: "Explanation") -> Iterator[str]:
 def _show_command(name: str) -> str:
     given = click.get_current_context().params
     options = [word for source in given["sources"] for word in ("-s", source)]
-    for flag, key in (("-f", "config_file"), ("--catalog", "catalog"), ("--python", "python")):
+    for key in ("config_file", "catalog", "python", "release"):
+        flag = "-f" if key == "config_file" else f"--{key}"
         options += [flag, str(given[key])] if given[key] else []
     return command_line("opatlas", "show", *options, name)

@@ -1,7 +1,9 @@
 """`opatlas support`"""
 
+from collections.abc import Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING
+from operator import itemgetter
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -10,10 +12,12 @@ from opatlas.cli.options import release_option, with_project
 from opatlas.plumbing.errors import printable
 
 if TYPE_CHECKING:
+    from opatlas.catalog.history import History, Series
     from opatlas.catalog.queries import Answers
     from opatlas.catalog.support.question import Answer, Combination
     from opatlas.project import Project
 
+T = TypeVar("T")
 _EXAMPLE = """\b
 Example:
   opatlas support -s onnxruntime Conv --device CPU --version 17 --type T=float16
@@ -48,7 +52,7 @@ def command(
     import msgspec
 
     from opatlas.catalog.queries import support
-    from opatlas.catalog.release_answers import answering_release
+    from opatlas.catalog.release_answers import answering_build
 
     reference = project.reference()
     found = support(reference, name, device, version=version, types=types, release=release)
@@ -61,10 +65,11 @@ def command(
             first, *others = (answer for answer in found.answers if answer.device == place)
             lines += [*answer_lines(subject, first), *_other_overloads(first, others)]
             if place == found.device and found.releases:
-                lines += release_lines(found)
-            elif reference.has_history and not release:
-                own = answering_release(reference.support, [found.domain], place)
-                lines += [f"  this answer is for release {own}"] if own else ()
+                lines += release_lines(found, reference.history)
+            elif reference.has_history:
+                _, chosen, setup = reference.history.select(device, release)
+                own = answering_build(reference.history.at(chosen, setup), [found.domain], place)
+                lines += [f"  this answer is for {own.name}"] if own else ()
         page(printable("\n".join(lines)))
 
 
@@ -88,24 +93,28 @@ def answer_lines(name: str, answer: "Answer") -> list[str]:
     return lines
 
 
-def release_lines(found: "Answers") -> list[str]:
-    """Which release the answer is for, and then each range of releases with one status."""
-    from opatlas.catalog.support.verdict import RUNS
+def release_lines(found: "Answers", history: "History") -> list[str]:
+    """Which release the answer is for, and then each range of releases with one answer."""
+    from opatlas.catalog.release_answers import series
 
-    name = found.releases[0].framework
+    name, answers = found.releases[0].framework, series(found.releases)
     lines = [f"  this answer is for {name} {found.release}"] if found.release else []
-    lines += since_lines([(each.version, each.status in RUNS) for each in found.releases])
-    for status, group in groupby(found.releases, lambda each: each.status):
-        alike = list(group)
-        why = "" if status in RUNS else f": {alike[-1].reason}"
-        lines.append(f"  {name} {', '.join(each.version for each in alike)}: {status}{why}")
-    return lines
+    texts = [
+        each.status if runs else f"{each.status}: {each.reason}"
+        for each, (_, runs) in zip(found.releases, answers, strict=True)
+    ]
+    lines += since_lines(answers, history)
+    return lines + [f"  {name} {names}: {text}" for names, text in in_runs(answers, texts)]
 
 
-def since_lines(answers: list[tuple[str, bool]]) -> list[str]:
-    from opatlas.catalog.history import since
+def since_lines(answers: "Series", history: "History") -> list[str]:
+    return [f"  it runs since {start}"] if (start := history.since(answers)) else []
 
-    return [f"  it runs since {start}"] if (start := since(answers)) else []
+
+def in_runs(answers: "Series", texts: list[T]) -> Iterator[tuple[str, T]]:
+    """Join the names of neighbouring releases that have the same text."""
+    for text, run in groupby(zip(answers, texts, strict=True), itemgetter(1)):
+        yield ", ".join(release for (release, _), _ in run), text
 
 
 def _status(answer: "Answer") -> str:

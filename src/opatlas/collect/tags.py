@@ -1,13 +1,15 @@
 """The tags of a git repository, checked out one after another in a clone of our own."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from opatlas.collect.links import run_git
-from opatlas.model import Release, release_key
+from opatlas.model import Release, release_key, release_parts
 
 UNSHALLOW = "Run `git fetch --unshallow --tags`; in GitHub Actions, set `fetch-depth: 0`."
 # A checkout must not run the user's hooks, or download files with Git LFS.
@@ -27,18 +29,42 @@ def release_name(tag: str) -> Release:
     return tag[1:] if tag[:1] in "vV" and tag[1:2].isdigit() else tag
 
 
+def series_of(release: Release) -> str:
+    """What comes before a release's number: nothing in `1.2`, and `python-v` in `python-v1.2`."""
+    return re.split(r"\d", release, maxsplit=1)[0]
+
+
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
-    """Return the names that match a pattern. If none does, `1.20` means the last 1.20.x."""
+    """Return the names that match a pattern. If none does, `1.20` means the last 1.20.x.
+
+    `v*` means `v1.2`, and not `vendor-drop` or `viable/123`, which have no place in its order.
+    """
     names, bare = sorted(names, key=release_key), release_name(pattern)
     found = [n for n in names if fnmatchcase(n, pattern) or fnmatchcase(release_name(n), bare)]
-    return found or [name for name in names if release_name(name).startswith(f"{bare}.")][-1:]
+    if found:
+        plain = [name for name in found if not series_of(release_name(name))]
+        return plain or [name for name in found if release_parts(name)[0]] or found
+    patches = [name for name in names if release_name(name).startswith(f"{bare}.")]
+    return ([name for name in patches if not release_parts(name)[1]] or patches)[-1:]
+
+
+def _commits(root: Path) -> dict[str, str]:
+    listing = run_git(root, "tag", "--format=%(refname:strip=2) %(objectname) %(*objectname)")
+    rows = map(str.split, os.fsdecode(listing.stdout).splitlines())
+    return {row[0]: row[-1] for row in rows}  # the last word is what an annotated tag points to
+
+
+def predecessors(root: Path, releases: set[Release]) -> dict[Release, Release]:
+    """The release before each of these. Among the other tags, pre-releases do not count."""
+    series = set(map(series_of, releases))
+    tagged = (name for name in map(release_name, _commits(root)) if series_of(name) in series)
+    known = releases.union(name for name in tagged if not release_parts(name)[1])
+    return {later: earlier for earlier, later in pairwise(sorted(known, key=release_key))}
 
 
 def find_tags(root: Path, patterns: Sequence[str]) -> tuple[list[Tag], list[str]]:
     """The matching tags, oldest first, and the patterns that match none."""
-    listing = run_git(root, "tag", "--format=%(refname:strip=2) %(objectname) %(*objectname)")
-    rows = map(str.split, os.fsdecode(listing.stdout).splitlines())
-    commits = {row[0]: row[-1] for row in rows}  # the last word is what an annotated tag points to
+    commits = _commits(root)
     found = {pattern: matching(pattern, commits) for pattern in patterns}
     names = {release_name(name): name for of in found.values() for name in of}
     tags = [Tag(r, names[r], commits[names[r]]) for r in sorted(names, key=release_key)]

@@ -48,6 +48,7 @@ from opatlas.model.facts import (
     Unread,
     Version,
     release_key,
+    release_parts,
     version_key,
 )
 from opatlas.model.signatures import call_signature
@@ -103,6 +104,7 @@ __all__ = [
     "canonical_types",
     "float32_text",
     "release_key",
+    "release_parts",
     "replace",
     "tier_of_path",
     "type_order",

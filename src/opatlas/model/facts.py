@@ -55,11 +55,17 @@ def version_key(version: Version | None) -> tuple[int, ...]:
 
 
 @cache
-def release_key(release: Release) -> tuple[object, ...]:
-    """Sort key under which 1.9 comes before 1.10rc1, and that before 1.10."""
+def release_parts(release: Release) -> tuple[tuple[int, ...], int, tuple[int, ...]]:
+    """A release's numbers, its stage (negative for a pre-release), and its suffix's numbers."""
     head, suffix = re.findall(r"(?s)\D*([0-9.]*)(.*)", release)[0]
-    is_early = re.match(r"[-_]?(?:a|b|rc|dev|pre|nightly)", suffix, re.IGNORECASE)
-    return release == UNRELEASED, version_key(head), not is_early, version_key(suffix), release
+    early = re.match(r"(?i)[-_]?(?:(rc|pre)|(b(?!uild))|(a)|(dev|nightly))", suffix)
+    return version_key(head), -(early.lastindex or 0) if early else 0, version_key(suffix)
+
+
+@cache
+def release_key(release: Release) -> tuple[object, ...]:
+    """Sort key under which 1.9 comes before 1.10b2, that before 1.10rc1, and that before 1.10."""
+    return release == UNRELEASED, *release_parts(release), release
 
 
 class Fact(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
@@ -374,6 +380,7 @@ class Inspection(Fact, frozen=True):
     id: str = ""  # facts point to their builds by this; it is filled in when a source has run
     is_backend: bool = False  # `library` was handed the framework's models, and is `measured`
     computes_in: dict[str, str] = {}  # the types that it silently replaces by narrower ones
+    follows: Release = ""  # the library's last release before `version`, even if it was not read
 
     @property
     def lineage(self) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from opatlas.collect.spec import SourceEntry, SourceSpec, parse_source
 from opatlas.model import DOC_LIMIT, UNRELEASED, Catalog, replace
 from opatlas.model.builds import as_release
 from opatlas.plumbing.errors import OpatlasError, Report
-from opatlas.project.tagged import library_name, repository_of, tagged_history
+from opatlas.project.tagged import library_name, repository_of, with_history
 
 CACHE_FOLDER = Path(".cache/plugin/opatlas")
 """Where a project's cache lives, relative to its `mkdocs.yml`."""
@@ -79,8 +79,9 @@ class Project:
             for request in requests:
                 if request.spec.releases and (checkout := repository_of(request)):
                     libraries.setdefault(checkout.root, (checkout, []))[1].append(request)
-            past = [tagged_history(*library, self.report) for library in libraries.values()]
-            return merge([catalog, *past], self.report) if past else catalog
+            for checkout, own in libraries.values():
+                catalog = with_history(catalog, checkout, own, self.report)
+            return catalog
         finally:
             self.watched.update(*(request.watched for request in requests))
 

@@ -10,7 +10,7 @@ from opatlas.catalog.merge import merge
 from opatlas.collect.links import Checkout
 from opatlas.collect.packed import Packed, pack, unpack
 from opatlas.collect.request import Request, completed, run_source
-from opatlas.collect.tags import UNSHALLOW, Tag, check_out, find_tags, is_shallow
+from opatlas.collect.tags import UNSHALLOW, Tag, check_out, find_tags, is_shallow, predecessors
 from opatlas.model import Catalog, Unread, replace
 from opatlas.model.builds import as_release
 from opatlas.plumbing.errors import OpatlasError, Report, some
@@ -41,7 +41,24 @@ def library_name(checkout: Checkout) -> str:
     return checkout.url.rpartition("/")[2] or checkout.root.name
 
 
-def tagged_history(checkout: Checkout, requests: Sequence[Request], report: Report) -> Catalog:
+def with_history(
+    catalog: Catalog, checkout: Checkout, requests: Sequence[Request], report: Report
+) -> Catalog:
+    """Add a repository's tags to a catalogue, and record which release each of them follows."""
+    merged = merge([catalog, _tagged(checkout, requests, report)], report)
+    if is_shallow(checkout.root):  # it may lack the tag that a release follows
+        return merged
+    library = library_name(checkout)
+    releases = {build.version for build in merged.inspected if build.library == library}
+    before = predecessors(checkout.root, releases)
+    inspected = (
+        replace(build, follows=before.get(build.version, "")) if build.library == library else build
+        for build in merged.inspected
+    )
+    return replace(merged, inspected=tuple(inspected))
+
+
+def _tagged(checkout: Checkout, requests: Sequence[Request], report: Report) -> Catalog:
     """The merged facts of the tags that the `releases` of one repository's sources name."""
     library, cache = library_name(checkout), requests[0].cache
     patterns = list(dict.fromkeys(p for request in requests for p in request.spec.patterns))

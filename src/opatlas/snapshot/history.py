@@ -1,7 +1,7 @@
 """Refreshing a snapshot that holds several releases. Each release is refreshed by itself."""
 
 from opatlas.catalog.merge import merge
-from opatlas.model import UNRELEASED, Catalog, Inspection
+from opatlas.model import UNRELEASED, Catalog, Inspection, replace
 from opatlas.model.builds import as_release, bare_domains, part_of, with_declared_build
 from opatlas.snapshot.refreshing import Refresh, refreshed_release
 
@@ -29,6 +29,10 @@ def refreshed(held: Catalog, fresh: Catalog, adds: bool = False) -> Refresh:
     for key in old | new:  # the file's order says which source wins
         was = part_of(held, old.get(key, []), with_bare=not key)
         now = part_of(fresh, new.get(key, []), with_bare=not key)
+        if was.operators == now.operators:  # an unchanged working tree still follows the same tag
+            follows = {build.id: build.follows for build in was.inspected}
+            builds = (replace(b, follows=b.follows or follows.get(b.id, "")) for b in now.inspected)
+            now = replace(now, inspected=tuple(builds))
         if key in old and (key in new or not (key or adds)):
             results.append(refreshed_release(was, now))
         else:

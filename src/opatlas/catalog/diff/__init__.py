@@ -76,7 +76,12 @@ class Diff:
 
     @property
     def headline(self) -> str:
-        old, new = _releases(self.old), _releases(self.new)
+        sides = [dict.fromkeys(map(_release, side)) for side in (self.old, self.new)]
+        # What both sides share, such as a backend beside two releases, is not named.
+        old, new = (
+            " and ".join([name for name in own if name not in other] or own)
+            for own, other in (sides, sides[::-1])
+        )
         between = f" from {old} to {new}" if old and new and old != new else ""
         if not self.changes:
             return f"No changes{between}."
@@ -145,10 +150,6 @@ def _section(change: Change) -> int:
     if change.breaking:
         return 0
     return 3 if change.area == "documentation" else 1 if change.kind == "added" else 2
-
-
-def _releases(inspected: tuple[Inspection, ...]) -> str:
-    return " and ".join(dict.fromkeys(map(_release, inspected)))
 
 
 def _release(seen: Inspection) -> str:

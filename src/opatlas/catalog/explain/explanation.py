@@ -20,7 +20,7 @@ from opatlas.catalog.history import History
 from opatlas.catalog.merge import merge
 from opatlas.catalog.queries import Answers
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.release_answers import answering_release, by_release, runs_since
+from opatlas.catalog.release_answers import answering_release, by_release, runs_since, series
 from opatlas.catalog.support import Complaint, ErrorReader, ErrorText, Support
 from opatlas.catalog.support.question import Answer, Combination
 from opatlas.catalog.support.verdict import RUNS
@@ -51,8 +51,9 @@ class _Error(NamedTuple):
     reader: ErrorReader
 
 
-def explain(reference: Reference, pasted: str) -> Explanation:
+def explain(reference: Reference, pasted: str, release: str = "") -> Explanation:
     """Explain the last error in a text. The baseline counts as one more release."""
+    reference = reference.at(release)
     merged, baseline = reference.collected
     merged = merge([merged, baseline]) if baseline else merged
     history = reference.history_of(merged)
@@ -152,9 +153,9 @@ def _without_operator(
     more = {
         "framework": framework,
         "release": release,
-        "since": runs_since(releases),
+        "since": runs_since(series(releases)),
         "releases": releases,
-        "notes": (*upgrade(releases), *notes),
+        "notes": (*upgrade(releases, reference.release), *notes),
     }
     return _explanation([answer], "", complaint.domain, **more)
 
@@ -195,7 +196,7 @@ def _of_operator(
     is_known = top.device in known_devices(support, operator)
     notes = [
         *inferences(complaint, subject, top),
-        *outlook(complaint, subject, top, releases, release, is_known),
+        *outlook(complaint, subject, top, upgrade(releases, reference.release), release, is_known),
         *complaint.notes,
     ]
     return _explanation(
@@ -208,7 +209,7 @@ def _of_operator(
         also=tuple(other.qualified_name for other in subject.others),
         runs_in=runs_in,
         release=answering_release(support, [operator.domain], top.device),
-        since=runs_since(releases),
+        since=runs_since(series(releases)),
         releases=releases,
         notes=tuple(notes),
         **_links(reference, operator),

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from opatlas.catalog.explain.find_operator import Subject
-from opatlas.catalog.release_answers import ReleaseAnswer, runs_since
+from opatlas.catalog.release_answers import ReleaseAnswer, runs_since, series
 from opatlas.catalog.support import Complaint
 from opatlas.catalog.support.question import Answer
 from opatlas.catalog.support.reasons import describe
 from opatlas.catalog.support.verdict import RUNS
+from opatlas.model import Release
 
 
 def inferences(complaint: Complaint, subject: Subject, top: Answer) -> Iterator[str]:
@@ -32,18 +33,18 @@ def outlook(
     complaint: Complaint,
     subject: Subject,
     top: Answer,
-    history: Sequence[ReleaseAnswer],
+    advice: list[str],
     release: str,
     is_known: bool,
 ) -> Iterator[str]:
     """Why there was an error, where the answer alone does not say.
 
-    `is_known` says whether the device was inspected in full or measured.
+    `advice` is from `upgrade`. `is_known` says whether the device was seen in full or measured.
     """
     if complaint.cause or complaint.unjudged:
         yield from filter(None, [complaint.cause])
         return
-    if advice := upgrade(history):
+    if advice:
         yield from advice
     elif top.status == "unknown" and not is_known:
         yield f"To see what runs on {top.device}, use a source from a build that has it."
@@ -62,10 +63,15 @@ def outlook(
         yield f"It runs in {release}: suspect an older release or another build{unlike}."
 
 
-def upgrade(history: Sequence[ReleaseAnswer]) -> list[str]:
-    """A sentence, if some release refuses the call and all from a later one on run it."""
+def upgrade(history: Sequence[ReleaseAnswer], used: Release) -> list[str]:
+    """A sentence, if a release refuses the call and all from a later one on run it.
+
+    `used` is the release that gave the error. If it is not known, it may be any.
+    """
     refusing = [each for each in history if each.status in ("no-kernel", "invalid")]
-    if not (refusing and (release := runs_since(history))):
+    if any(each.version == used for each in history):
+        refusing = [each for each in refusing if each.version == used]
+    if not (refusing and (release := runs_since(series(history)))):
         return []
     name, old = refusing[-1].framework, refusing[-1].version
     return [f"A newer release has it: upgrade to {name} {release} or later. It fails in {old}."]

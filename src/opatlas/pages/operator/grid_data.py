@@ -86,7 +86,7 @@ def _widget(summary: Summary, reference: Reference, operator: Operator | None = 
         data["releases"] = lists
         data["strips"] = [
             (lists.index(of), "".join([brief[0] for brief in briefs]), lasts if any(lasts) else ())
-            for of, briefs, lasts in strips
+            for of, briefs, lasts, _ in strips
         ]
     return Widget("grid", data)
 

@@ -11,7 +11,7 @@ from opatlas.catalog.support.axes import OTHER_TYPES, data_parameter
 from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.verdict import Brief
 from opatlas.catalog.timeline import Moment
-from opatlas.model import SOURCE_TREE, Release, Version
+from opatlas.model import SOURCE_TREE, Release, Version, release_key
 from opatlas.pages.blocks import Block, Bullets, Heading, Link, Paragraph, Span, Strong, spaced
 from opatlas.pages.operator.history import history, sentence
 from opatlas.pages.operator.interface import anchor
@@ -25,6 +25,7 @@ class Strip(NamedTuple):
     releases: tuple[Release, ...] = ()
     answers: tuple[Brief, ...] = ()  # at the first version of the cell's range
     lasts: tuple[int, ...] = ()  # the last version that runs, or 0 if the whole range does
+    adjacent: frozenset[Release] = frozenset()  # as `History.adjacent` gives it
 
 
 @cache
@@ -32,9 +33,9 @@ def strip_words(strip: Strip) -> str:
     """Say from which release it runs: "since 1.2" if the one before did not, or else "1.2+"."""
     answers = dict(zip(strip.releases, strip.answers, strict=True))
     running = ("yes",) if strip.answers[-1:] == ("yes",) else _RUNNING
-    if onset := since([(name, brief in running) for name, brief in answers.items()]):
-        is_exact = onset.is_exact and answers[onset.before] != "unknown"
-        return f"since {onset.release}" if is_exact else f"{onset.release}+"
+    series = [(r, None if brief == "unknown" else brief in running) for r, brief in answers.items()]
+    if onset := since(series, strip.adjacent):
+        return f"since {onset.release}" if onset.is_exact else f"{onset.release}+"
     ran = [name for name, brief in answers.items() if brief in _RUNNING]
     return f"ran in {ran[-1]}" if ran else ""
 
@@ -48,6 +49,7 @@ class Strips:
         target = coverage.target
         device, key = target.device, target.operator.key
         known = reference.history.releases([key[0]], device) if reference.has_history else []
+        self._adjacent = reference.history.adjacent(tuple(known)) if known else frozenset()
         self._main = data_parameter(coverage.axes)
         self._steps: dict[Release, list[tuple[int, Coverage | None]]] = {}
         for moment in reference.timelines.of(key) if known else ():
@@ -69,7 +71,7 @@ class Strips:
             answers.append(briefs[id(column)])
             ends = [before for before, then in later if briefs[id(then)] not in _RUNNING]
             lasts.append(ends[0] if ends and answers[-1] in _RUNNING else 0)
-        return Strip(tuple(self._steps), tuple(answers), tuple(lasts))
+        return Strip(tuple(self._steps), tuple(answers), tuple(lasts), self._adjacent)
 
     def _brief(self, column: Coverage | None, parameter: str, kind: str) -> Brief:
         if not column:
@@ -98,11 +100,13 @@ def milestones(entry: Entry, reference: Reference) -> list[Block]:
     if not reference.has_history:
         return []
     history, key = reference.history, entry.operator.key
-    found = {
-        "Added": history.added(key),
-        "Deprecated": history.deprecated(key),
-        "Removed": history.removed(key),
-    }
+    turns = history.turns(key)
+    events = [
+        ("Removed" if not is_added else "Added again" if at else "Added", onset)
+        for at, (onset, is_added) in enumerate(turns)
+    ]
+    if deprecated := history.deprecated(key):
+        events.append(("Deprecated", deprecated))
     spans: list[Span] = []
 
     def owner(release: Release) -> str:
@@ -110,10 +114,9 @@ def milestones(entry: Entry, reference: Reference) -> list[Block]:
         build = history.builds(key[0])[release][0]
         return "" if build.build == SOURCE_TREE else f"{build.library or build.framework} ".lstrip()
 
-    for word, onset in found.items():
-        if onset:
-            spans.append(Strong(f"{word} in {owner(onset.release)}{onset}."))
-            spans += [] if onset.is_exact else [f"That was after {onset.before}."]
+    for word, onset in sorted(events, key=lambda event: release_key(event[1].release)):
+        spans.append(Strong(f"{word} in {owner(onset.release)}{onset}."))
+        spans += [] if onset.is_exact else [f"That was after {onset.before}."]
     if (present := history.presence(key)) and present[0][1]:
         oldest = present[0][0]
         spans.insert(0, f"It is in {owner(oldest)}{oldest}, the oldest known release.")
