@@ -1,5 +1,6 @@
 """Refreshing a snapshot that holds several releases. Each release is refreshed by itself."""
 
+from opatlas.catalog.diff import compare
 from opatlas.catalog.merge import merge
 from opatlas.model import UNRELEASED, Catalog, Inspection, replace
 from opatlas.model.builds import as_release, bare_domains, part_of, with_declared_build
@@ -29,12 +30,8 @@ def refreshed(held: Catalog, fresh: Catalog, adds: bool = False) -> Refresh:
     for key in old | new:  # the file's order says which source wins
         was = part_of(held, old.get(key, []), with_bare=not key)
         now = part_of(fresh, new.get(key, []), with_bare=not key)
-        if was.operators == now.operators:  # an unchanged working tree still follows the same tag
-            follows = {build.id: build.follows for build in was.inspected}
-            builds = (replace(b, follows=b.follows or follows.get(b.id, "")) for b in now.inspected)
-            now = replace(now, inspected=tuple(builds))
         if key in old and (key in new or not (key or adds)):
-            results.append(refreshed_release(was, now))
+            results.append(refreshed_release(was, _with_held_tag(now, was)))
         else:
             results.append(Refresh(was if key in old else now, [], []))
     kept = list(dict.fromkeys(text for result in results for text in result.kept))
@@ -63,6 +60,14 @@ def _with_working_tree(catalog: Catalog, other: Catalog) -> Catalog:
         own = [b for b in catalog.inspected if not b.library and _origin(b) in origins]
         catalog = as_release(catalog, library, UNRELEASED, own)
     return catalog
+
+
+def _with_held_tag(now: Catalog, was: Catalog) -> Catalog:
+    """A working tree that was read without its tags follows the same one, unless it has changed."""
+    follows = next((b.follows for b in was.inspected if b.version == UNRELEASED), "")
+    if not follows or any(build.follows for build in now.inspected) or compare(was, now).changes:
+        return now
+    return replace(now, inspected=tuple(replace(b, follows=follows) for b in now.inspected))
 
 
 def _origin(build: Inspection) -> tuple[str, str, str]:
