@@ -126,6 +126,15 @@ def test_a_command_converts_and_does_not_run(tmp_path):
     assert done.returncode == 0 and "converts for DSP; not run here" in done.stdout
 
 
+def test_a_run_after_a_repair_does_not_repeat_the_old_error(tmp_path):
+    write(tmp_path, {"chip.py": "def prepare(model): open('licence')"})
+    arguments = "--backend", "chip.py:prepare", "--types", "float32"
+    assert measure(tmp_path, *arguments, only=["Det"]).returncode == 2
+    write(tmp_path, {"licence": ""})
+    assert measure(tmp_path, *arguments, only=["Det"]).returncode == 0
+    assert answer(tmp_path, "Det", "--type", "float32")["status"] == "native"
+
+
 def test_an_interrupted_run_has_float32_and_resumes(tmp_path):
     stalling = """
 import os, time, onnx

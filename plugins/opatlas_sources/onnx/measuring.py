@@ -62,12 +62,16 @@ def call_operators(
     return measurement.run(_SCRIPT, tasks, package="onnxruntime")
 
 
-def hand_to_backend(catalog: Catalog, measurement: BackendMeasurement) -> list[Attempt]:
+def hand_to_backend(
+    request: Request, catalog: Catalog, measurement: BackendMeasurement
+) -> list[Attempt]:
     """Measure each schema at its first opset, and again where the backend's opsets start or end."""
     operators, specification = measurement.wanted(catalog), catalog.inspected[0]
     newest = {opset.domain: opset.newest for opset in specification.opsets}
     every = range(_OLDEST_OPSET, newest[DEFAULT_DOMAIN] + 1)
     surveyed = measurement.survey(_BACKEND_SCRIPT, {"opsets": list(every)})
+    if not measurement.backend.command and {"lacks_reference": True} in (a.value for a in surveyed):
+        request.report.note("To find wrong results too, install onnxruntime beside onnx.")
     taken = {int(a.version) for a in surveyed if a.version and a.outcome == "ran"} or set(every)
     newest[DEFAULT_DOMAIN] = max(taken)
     measurement.opsets = tuple(replace(o, newest=newest[o.domain]) for o in specification.opsets)

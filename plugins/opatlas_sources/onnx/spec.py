@@ -26,7 +26,7 @@ class OnnxSource(BackendSource):
     def measure_backend(
         self, request: Request, catalog: Catalog, measurement: BackendMeasurement
     ) -> list[Attempt]:
-        return hand_to_backend(catalog, measurement)
+        return hand_to_backend(request, catalog, measurement)
 
     def collect(self, request: Request) -> Catalog:
         dump = request.probe(Path(__file__).with_name("probe.py"), "onnx", package="onnx")

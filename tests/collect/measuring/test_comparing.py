@@ -10,18 +10,18 @@ from opatlas.collect.measuring.script_library import SampleTensor
 from opatlas.collect.measuring.trial_inputs import Trial
 
 
-def compared(device, *references, values=(1, 2, 3), kind="float32", **settings):
+def compared(device, *references, values=(1, 2, 3), kind="float32", operator="", **settings):
     def on_array(function):
         def call(inputs, wider=()):
             x = inputs["x"]
-            return function(numpy.array(x.values, dict(wider).get(kind, kind)))
+            return function(numpy.array(x.elements(), dict(wider).get(kind, kind)))
 
         return call
 
     known = [
         Reference("r", on_array(each), n == 0, **settings) for n, each in enumerate(references)
     ]
-    subject = Subject(on_array(device), known, lambda inputs: "", [kind])
+    subject = Subject(on_array(device), known, lambda inputs: "", [kind], operator=operator)
     trial = Trial({"x": SampleTensor((len(values),), values, type=kind)})
     found = []
     compare(lambda function, **_: found.append(function()), subject, [[trial]])
@@ -41,6 +41,15 @@ def same(x):
         (lambda x: x * numpy.nan, [same], {}, "differs"),
         (lambda x: x.reshape(1, 3), [same], {}, "differs"),
         (lambda x: x + 1, [same], {"kind": "int32"}, "differs"),
+        (lambda x: None, [same], {}, "differs"),
+        (lambda x: x.astype(str), [same], {}, "differs"),
+        (same, [lambda x: [x, x]], {}, "differs"),
+        # Only halves show how it rounds.
+        (lambda x: numpy.floor(x + 0.5), [numpy.round], {"operator": "Round"}, "differs"),
+        (numpy.rint, [numpy.round], {"operator": "Round"}, "agrees"),
+        (numpy.isinf, [numpy.isnan], {"operator": "isnan"}, "differs"),
+        # Plain lists do not say where a result ends.
+        (lambda x: x.tolist(), [same], {}, None),
         # The references disagree.
         (lambda x: -x, [same, lambda x: 2 * x], {}, None),
         # The inputs are outside the domain.

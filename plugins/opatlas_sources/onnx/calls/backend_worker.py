@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy
 import onnx
 
 from opatlas.collect.measuring.backend_library import (
@@ -18,11 +17,11 @@ from opatlas.collect.measuring.backend_library import (
     in_round,
     outcome_of,
 )
+from opatlas.collect.measuring.comparing import Consumer
 from opatlas.collect.measuring.script_library import (
     Condition,
     MakeAttempt,
     Result,
-    SampleTensor,
     adds_one_type,
     data,
     invalid,
@@ -31,8 +30,8 @@ from opatlas.collect.measuring.script_library import (
 from . import wire_format
 from .edge_cases import other_modes
 from .one_node_models import MOST_COMBINATIONS, NodeCall, calls
-from .results import Consumer, compare_results
-from .tensors import NUMBERS, feed, raw_bytes
+from .results import compare_results
+from .tensors import feed
 
 _OLDEST_FORMAT = 7
 # The first input of these operators is a size or a limit, which most models hold as a constant.
@@ -40,36 +39,24 @@ _FROM_SIZES = (
     *("ConstantOfShape", "Range", "MelWeightMatrix"),
     *("BlackmanWindow", "HammingWindow", "HannWindow"),
 )
-_backend: Any = None
 
 
-def load(described: str) -> None:
-    global _backend
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    _backend = BackendFunction(described, "load")
+def _from_onnx_backend(prepare: Any, model: str, device: str = "CPU", **options: str) -> Any:
+    """A backend's function, given the `prepare` of a module in the style of `onnx.backend`."""
+    prepared = prepare(onnx.load(model), device, **options)
+    return prepared and (lambda inputs: prepared.run(list(inputs.values())))
 
 
-def start(device: str, options: dict[str, str]) -> dict[str, str]:
-    _backend.start(options, _from_onnx_backend)
-    return {}
-
-
-def _from_onnx_backend(module: Any) -> Any:
-    """Make a backend function from a module or a class in the style of `onnx.backend`."""
-
-    def prepare(model: str, device: str = "CPU", **options: str) -> Any:
-        prepared = module.prepare(onnx.load(model), device, **options)
-        return prepared and (lambda inputs: prepared.run(list(inputs.values())))
-
-    return prepare
+_backend = BackendFunction("load", _from_onnx_backend)
+load, start = _backend.load, _backend.start
 
 
 def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
     if "survey" in task:
-        _backend.survey(attempt, partial(_add, opset=13))
+        _backend.survey(attempt, _add)
+        attempt(lambda: invalid(lacks_reference=not importlib.util.find_spec("onnxruntime")))
         for opset in task["opsets"]:
-            attempt(partial(_takes_opset, opset), version=opset)
+            attempt(partial(_add, "float32", [1, 2], opset), version=opset)
         return
     for opset in task["opsets"]:
         found = _affordable(calls(task, opset))
@@ -91,16 +78,11 @@ def _affordable(found: list[NodeCall]) -> list[NodeCall]:
     ]
 
 
-def _add(kind: str, numbers: list[float], opset: int) -> Any:
-    tensors = {"x": data(numbers), "y": data(1, len(numbers))}
+def _add(kind: str, numbers: list[float], opset: int = 13) -> Any:
     x, y, z = (wire_format.value_info(name, kind, (len(numbers),)) for name in "xyz")
     graph = wire_format.graph([wire_format.node("Add", "", ["x", "y"], ["z"], {})], [x, y], [z])
-    model = _completed(wire_format.model(graph, {"": opset}, _OLDEST_FORMAT))
-    return _outputs(model, {name: _array(tensor, kind) for name, tensor in tensors.items()})
-
-
-def _takes_opset(opset: int) -> None:
-    _add("float32", [1, 2], opset)
+    run = _prepared(_completed(wire_format.model(graph, {"": opset}, _OLDEST_FORMAT)))
+    return run and run({"x": feed(data(numbers), kind), "y": feed(data(1, len(numbers)), kind)})
 
 
 def _measure_call(call: NodeCall, attempt: MakeAttempt, is_common: bool) -> None:
@@ -113,8 +95,7 @@ def _measure_call(call: NodeCall, attempt: MakeAttempt, is_common: bool) -> None
         return results[written]
 
     def record(call: NodeCall, *conditions: Condition, is_variant: bool = True) -> None:
-        words = [word for kind, names, value in conditions for word in (kind, *names, value)]
-        sample = " ".join((str(call.task["since"]), *words)) if is_variant else call.task["since"]
+        sample = call.sample_name(conditions if is_variant else ())
         usual = None if is_variant or not call.defaults() else conditions
         fields = {"types": call.types, "sample": sample, "conditions": conditions}
         attempt(result_of(call).copy, **fields, defaults=usual, is_valid=True)
@@ -131,24 +112,28 @@ def _measure_call(call: NodeCall, attempt: MakeAttempt, is_common: bool) -> None
         record(sample, condition)
     if constant:
         record(call._replace(computes_shapes=True), Condition("computed", names))
-    for variant, other in _variants(call).items() if runs or sample.defaults() else ():
-        record(other, *variant)
+    if runs or sample.defaults():
+        modes = {mode.conditions: mode.change(call) for mode in other_modes(call)}
+        for variant, other in {**call.variants(), **modes}.items():
+            record(other, *variant)
     if runs and result_of(call).get("stage") != "convert":
-        compare_results(call, Consumer(_prepared, _code(), call.task["computes_in"]), attempt)
+        consumer = Consumer(lambda x: _prepared(_completed(x)), _code(), call.task["computes_in"])
+        compare_results(call, consumer, attempt)
 
 
 def _code() -> str:
+    call = 'prepare("model.onnx")(inputs)'
     if _backend.is_adapted:
-        prepare = 'getattr(prepare, "prepare", prepare)(onnx.load("model.onnx"))'
-        return f"{_backend.code}result = {prepare}.run(list(inputs.values()))\n"
-    return _backend.code and f'{_backend.code}result = prepare("model.onnx")(inputs)\n'
+        call = 'prepare(onnx.load("model.onnx")).run(list(inputs.values()))'
+    return f"{_backend.code}result = {call}\n" if _backend.code else ""
 
 
-def _prepared(written: bytes) -> Any:
+def _prepared(model: Any) -> Any:
+    """Each model gets a path of its own, as some backends cache by path."""
     folder = tempfile.TemporaryDirectory()
-    onnx.save(_completed(written), path := os.path.join(folder.name, "model.onnx"))
-    run: Any = _backend.prepared(path)
-    return lambda inputs, folder=folder: run(inputs)  # the file lives as long as this function
+    onnx.save(model, path := os.path.join(folder.name, "model.onnx"))
+    run = _backend.prepared(path)
+    return run and (lambda inputs, folder=folder: run(inputs))  # this keeps the file
 
 
 def _easier_forms(call: NodeCall) -> Iterator[tuple[NodeCall, list[Condition]]]:
@@ -171,11 +156,6 @@ def _easier_forms(call: NodeCall) -> Iterator[tuple[NodeCall, list[Condition]]]:
     yield call.changed({**kept, **unset, "inputs": inputs}), [computed, omitted]
 
 
-def _variants(call: NodeCall) -> dict[tuple[Condition, ...], NodeCall]:
-    modes = {mode.conditions: mode.change(call) for mode in other_modes(call)}
-    return {**call.variants(), **modes}
-
-
 def _completed(written: bytes) -> Any:
     """A model with typed outputs, in the oldest format that holds it. Raises if it is invalid."""
     model = onnx.shape_inference.infer_shapes(written, check_type=True, strict_mode=True)
@@ -191,24 +171,8 @@ def _completed(written: bytes) -> Any:
 
 def _outcome(call: NodeCall, written: bytes) -> Result:
     try:
-        model = _completed(written)
-        inputs = {name: _array(*typed) for name, typed in call.fed().items()}
+        model, inputs = _completed(written), call.feeds()
     except Exception as error:
         return invalid(error)
-    return outcome_of(_outputs(model, inputs))
-
-
-def _outputs(model: Any, inputs: dict[str, Any]) -> Any:
-    """Run a model on the backend. Each gets a path of its own, as some backends cache by path."""
-    with tempfile.TemporaryDirectory() as folder:
-        onnx.save(model, path := os.path.join(folder, "model.onnx"))
-        return _backend.outputs(path, inputs)
-
-
-def _array(tensor: SampleTensor, kind: str) -> Any:
-    """Types that NumPy lacks get the arrays that `onnx` uses for them."""
-    if kind not in NUMBERS or kind == "string" or hasattr(numpy, kind):
-        return feed(tensor, kind, None)
-    proto = onnx.TensorProto(dims=tensor.shape, data_type=NUMBERS[kind])
-    proto.raw_data = raw_bytes(tensor, kind)
-    return onnx.numpy_helper.to_array(proto)
+    run = _prepared(model)
+    return outcome_of(run(inputs) if run else None)

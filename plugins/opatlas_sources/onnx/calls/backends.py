@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 from opatlas.collect.measuring.backend_library import failing_at
 
 _LAST_LINE = r".+\Z"
+_OF_OPENCV = "Unsupported operations", r"(?<=\n> )\w.*", "(?<=error: ).*"
+_OF_TRACT = r"Unimplemented\(\w+\)", r"[^\d\s:].*\Z"
 
 
 def openvino(model: str, device: str = "CPU", **properties: str) -> Any:
@@ -42,25 +43,25 @@ def openvino(model: str, device: str = "CPU", **properties: str) -> Any:
 def opencv(model: str) -> Any:
     import cv2
 
-    causes = "Unsupported operations", r"(?<=\n> )\w.*", "(?<=error: ).*"
-    with failing_at("load", *causes):
+    with failing_at("load", *_OF_OPENCV):
         net = cv2.dnn.readNetFromONNX(model)
 
     def run(inputs: dict[str, Any]) -> Any:
-        with failing_at("load", *causes):  # it reports an unknown operator only here
+        with failing_at("load", *_OF_OPENCV):  # it reports an unknown operator only here
             for name, value in inputs.items():
                 net.setInput(value, name)
-        with failing_at("run", *causes):
+        with failing_at("run", *_OF_OPENCV):
             return net.forward(net.getUnconnectedOutLayersNames())
 
     return run
 
 
 def tract(model: str) -> Any:
+    import contextlib
+
     import tract
 
-    causes = r"Unimplemented\(\w+\)", r"[^\d\s:].*\Z"
-    with failing_at("load", *causes):
+    with failing_at("load", *_OF_TRACT):
         runnable = tract.onnx().load(model).into_model().into_runnable()
 
     def array(result: Any) -> Any:
@@ -69,7 +70,7 @@ def tract(model: str) -> Any:
         return result.convert_to(tract.DatumType.I64).to_numpy()  # a size has a type of its own
 
     def run(inputs: dict[str, Any]) -> Any:
-        with failing_at("run", *causes):
+        with failing_at("run", *_OF_TRACT):
             return list(map(array, runnable.run(list(inputs.values()))))
 
     return run

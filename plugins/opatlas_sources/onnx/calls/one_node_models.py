@@ -10,7 +10,7 @@ from opatlas.collect.measuring.script_library import Condition, SampleTensor, ad
 
 from . import contrib_samples, ml_samples, standard_samples, wire_format
 from .sample import MATRIX, Changes, Entry, OnnxSample, Types
-from .tensors import NUMBERS, element_type
+from .tensors import NUMBERS, element_type, feed
 
 _TABLES = {
     "": [standard_samples.SAMPLES],
@@ -45,6 +45,13 @@ class NodeCall(NamedTuple):
         """The inputs that the model does not hold as constants."""
         computed = self.shapes() if self.computes_shapes else ()
         return {n: x for n, x in self.inputs().items() if not x[0].is_constant or n in computed}
+
+    def feeds(self, runtime: Any = None) -> dict[str, Any]:
+        return {name: feed(*typed, runtime) for name, typed in self.fed().items()}
+
+    def sample_name(self, variant: tuple[Condition, ...]) -> str:
+        words = (word for kind, names, value in variant for word in (kind, *names, value) if word)
+        return " ".join((str(self.task["since"]), *words))
 
     def has_kernel(self) -> bool:
         return any(_fits(self.types, kernel) for kernel in self.task["kernels"] or ())

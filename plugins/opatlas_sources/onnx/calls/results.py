@@ -6,20 +6,21 @@ import importlib.util
 import re
 import warnings
 from functools import lru_cache, partial
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable
 
-from opatlas.collect.measuring.comparing import Reference, Subject, Wider, compare
+from opatlas.collect.measuring.comparing import Consumer, Reference, Subject, Wider, compare
 from opatlas.collect.measuring.script_library import Condition, MakeAttempt, SampleTensor, equals
 from opatlas.collect.measuring.trial_inputs import Inputs, array_code, seeded_trials
 
 from .one_node_models import NodeCall
 from .telling_settings import telling_settings
-from .tensors import element_type, feed
+from .tensors import element_type
 
 # The specification allows these operators several results.
 _UNSPECIFIED = re.compile(r"Random|Bernoulli|Multinomial|Dropout|TreeEnsembleClassifier")
 _UNSPECIFIED_IN_INTEGERS = re.compile(r"Mean|Reduce(L2|Log)|Resize|Upsample|Shrink|Erf|Gemm")
 _DISPUTED = "RoiAlign", equals("mode", "max")
+_CPU = "ONNX Runtime's CPU"
 _HAS_ONNX = bool(importlib.util.find_spec("onnx"))
 _QUANTIZERS = re.compile(r"(?<!De)Quantize|^Q[A-Z]")
 _USUAL_TYPES = {"float32", "float16", "int64", "bool"}
@@ -47,17 +48,11 @@ onnx.save(onnx.shape_inference.infer_shapes(model), "model.onnx")
 """
 
 
-class Consumer(NamedTuple):
-    """The provider or the backend whose results are compared."""
-
-    prepare: Callable[[bytes], Any]  # gives a function from inputs by name to results
-    code: str  # Python that sets `result` from "model.onnx" and `inputs`
-    computes_in: dict[str, str]
-    is_reference: bool = False
-
-
 def compare_results(call: NodeCall, consumer: Consumer, attempt: MakeAttempt) -> None:
-    """Compare a call that ran. In the usual types, other settings are compared too."""
+    """Compare a call that ran. In the usual types, other settings are compared too.
+
+    The consumer's `run` takes a model, and gives a function from inputs by name to results.
+    """
     name, types = call.task["name"], [element_type(kind) for kind in call.types.values()]
     is_integral = bool(types) and "int" in types[0]
     if _UNSPECIFIED.search(name) or (is_integral and _UNSPECIFIED_IN_INTEGERS.search(name)):
@@ -76,21 +71,20 @@ def compare_results(call: NodeCall, consumer: Consumer, attempt: MakeAttempt) ->
 def _compare(call: NodeCall, consumer: Consumer, attempt: MakeAttempt, is_changed: bool) -> None:
     inputs = {n: x._replace(type=element_type(kind)) for n, (x, kind) in call.inputs().items()}
     types = [*map(element_type, call.types.values()), *(x.type for x in inputs.values())]
-    prepare = lru_cache(maxsize=None)(consumer.prepare)
+    name, prepare = call.task["name"], lru_cache(maxsize=None)(consumer.run)
     subject = Subject(
         partial(_run, prepare, call, wider={}),
         [
-            Reference(
-                "ONNX Runtime's CPU", partial(_run, _on_cpu, call), True, consumer.is_reference
-            ),
-            Reference("onnx.reference", partial(_run, _by_reference, call), False),
+            Reference(_CPU, partial(_run, _on_cpu, call), is_measured=consumer.is_reference),
+            Reference("onnx.reference", partial(_run, _by_reference, call), is_trusted=False),
         ],
         partial(_script, call, consumer.code),
-        types + [consumer.computes_in.get(kind, kind) for kind in types],
-        1 if _QUANTIZERS.search(call.task["name"]) else 0,
+        consumer.with_narrowed(types),
+        slack=1 if _QUANTIZERS.search(name) else 0,
         needs_all=is_changed and _HAS_ONNX,
+        operator=name,
     )
-    is_small = call.task["name"] in ("BitShift", "Pow") and "int" in types[0]
+    is_small = name in ("BitShift", "Pow") and "int" in types[0]
     compare(attempt, subject, seeded_trials(inputs, _data_names(call), types, is_small))
 
 
@@ -101,12 +95,8 @@ def _data_names(call: NodeCall) -> list[str]:
         formals = call.task["inputs"]
         formal = formals[min(int(name[1:]), len(formals) - 1)][0] if name != "outer" else kind
         is_index = _INDICES.issuperset(call.task["constraints"].get(formal, [formal]))
-        if (
-            tensor.values == (1,)
-            and len(tensor.elements()) > 1
-            and not is_index
-            and "string" not in kind
-        ):
+        is_ones = tensor.values == (1,) and len(tensor.elements()) > 1
+        if is_ones and not is_index and "string" not in kind:
             names.append(name)
     return names
 
@@ -131,8 +121,7 @@ def _run(prepare: Callable[[bytes], Any], call: NodeCall, inputs: Inputs, wider:
     if wider and wider.keys().isdisjoint(map(element_type, call.types.values())):
         raise TypeError("its types are fixed")
     call = _with_inputs(call, inputs, wider)
-    run = prepare(call.model())
-    return run({name: feed(*typed, None) for name, typed in call.fed().items()})
+    return prepare(call.model())(call.feeds())
 
 
 @lru_cache(maxsize=32)

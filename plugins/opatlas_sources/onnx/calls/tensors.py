@@ -53,21 +53,24 @@ def _array(tensor: SampleTensor, kind: str) -> Any:
     return numpy.array(tensor.elements()).astype(kind).reshape(tensor.shape)
 
 
-def feed(tensor: SampleTensor, kind: str, runtime: Any) -> Any:
-    """Make an input for `InferenceSession.run`. Raises if Python cannot pass this type."""
+def feed(tensor: SampleTensor, kind: str, runtime: Any = None) -> Any:
+    """Make an input for a backend, or for ONNX Runtime. Raises if Python cannot pass this type."""
     container, _, inner = kind[:-1].partition("(")
     if container == "optional":
         return feed(tensor, inner, runtime)
     if container == "seq":
-        return [_array(tensor, inner)] * 2
+        return [_array(tensor, inner) for _ in range(2)]
     if container == "map":
         key, value = (_array(SampleTensor(()), part).item() for part in inner.split(","))
         return {key: value}
     if kind != "bfloat16" and kind not in _NARROW:
         return _array(tensor, kind)
-    if runtime is None:  # `onnx` has such arrays, and they need its package ml_dtypes
-        return numpy.frombuffer(raw_bytes(tensor, kind), kind).reshape(tensor.shape)
-    value = runtime.OrtValue.ortvalue_from_shape_and_type(list(tensor.shape), NUMBERS[kind])
     data = raw_bytes(tensor, kind)
+    if runtime is None:
+        import onnx  # it has arrays for the types that NumPy lacks
+
+        proto = onnx.TensorProto(dims=tensor.shape, data_type=NUMBERS[kind], raw_data=data)
+        return onnx.numpy_helper.to_array(proto).copy()
+    value = runtime.OrtValue.ortvalue_from_shape_and_type(list(tensor.shape), NUMBERS[kind])
     ctypes.memmove(value.data_ptr(), data, len(data))
     return value

@@ -11,6 +11,7 @@ from typing import Any
 
 import onnxruntime
 
+from opatlas.collect.measuring.comparing import Consumer
 from opatlas.collect.measuring.script_library import (
     Condition,
     MakeAttempt,
@@ -25,7 +26,7 @@ from . import wire_format
 from .edge_cases import ALONE, SURROUNDED, EdgeCase, edge_cases, other_modes
 from .one_node_models import MOST_COMBINATIONS, NodeCall, calls
 from .providers import CPU, Provider, find_provider
-from .results import Consumer, compare_results
+from .results import compare_results
 from .tensors import feed
 
 _RUNS = ("ran", "fallback")
@@ -123,11 +124,8 @@ def _measure_opset(found: list[NodeCall], attempt: MakeAttempt) -> list[str]:
     def try_call(
         call: NodeCall, *common: Condition, variant: tuple[Condition, ...] = (), **fields: Any
     ) -> Any:
-        words = (word for kind, names, value in variant for word in (kind, *names, value) if word)
-        sample = " ".join((str(call.task["since"]), *words))
-        this = partial(
-            attempt, types=call.types, sample=sample, conditions=(*common, *variant), **fields
-        )
+        fields.update(sample=call.sample_name(variant), conditions=(*common, *variant))
+        this = partial(attempt, types=call.types, **fields)
         result = this(partial(_outcome, call, _provider))
         if result["outcome"] in _RUNS or (
             _is_accelerator()
@@ -175,7 +173,7 @@ def _consumer() -> Consumer:
     def prepare(model: bytes) -> Any:
         return partial(_provider.open(model).run, None)
 
-    return Consumer(prepare, _provider.code(), {}, is_reference=not _is_accelerator())
+    return Consumer(prepare, _provider.code(), {}, _provider.name)
 
 
 def _declined_edge_cases(
@@ -234,15 +232,9 @@ def _outcome(call: NodeCall, provider: Provider) -> Result:
         if (has_subgraph or call.has_neighbours) and "Identity" in str(error):
             return invalid(error)
         if call.task["is_guessed"] and f"implementation for {call.task['name']}(" in str(error):
-            return {
-                "outcome": "refused",
-                "message": _words(error),
-                "stage": "load",
-                "is_valid": True,
-            }
-        raise Refusal(
-            _words(error), error.stage if isinstance(error, Refusal) else "load"
-        ) from None
+            refused = {"outcome": "refused", "message": _words(error), "stage": "load"}
+            return {**refused, "is_valid": True}
+        raise Refusal(_words(error), getattr(error, "stage", "load")) from None
 
 
 def _try(call: NodeCall, provider: Provider, optimize: bool) -> Result:
@@ -256,7 +248,7 @@ def _try(call: NodeCall, provider: Provider, optimize: bool) -> Result:
             raise
         session, outcome = provider.open(model, may_fall_back=True), "fallback"
     try:
-        feeds = {name: feed(*typed, onnxruntime) for name, typed in call.fed().items()}
+        feeds = call.feeds(onnxruntime)
     except Exception as error:
         return invalid(error)
     try:

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import inspect
-import os
-import re
 from functools import partial
 from typing import Any
 
 from opatlas.collect.measuring.backend_library import BackendFunction, in_round, outcome_of
+from opatlas.collect.measuring.comparing import Consumer
 from opatlas.collect.measuring.script_library import MakeAttempt, Result, invalid
 
 from . import worker
-from .results import Consumer
-from .samples import LIST_LENGTH, TensorFlowSample, is_index
+from .samples import TensorFlowSample, fed_positions, keywords
 
-_WEIGHT = re.compile(r"^(filter|bias|scale|offset|mean|variance)$")
-_FED_INDICES = ("indices", "segment_ids", "labels", "targets")
 _CODE = """
 fed = {fed}
 data = [tf.constant(inputs[n]) for n in fed]
@@ -27,20 +22,17 @@ def model(*data):
 
 result = prepare(tf.function(model, autograph=False).get_concrete_function(*data))(*data)
 """
-_backend: Any = None
+_backend = BackendFunction()
 
 
 def load(described: str) -> None:
-    global _backend
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     worker.load()
-    _backend = BackendFunction(described)
+    _backend.load(described)
 
 
 def start(device: str, options: dict[str, str]) -> dict[str, str]:
     worker.start("CPU")
-    _backend.start(options)
-    return {}
+    return _backend.start(device, options)
 
 
 def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
@@ -58,34 +50,27 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
         if result["outcome"] != "ran":
             continue
         if result.get("stage") != "convert":
-            worker.compared(task, _consumer(task, len(sample.inputs))).compare(
-                sample, types, attempt
-            )
+            worker.compared(task, _consumer(task)).compare(sample, types, attempt)
         for other, fields in worker.other_modes(task, sample):
             if this(partial(_outcome, task, other, types), **fields)["outcome"] == "refused":
                 # The failure counts only if the mode suits the sample.
                 this(partial(worker.call_on, "CPU", task, other, types), **fields, device="CPU")
 
 
-def _consumer(task: dict[str, Any], count: int) -> Consumer:
-    fed, prepared = _fed(task), {}
-    constants = [number for number in range(count) if number not in fed]
+def _consumer(task: dict[str, Any]) -> Consumer:
+    fed = fed_positions(task)
+    prepared: dict[str, Any] = {}
 
     def run(sample: TensorFlowSample, types: dict[str, str]) -> Any:
-        key = repr(
-            (
-                [x.shape for _, x in sample.inputs],
-                [sample.inputs[n] for n in constants],
-                sample.attributes,
-            )
-        )
+        held = [x.shape if n in fed else x for n, (_, x) in enumerate(sample.inputs)]
+        key = repr((held, sample.attributes))
         if key not in prepared:
             prepared[key] = _backend.prepared(_function(task, sample, types)[0])
         tensors = worker.inputs_of(task, sample, types)
         return prepared[key](*(tensors[number] for number in fed))
 
     code = _backend.code and _backend.code + _CODE.format(fed=fed)
-    return Consumer(run, code, task["computes_in"], constants=constants)
+    return Consumer(run, code, task["computes_in"])
 
 
 def _add(kind: str, numbers: list[float]) -> Any:
@@ -106,38 +91,17 @@ def _outcome(task: dict[str, Any], sample: TensorFlowSample, types: dict[str, st
 def _function(
     task: dict[str, Any], sample: TensorFlowSample, types: dict[str, str]
 ) -> tuple[Any, list[Any]]:
-    """A function of the call's data, and that data. Weights, axes and shapes are constants."""
-    tf, formals = worker.tf, task["inputs"]
+    """A function of the call's data, and that data."""
+    tf, fed, tensors = worker.tf, fed_positions(task), worker.inputs_of(task, sample, types)
     operator = getattr(tf.raw_ops, task["name"])
-    parameters = list(inspect.signature(operator).parameters)
     settings = {**sample.attributes, **{name: task["numbers"][k] for name, k in types.items()}}
-    settings = {name: value for name, value in settings.items() if name in parameters}
-    tensors = worker.inputs_of(task, sample, types)
-    fed = _fed(task)
 
-    def body(*given: Any) -> Any:
-        arguments = dict(zip(fed, given))
-        values = (
-            arguments[n] if n in arguments else tf.constant(x.numpy(), x.dtype)
-            for n, x in enumerate(tensors)
-        )
+    def body(*data: Any) -> Any:
+        given = dict(zip(fed, data))
         inputs = [
-            [next(values) for _ in range(LIST_LENGTH)] if f["length"] else next(values)
-            for f in formals
+            given[n] if n in fed else tf.constant(x.numpy(), x.dtype) for n, x in enumerate(tensors)
         ]
-        return tf.nest.flatten(operator(**dict(zip(parameters, inputs)), **settings))
+        return tf.nest.flatten(operator(**keywords(task, operator, inputs, settings)))
 
     data = [tensors[n] for n in fed]
     return tf.function(body, autograph=False).get_concrete_function(*data), data
-
-
-def _fed(task: dict[str, Any]) -> list[int]:
-    """The positions of the inputs that are data. A function has at least one."""
-    owners = [f for f in task["inputs"] for _ in range(LIST_LENGTH if f["length"] else 1)]
-    fed = [number for number, formal in enumerate(owners) if _is_data(task, formal)]
-    return fed or list(range(len(owners)))[:1]
-
-
-def _is_data(task: dict[str, Any], formal: dict[str, str]) -> bool:
-    name = formal["name"]
-    return name in _FED_INDICES or not (_WEIGHT.search(name) or is_index(task, formal))

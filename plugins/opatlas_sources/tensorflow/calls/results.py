@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from functools import partial
-from typing import Any, Callable, Collection, Dict, Iterator, NamedTuple
+from typing import Any, Callable, Dict, Iterator, NamedTuple
 
-from opatlas.collect.measuring.comparing import Reference, Subject, Wider, compare
+from opatlas.collect.measuring.comparing import Consumer, Reference, Subject, Wider, compare
 from opatlas.collect.measuring.script_library import Condition, MakeAttempt, SampleTensor, equals
 from opatlas.collect.measuring.trial_inputs import LONG, Inputs, array_code, seeded_trials
 
-from .samples import LIST_LENGTH, TensorFlowSample, is_index
+from .samples import LIST_LENGTH, TensorFlowSample, fed_positions, is_index, keywords
 
 Types = Dict[str, str]
 Run = Callable[[TensorFlowSample, Types], Any]
@@ -26,19 +25,9 @@ _OF_COLOURS = re.compile(r"HSV|Hue|Saturation")
 _USUAL_TYPES = {"float32", "int32", "bool"}
 
 
-class Consumer(NamedTuple):
-    """The device or the backend whose results are compared."""
-
-    run: Run
-    code: str  # Python that sets `result` from the function `call` and its `inputs`
-    computes_in: Types
-    is_reference: bool = False
-    constants: Collection[int] = ()  # the positions of the inputs that its models hold
-
-
 class ComparedOperator(NamedTuple):
     task: dict[str, Any]
-    consumer: Consumer
+    consumer: Consumer  # its `run` is a `Run`
     on_cpu: Run
 
     def compare(self, sample: TensorFlowSample, types: Types, attempt: MakeAttempt) -> None:
@@ -73,15 +62,15 @@ class ComparedOperator(NamedTuple):
             yield (Condition("other", value="repeated indices"),), sample._replace(inputs=inputs)
 
     def _compare(self, sample: TensorFlowSample, types: Types, attempt: MakeAttempt) -> None:
-        inputs, free = {}, []
+        inputs, free, consumer, fed = {}, [], self.consumer, fed_positions(self.task)
         for number, (name, (kind, tensor)) in enumerate(zip(self._names(), sample.inputs)):
-            is_constant = number in self.consumer.constants
+            is_constant = not consumer.device and number not in fed
             inputs[name] = tensor._replace(type=types.get(kind, kind), is_constant=is_constant)
-            is_plain = tensor.values == (1,) and len(tensor.elements()) > 1
+            is_ones = tensor.values == (1,) and len(tensor.elements()) > 1
             if (
-                is_plain
-                and not is_index(self.task, {"type": kind})
+                is_ones
                 and inputs[name].type != "string"
+                and not is_index(self.task, {"type": kind})
             ):
                 free.append(name)
 
@@ -94,17 +83,17 @@ class ComparedOperator(NamedTuple):
             # The further results of a normalization are work space.
             return found[:1] if "BatchNorm" in self.task["name"] else found
 
-        kinds, consumer = [*types.values(), *(x.type for x in inputs.values())], self.consumer
+        name, kinds = self.task["name"], [*types.values(), *(x.type for x in inputs.values())]
         on_cpu = partial(results, self.on_cpu)
         subject = Subject(
             partial(results, consumer.run, wider={}),
             [Reference("TensorFlow's CPU", on_cpu, is_measured=consumer.is_reference)],
             partial(self._script, sample, types),
-            kinds + [consumer.computes_in.get(kind, kind) for kind in kinds],
+            consumer.with_narrowed(kinds),
+            operator=name,
         )
-        is_small = bool(_OF_COLOURS.search(self.task["name"])) or (
-            self.task["name"] in ("LeftShift", "RightShift", "Pow") and "int" in kinds[0]
-        )
+        may_overflow = name in ("LeftShift", "RightShift", "Pow") and "int" in kinds[0]
+        is_small = may_overflow or bool(_OF_COLOURS.search(name))
         compare(attempt, subject, seeded_trials(inputs, free, kinds, is_small))
 
     def _names(self) -> Iterator[str]:
@@ -118,14 +107,12 @@ class ComparedOperator(NamedTuple):
         operator = getattr(tf.raw_ops, self.task["name"], None)
         if not (operator and self.consumer.code) or "bfloat16" in types.values():
             return ""
-        taken, words, at = inspect.signature(operator).parameters, [], 0
-        for name, formal in zip(taken, self.task["inputs"]):
-            end = at + (LIST_LENGTH if formal["length"] else 1)
-            words.append(f"{name}=list(x[{at}:{end}])" if formal["length"] else f"{name}=x[{at}]")
-            at = end
-        settings = {k: repr(v) for k, v in sample.attributes.items()}
+        settings = {name: repr(value) for name, value in sample.attributes.items()}
         settings.update({name: f"tf.{kind}" for name, kind in types.items()})
-        words += [f"{name}={value}" for name, value in settings.items() if name in taken]
+        given = keywords(self.task, operator, [f"x[{n}]" for n in range(len(inputs))], settings)
+        words = [
+            f"{k}=[{', '.join(v)}]" if isinstance(v, list) else f"{k}={v}" for k, v in given.items()
+        ]
         return "\n".join(
             [
                 "import numpy as np\nimport tensorflow as tf\n\ninputs = [",

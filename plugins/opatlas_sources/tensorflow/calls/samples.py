@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +13,8 @@ from .handwritten_values import KNOWN
 
 LIST_LENGTH = 2
 _RANKS = (2, 1, 4, 0, 3, 5)
+_WEIGHT = re.compile(r"^(filter|bias|scale|offset|mean|variance)$")
+_FED_INDICES = ("indices", "segment_ids", "labels", "targets")
 _INTEGERS = {"int16", "int32", "int64", "uint16", "uint32", "uint64"}
 
 
@@ -43,6 +47,29 @@ def candidates(task: dict[str, Any]) -> Iterator[TensorFlowSample]:
 
 def is_index(task: dict[str, Any], formal: dict[str, str]) -> bool:
     return set(task["allowed"].get(formal["type"], [formal["type"]])) <= _INTEGERS
+
+
+def fed_positions(task: dict[str, Any]) -> list[int]:
+    """The inputs that a model is fed: at least one. Weights, axes and shapes are its constants."""
+
+    def is_data(formal: dict[str, str]) -> bool:
+        name = formal["name"]
+        return name in _FED_INDICES or not (_WEIGHT.search(name) or is_index(task, formal))
+
+    owners = [f for f in task["inputs"] for _ in range(LIST_LENGTH if f["length"] else 1)]
+    return [n for n, formal in enumerate(owners) if is_data(formal)] or [*range(len(owners))][:1]
+
+
+def keywords(
+    task: dict[str, Any], operator: Any, inputs: list[Any], settings: dict[str, Any]
+) -> dict[str, Any]:
+    """The arguments for a function of `tf.raw_ops`, which infers some attributes itself."""
+    taken, remaining = inspect.signature(operator).parameters, iter(inputs)
+    grouped = (
+        [next(remaining) for _ in range(LIST_LENGTH)] if formal["length"] else next(remaining)
+        for formal in task["inputs"]
+    )
+    return {**dict(zip(taken, grouped)), **{k: v for k, v in settings.items() if k in taken}}
 
 
 def _as_tensor(value: Any) -> SampleTensor:

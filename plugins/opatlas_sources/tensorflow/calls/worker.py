@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
+from opatlas.collect.measuring.comparing import Consumer
 from opatlas.collect.measuring.script_library import (
     MakeAttempt,
     SampleTensor,
@@ -18,7 +19,7 @@ from opatlas.collect.measuring.script_library import (
     invalid,
 )
 
-from .results import ComparedOperator, Consumer
+from .results import ComparedOperator
 from .samples import LIST_LENGTH, TensorFlowSample, candidates
 
 _MOST_COMBINATIONS = 100
@@ -87,7 +88,7 @@ def measure(task: dict[str, Any], attempt: MakeAttempt) -> None:
         result = this(partial(call_on, _device, task, sample, types), sample=number)
         if result["outcome"] == "ran" and not task["claims_only"]:
             code = f"with tf.device({_device!r}):\n    result = call(*map(tf.constant, inputs))\n"
-            consumer = Consumer(partial(_results, _device, task), code, {}, _device == "CPU")
+            consumer = Consumer(partial(_results, _device, task), code, {}, _device)
             compared(task, consumer).compare(sample, types, attempt)
         if result["outcome"] in ("ran", "fallback"):
             for other, fields in other_modes(task, sample):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import gc
 import math
-import os
 from functools import partial
 from typing import Any
 
 import torch
 
 from opatlas.collect.measuring.backend_library import BackendFunction, in_round, outcome_of
+from opatlas.collect.measuring.comparing import Consumer
 from opatlas.collect.measuring.script_library import (
     Condition,
     MakeAttempt,
@@ -24,32 +24,30 @@ from . import worker
 from .measure_overload import Measurer
 from .one_operator_programs import OneOperator
 from .replay import Replay
-from .results import ComparedCall, Consumer
+from .results import ComparedCall
 from .samples import Overload, TorchSample, overload_named, type_name
 
 _CODE = """
 class Model(torch.nn.Module):
     def forward(self, *x):
-        return call(*x)
+        result = call(*x)
+        return tuple(result) if isinstance(result, (list, tuple)) else (result,)
 
 result = prepare(torch.export.export(Model(), tuple(inputs)))(*inputs)
 """
-_backend: Any = None
+_backend = BackendFunction()
 _latest: dict[str, Any] = {}  # by the key of its module: a prepared program, and its result count
 
 
 def load(described: str, stage: str, *arguments: str) -> None:
-    global _backend
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     worker.load(stage, *arguments)
     if stage == "replay":  # the other stages only record samples
         gc.disable()
-        _backend = BackendFunction(described)
+        _backend.load(described)
 
 
 def start(device: str, options: dict[str, str]) -> dict[str, str]:
-    if _backend:
-        _backend.start(options)
+    _backend.start(device, options)
     worker.start("cpu")
     return {}
 
@@ -117,7 +115,8 @@ class _Exporter(Measurer):
             types = replay.types(dtype, roles)
             result = self._result(call, sample=number, types=types, **fields)
             if "form" in (result["value"] or ()) and not fields:
-                consumer = Consumer(self._run, self._script, self._task["computes_in"])
+                code = _backend.code and _backend.code + _CODE
+                consumer = Consumer(self._run, code, self._task["computes_in"])
                 self._compare(number, dtype, {**result, "types": types}, consumer)
             return str(result["outcome"])
 
@@ -136,12 +135,9 @@ class _Exporter(Measurer):
             _remember(key, torch.export.export(module, module.inputs()))
         run, count = _latest[key]
         results = run(*module.inputs())
-        return call.judged(results) if len(results) == count else []
-
-    def _script(self, call: ComparedCall, inputs: Inputs) -> str:
-        constants = OneOperator(self._overload, call.arguments(inputs, {}), False).constants
-        code: str = _backend.code
-        return code and call.script(inputs, "cpu", (), constants) + code + _CODE
+        if len(results) not in (0, count):
+            raise ValueError("nothing says which result is which")
+        return call.judged(results)
 
 
 def _remember(key: str, program: Any) -> Any:

@@ -7,12 +7,13 @@ from typing import Any, Callable, Iterable
 
 import torch
 
+from opatlas.collect.measuring.comparing import Consumer
 from opatlas.collect.measuring.script_library import Condition, MakeAttempt, Result, invalid
 
 from .guessed_samples import adapted_from, guesses, ordinary_calls, with_flags_on
 from .kernel_modes import default_modes, modes
 from .replay import Replay
-from .results import Consumer, on_device
+from .results import on_device
 from .samples import FrozenTensor, Overload, TorchSample, data_type, is_quantized, leaves
 
 _TYPES = (
@@ -168,10 +169,7 @@ class Measurer:
             if result["outcome"] != "ran":
                 continue
             if self._device != "cpu" or dtype in _WIDENED:
-                on_host = _form(result).get("on_host", ())
-                self._compare(
-                    number, dtype, {"types": types, **result}, on_device(self._device, on_host)
-                )
+                self._compare(number, dtype, {"types": types, **result}, on_device(self._device))
             if dtype in (torch.float16, torch.bfloat16) and replay.parameters:
                 call = functools.partial(replay.run_mixed, dtype, self._device, roles)
                 self._result(call, sample=number, types=types)
@@ -180,13 +178,11 @@ class Measurer:
         """Compare a call that ran, and for the first sample also with other numbers."""
         sample, replay = self._accepted[number]
         attempt = functools.partial(self._attempt, types=result["types"])
-        call = replay.compared(dtype, _form(result))
-        call.compare(consumer, functools.partial(attempt, sample=number))
+        call = replay.compared(dtype, (result["value"] or {}).get("form", {}))
+        call.compare(consumer, attempt)
         for condition, other in call.with_other_numbers() if number == 0 else ():
             conditions = *modes(self._overload, sample.arguments), condition
-            other.compare(
-                consumer, functools.partial(attempt, sample="other", conditions=conditions)
-            )
+            other.compare(consumer, functools.partial(attempt, conditions=conditions))
 
     def _types(self, base: Any) -> list[Any]:
         if base is None:
@@ -197,8 +193,3 @@ class Measurer:
         if is_quantized(base) or self._overload.has_kernel("QuantizedCPU"):
             names += ["quint8", "qint8", "qint32"]
         return list(dict.fromkeys([base, *(getattr(torch, n) for n in names if hasattr(torch, n))]))
-
-
-def _form(result: Result) -> Any:
-    """The adjustment with which a call ran."""
-    return (result["value"] or {}).get("form", {})

@@ -13,6 +13,13 @@ from .samples import Overload, frozen, leaves
 _WEIGHT = re.compile(r"weight|bias|running_|^params$|^[wb]_[ih]h$")
 
 
+def constant_names(arguments: dict[str, Any]) -> list[str]:
+    """The tensor arguments that a model holds as weights. It is fed at least one."""
+    held = [name for name, value in arguments.items() if list(leaves(value, torch.Tensor))]
+    weights = list(filter(_WEIGHT.search, held))
+    return weights[1:] if weights == held else weights
+
+
 class OneOperator(torch.nn.Module):  # type: ignore[misc]
     """Its inputs are the call's data. Weights are constants, as converters expect."""
 
@@ -20,12 +27,10 @@ class OneOperator(torch.nn.Module):  # type: ignore[misc]
         """With `is_followed`, one more input is added to the result."""
         super().__init__()
         self._overload, self._arguments, self._is_followed = overload, arguments, is_followed
-        held = {name: list(leaves(value, torch.Tensor)) for name, value in arguments.items()}
-        held = {name: tensors for name, tensors in held.items() if tensors}
-        fed = [name for name in held if not _WEIGHT.search(name)] or list(held)[:1]
-        self._fed = [tensor for name in fed for tensor in held[name]]
-        self.constants = [name for name in held if name not in fed]
-        self._weights = [tensor for name in self.constants for tensor in held[name]]
+        constants = constant_names(arguments)
+        fed = [value for name, value in arguments.items() if name not in constants]
+        self._fed = list(leaves(fed, torch.Tensor))
+        self._weights = list(leaves([arguments[name] for name in constants], torch.Tensor))
         for number, tensor in enumerate(self._weights):
             self.register_buffer(f"weight{number}", tensor)
 

@@ -84,7 +84,7 @@ class Replay:
     def compared(self, dtype: Any, form: dict[str, Any]) -> ComparedCall:
         """The call in the form in which it ran, to compare its results."""
         arguments = self._caster.arguments(dtype, "cpu", **form)
-        return ComparedCall(self._overload, arguments, self._outs, dtype)
+        return ComparedCall(self._overload, arguments, self._outs, dtype, form.get("on_host", ()))
 
     def run_mixed(self, dtype: Any, device: str, roles: dict[str, Any]) -> Result:
         """Call with float32 weights. A failure is ignored, since the plain call already ran."""

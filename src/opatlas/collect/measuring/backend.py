@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from opatlas.plumbing.cache import stamp
 from opatlas.plumbing.errors import OpatlasError, suggest
 
 ROUNDS = ("float32", "common", "all")  # the types that have been tried after each round
@@ -43,6 +44,7 @@ class Backend(Struct, frozen=True):
     function: str = ""
     command: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
+    stamps: str = ""  # of the command's program and scripts: a run resumes only with the same
     temporary: str = ""  # the folder for its files
 
 
@@ -82,5 +84,8 @@ def _command(line: str) -> Backend:
             f"The command's program `{words[0]}` was not found, or is not executable. "
             "Check its path."
         )
-    name = Path(program).stem
-    return Backend(name, name, command=(os.path.abspath(program), *words[1:]))
+    name, command = Path(program).stem, (os.path.abspath(program), *words[1:])
+    stamps = [
+        stamp(word) for word in command if word == command[0] or word.endswith((".py", ".sh"))
+    ]
+    return Backend(name, name, command=command, stamps=str(stamps))

@@ -17,12 +17,12 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
-from operator import attrgetter
 from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 from opatlas.collect.measuring.backend_code import prepare_code
-from opatlas.collect.measuring.script_library import MakeAttempt, Refusal, Result
+from opatlas.collect.measuring.script_library import MakeAttempt, Refusal, Result, invalid
 
 T = TypeVar("T")
 COMMON_TYPES = {"float32", "float16", "int64", "int32", "int8", "uint8", "bool"}
@@ -40,51 +40,61 @@ _NARROWER: dict[str, dict[str, float]] = {
 
 
 class BackendFunction:
-    def __init__(self, described: str, first_stage: str = "convert") -> None:
-        """`described` is a `Backend` as JSON. If `prepare` fails, that counts as `first_stage`."""
-        self._about = about = json.loads(described)
-        self._first_stage = "convert" if about["command"] else first_stage
+    def __init__(self, first_stage: str = "convert", adapt: Any = None) -> None:
+        """If `prepare` fails, that counts as `first_stage`.
+
+        `adapt` makes a backend's function from the `prepare` of a module or a class.
+        """
+        self._first_stage, self._adapt = first_stage, adapt
+        self._about: dict[str, Any] = {}
         self._prepare: Any = None
-        self.code = ""  # Python that defines the function as `prepare`, for a script
+        self.code = ""  # Python that defines the user's function as `prepare`, for a script
         self.is_adapted = False
+
+    def load(self, described: str) -> None:
+        """`described` is a `Backend` as JSON."""
+        self._about = about = json.loads(described)
         os.makedirs(about["temporary"], exist_ok=True)  # some converters never delete their files
         tempfile.tempdir = os.environ["TMPDIR"] = about["temporary"]
         os.environ["RUST_BACKTRACE"] = "0"  # tracing each error makes Rust twenty times slower
         modules = [importlib.import_module(name) for name in about["modules"]]
-        self.version = _version(modules[0]) if modules else ""
+        self._version = _version(modules[0]) if modules else ""
 
-    def start(self, options: dict[str, str], adapt: Any = attrgetter("prepare")) -> None:
-        """Import the function. `adapt` makes one from a module or class that has `prepare`."""
-        about = self._about
-        if about["command"]:
+    def start(self, device: str, options: dict[str, str]) -> dict[str, str]:
+        """Import the function, and give it the options. Without `load`, this does nothing."""
+        if not self._about:
+            return {}
+        place, name, command = (self._about[key] for key in ("module", "function", "command"))
+        if command:
             if options:
                 sys.exit("a command takes no --option. Write its options into the command.")
-            self._prepare = partial(_run_command, about["command"])
-            return
-        module = _imported(about["module"])
-        self.version = self.version or _version(module)
-        found = getattr(module, about["function"], None) if about["function"] else module
-        self.code = prepare_code(about["module"], about["function"], found, options)
+            self._prepare = partial(_run_command, command)
+            return {}
+        module = _imported(place)
+        self._version = self._version or _version(module)
+        found: Any = getattr(module, name, None) if name else module
         if hasattr(found, "prepare"):
-            self.is_adapted = True
-            found = adapt(found)
+            name, self.is_adapted = f"{name}.prepare".lstrip("."), bool(self._adapt)
+            found = partial(self._adapt, found.prepare) if self._adapt else found.prepare
         if not callable(found):
-            name = about["function"] or "prepare"
-            sys.exit(f"{about['module']} has no function `{name}`. Write FILE.py:FUNCTION.")
-        self._prepare = partial(found, **options)
+            sys.exit(f"{place} has no function `{name or 'prepare'}`. Write FILE.py:FUNCTION.")
         try:
             inspect.signature(found).bind("model", **options)
         except TypeError as error:
             sys.exit(f"its function must take a model, and each --option by name: {error}.")
+        self._prepare, self.code = partial(found, **options), prepare_code(place, name, options)
+        return {}
 
     def prepared(self, model: Any) -> Callable[..., list[Any]] | None:
         """A function from a model's inputs to its outputs. `None` if it cannot run here."""
-        with failing_at(self._first_stage):
+        with failing_at("convert" if self._about["command"] else self._first_stage):
             run = self._prepare(model)
 
         def outputs(*inputs: Any) -> list[Any]:
             with failing_at("run"):
                 results = run(*inputs)
+            if results is None:
+                return []
             if isinstance(results, dict):
                 return list(results.values())
             return list(results) if isinstance(results, (list, tuple)) else [results]
@@ -96,21 +106,22 @@ class BackendFunction:
         return run(*inputs) if run else None
 
     def survey(self, attempt: MakeAttempt, add: Callable[[str, list[float]], Any]) -> None:
-        """Find the version, and the types that are computed in narrower ones.
+        """Find the version, the time for one model, and the types that it narrows.
 
         `add(type, numbers)` gives the `outputs` of a model that adds 1 to each number.
         """
 
         def narrowing(kind: str) -> Result:
-            numbers = _NARROWER[kind]
+            numbers, started = _NARROWER[kind], time.monotonic()
             results = add(kind, list(numbers.values()))
+            value: Result = {"seconds": time.monotonic() - started}
             with contextlib.suppress(Exception):  # there may be no results, or malformed ones
                 sums = zip(numbers.items(), results[0].tolist())
                 exact = next(name for (name, number), total in sums if total == number + 1)
-                return {"value": {"computes_in": {} if exact == kind else {kind: exact}}}
-            return {}
+                value["computes_in"] = {} if exact == kind else {kind: exact}
+            return {"value": value}
 
-        attempt(lambda: {"outcome": "invalid", "value": {"version": self.version}})
+        attempt(lambda: invalid(version=self._version))
         for kind in _NARROWER:
             attempt(partial(narrowing, kind))
 
@@ -156,7 +167,9 @@ def failing_at(stage: str, *causes: str) -> Iterator[None]:
 
 def _messages(error: BaseException | None) -> Iterator[str]:
     while error:
-        yield str(error).strip() or type(error).__name__
+        text = str(error).strip()
+        # One word, such as the key of a KeyError, means little without the type.
+        yield text if len(text.split()) > 1 else f"{type(error).__name__}: {text}".rstrip(": ")
         error = error.__cause__
 
 

@@ -15,6 +15,7 @@ from opatlas.model import Catalog, Inspection, Operator, Opset, replace
 from opatlas.plumbing.errors import OpatlasError
 
 _SECONDS = 120  # a compiler may take long for one model
+_QUICK, _SECONDS_IF_QUICK = 0.1, 15  # a backend that adds within 0.1 s has hung much sooner
 
 
 class BackendSource(Source):
@@ -45,6 +46,7 @@ class BackendMeasurement(Measurement):
         self._rounds = ROUNDS.index(choice.types) + 1
         self._surveyed: list[Attempt] = []
         self._version = ""
+        self._seconds = _SECONDS
         self._package = source.package
 
     def wanted(self, catalog: Catalog) -> list[Operator]:
@@ -60,10 +62,12 @@ class BackendMeasurement(Measurement):
 
     def survey(self, script: Path, task: dict[str, Any], *arguments: str) -> list[Attempt]:
         """Try the simplest models, with a task that has the key "survey"."""
-        self._surveyed = self.run(script, [{**task, "survey": True}], *arguments)
+        self._surveyed = self.run(script, [{**task, "survey": True}], *arguments, resumes=False)
         for value in (attempt.value or {} for attempt in self._surveyed):
             self._version = value.get("version", self._version)
             self.computes_in |= value.get("computes_in", {})
+            if value.get("seconds", _QUICK) < _QUICK:
+                self._seconds = _SECONDS_IF_QUICK
         if failure := self._sole_failure([]):
             self._request.report.warn(f"{self.device} did not take a model of one Add: {failure}")
         return self._surveyed
@@ -77,14 +81,14 @@ class BackendMeasurement(Measurement):
             for number in range(self._rounds)
             for task in tasks
         ]
-        self._finished = list
         try:
-            attempts = self.run(script, rounds, *arguments)
+            attempts = self.run(script, rounds, *arguments, seconds=self._seconds)
         except KeyboardInterrupt:
             if not (attempts := self._without_shortages(self._finished())):
                 raise
             self.is_interrupted = True
         if failure := self._sole_failure(attempts):
+            self.finish()  # a run after the repair must not resume from these failures
             raise OpatlasError(
                 f"{self.device} took no model at all, so nothing was written. Check that it works. "
                 f"Its first error was: {failure}"

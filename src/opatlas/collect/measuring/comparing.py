@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Sequence, cast
 
 from opatlas.collect.measuring.script_library import MakeAttempt, Result, SampleTensor
-from opatlas.collect.measuring.trial_inputs import Inputs, Trial, is_float, nudged
+from opatlas.collect.measuring.trial_inputs import Inputs, Trial, is_float, nudged, special_trials
 
 Wider = Dict[str, str]  # the types in which a reference computes, in place of the call's
 Outputs = List[SampleTensor]
@@ -33,6 +33,23 @@ _TO_LONG = dict.fromkeys(_SMALL_INTEGERS, "int64")
 _KNOWN = {*_TO_DOUBLE, *_TO_DOUBLE.values(), *_SMALL_INTEGERS, "int64", "uint64", "bool", "string"}
 _SHOWN = 12
 _LONGEST_SCRIPT = 20_000
+_MISSING = SampleTensor((0,), (), type="missing")
+
+
+class Consumer(NamedTuple):
+    """The device or the backend whose results are compared."""
+
+    run: Callable[..., Any]  # each framework's `results.py` says what it takes
+    code: str  # the part of a script that makes the call there, and sets `result`
+    computes_in: Wider
+    device: str = ""  # empty for a backend
+
+    @property
+    def is_reference(self) -> bool:
+        return self.device.upper() == "CPU"
+
+    def with_narrowed(self, types: list[str]) -> list[str]:
+        return types + [self.computes_in.get(kind, kind) for kind in types]
 
 
 class Reference(NamedTuple):
@@ -51,28 +68,29 @@ class Subject(NamedTuple):
     types: Sequence[str]  # its element types, and those that the device computes them in
     slack: int = 0  # how far an integer may be off, as a quantizer's rounding may be
     needs_all: bool = False  # the call may be invalid, so every reference must accept it
+    may_omit: bool = False  # it may leave out some results, such as gradients nobody asked for
+    operator: str = ""
 
 
-def compare(
-    attempt: MakeAttempt, subject: Subject, groups: Iterable[list[Trial]], **fields: Any
-) -> None:
+def compare(attempt: MakeAttempt, subject: Subject, groups: Iterable[list[Trial]]) -> None:
     """Compare on the first group of trials that can be judged.
 
     This is an attempt of its own, so a failure on these inputs does not change the call's status.
     """
     if _KNOWN.issuperset(subject.types):
-        attempt(partial(_compared, _Judge(subject), groups), device="comparison", **fields)
+        attempt(partial(_compared, subject, groups), device="comparison")
 
 
-def _compared(judge: _Judge, groups: Iterable[list[Trial]]) -> Result:
-    for trials in groups:
-        found = None
-        for trial in trials:
-            # Extreme inputs tell something only if ordinary ones of their group were judged.
-            if found or not trial.is_extreme or trial is trials[0]:
-                found = judge.comparison(trial) or found
+def _compared(subject: Subject, groups: Iterable[list[Trial]]) -> Result:
+    judge = _Judge(subject)
+    for first, *others in groups:
+        found = judge.comparison(first)
+        for trial in (*special_trials(subject.operator, first.inputs), *others):
             if found and found["result"] == "differs":
                 break
+            # Extreme inputs tell something only if ordinary ones of their group were judged.
+            if found or not trial.is_extreme:
+                found = judge.comparison(trial) or found
         if found:
             return {"outcome": "invalid", "comparison": found}
     return {"outcome": "invalid"}
@@ -97,13 +115,15 @@ class _Judge:
         if not numbers or any(v != v for v in numbers):  # NaN: the inputs are outside its domain
             return None
         results = tensors(self._subject.run(inputs))
-        if len(results) != len(expected):  # a backend may leave out a result, or add one
-            return None
+        missing = len(expected) - len(results)
+        if missing < 0 or (missing and results and self._subject.may_omit):
+            return None  # nothing says which result is which
         if any(
             "complex" in want.type and "complex" not in got.type
             for got, want in zip(results, expected)
         ):
             return None  # it holds a complex number as a pair of real ones
+        results += [_MISSING] * missing
         if not self._first_difference(results, expected, []):
             return {"result": "agrees"}
         seconds = [outputs for *_, outputs in answers]
@@ -114,7 +134,7 @@ class _Judge:
             return None
         if any(self._first_difference(outputs, expected, []) for outputs in seconds):
             return None
-        doubts = list(self._doubts(reference, wider, inputs))
+        doubts = list(self._doubts(reference, wider, trial))
         if any([x.shape for x in other] != [x.shape for x in expected] for other in doubts):
             return None
         if not (place := self._first_difference(results, expected, doubts)):
@@ -141,9 +161,9 @@ class _Judge:
     def _own(self, wider: Wider) -> Wider:
         return {kind: wider[kind] for kind in self._subject.types if kind in wider}
 
-    def _doubts(self, reference: Reference, wider: Wider, inputs: Inputs) -> Iterator[Outputs]:
+    def _doubts(self, reference: Reference, wider: Wider, trial: Trial) -> Iterator[Outputs]:
         """Other honest results: for nearly the same inputs, without overflow, and with rounding."""
-        amounts = self._nudge, -self._nudge
+        inputs, amounts = trial.inputs, () if trial.is_exact else (self._nudge, -self._nudge)
         others = [(nudged(inputs, amount, seed), wider) for amount in amounts for seed in (0, 1)]
         others.append((inputs, {**wider, **self._own(_TO_LONG)}))
         if not reference.is_measured:
@@ -174,7 +194,7 @@ class _Judge:
         for position, (value, right, *others) in enumerate(zip(got.values, want.values, *doubts)):
             if value == right:
                 continue
-            if isinstance(right, str):
+            if isinstance(right, str) or isinstance(value, str):
                 yield position
             elif not is_inexact:
                 is_sure = _fits(right, got.type) and all(other == right for other in others)
@@ -194,7 +214,9 @@ class _Judge:
         shown = _text(got, start)
         # Unwritten memory holds zeros in some runs only, and a snapshot must be the same in all.
         is_blank = len(got.values) > 1 and got.shape == want.shape and not any(got.values)
-        if is_blank or self._is_garbage(inputs, results):
+        if got is _MISSING:
+            shown = "nothing"
+        elif is_blank or self._is_garbage(inputs, results):
             shown, start = "zeros or arbitrary values, as from memory that was never written", 0
         script = self._subject.script(inputs)
         ending = f'print("result:  ", result)\nprint("expected:", {label + _text(want, start)!r})\n'

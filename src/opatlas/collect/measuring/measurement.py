@@ -91,7 +91,7 @@ class Measurement:
         from opatlas.collect.measuring.worker import WorkerCommand
         from opatlas.collect.probe import interpreter
 
-        spec, base = self._request.spec, self._request.base
+        spec, base, self._finished = self._request.spec, self._request.base, list
         python = interpreter(spec, base)
         program = WorkerCommand(
             python, script, self._asked, arguments, seconds, base, str(spec), package, self.options
@@ -99,15 +99,15 @@ class Measurement:
         with contextlib.closing(Pool(program, len(tasks), self._jobs)) as pool:
             ready = pool.start()
             self.device, self.hardware = ready.device or self._asked, ready.hardware
-            build = digest(
-                ascii(program), ready.code, ready.hardware, list(map(stamp, self.samples))
-            )
+            stamps = list(map(stamp, self.samples))
+            build = digest(ascii(replace(program, seconds=0)), ready.code, ready.hardware, stamps)
             journal = Journal(self.folder / build[:32]) if resumes else None
             self._finished = partial(journal.attempts, tasks) if journal else list
             results = pool.run(tasks, journal, self._progress)
         self.problems += [public_words(result.problem) for result in results if result.problem]
         attempts = [attempt for result in results for attempt in result.attempts]
         if not (ready.is_proven or any(a.outcome == "ran" and not a.device for a in attempts)):
+            self.finish()  # a run after the repair must not resume from these failures
             raise OpatlasError(
                 f"Cannot measure `{spec}` on {self.device}: no call ran there, not even the "
                 "simplest. Check the device's driver and libraries, and whether it needs --option."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+import re
 from typing import Any, Collection, Dict, Iterator, NamedTuple
 
 from opatlas.collect.measuring.script_library import SampleTensor
@@ -14,11 +15,17 @@ _RANGES = ((-3, 3), (0, 3), (0, 1), (1, 3))  # the first that the operator is de
 _STEP = 64  # the floats are odd multiples of 1/64, which even bfloat16 holds exactly
 _LARGE = 32
 _ORDINARY_TRIALS = 3
+# Seeded values miss the points at which these operators are most often wrong.
+_SPECIAL_VALUES = {
+    "round|rint|ceil|floor|trunc|sign": (0.5, 0.0, -1.0, 2.5, -0.5, 1.5, 2.0, -2.5),
+    "is_?(nan|inf|finite)": (math.nan, math.inf, 0.0, -math.inf),
+}
 
 
 class Trial(NamedTuple):
     inputs: Inputs
     is_extreme: bool = False
+    is_exact: bool = False  # the result must be right for these very values, and not nearby ones
 
 
 def seeded_trials(
@@ -66,6 +73,14 @@ def _seeded(tensor: SampleTensor, name: str, trial: int, low: int, high: int) ->
     return tensor._replace(values=tuple(values))
 
 
+def special_trials(operator: str, inputs: Inputs) -> Iterator[Trial]:
+    for pattern, values in _SPECIAL_VALUES.items():
+        if re.fullmatch(pattern, operator, re.IGNORECASE):
+            for name, tensor in inputs.items():
+                if "float" in tensor.type:
+                    yield Trial({**inputs, name: tensor._replace(values=values)}, is_exact=True)
+
+
 def enlarged(inputs: Inputs, names: Collection[str], factor: float) -> Trial | None:
     """A trial whose fed floats are multiplied by a power of two. `None` if there are none."""
     large = {
@@ -93,5 +108,5 @@ def is_float(kind: str) -> bool:
 
 def array_code(tensor: SampleTensor) -> str:
     """A NumPy expression for a tensor, for a script."""
-    values = list(tensor.values[: math.prod(tensor.shape)])
+    values = re.sub(r"\b(inf|nan)\b", r"np.\1", str(list(tensor.values[: math.prod(tensor.shape)])))
     return f"np.resize(np.array({values}, {tensor.type!r}), {tuple(tensor.shape)})"
