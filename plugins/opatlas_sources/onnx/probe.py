@@ -10,10 +10,6 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-# A model of IR version 127 with an empty graph and opset 7.
-_FUTURE_MODEL = b"\x08\x7f\x3a\x00\x42\x02\x10\x07"
-
-
 _LIST_KERNELS = "import onnxruntime as o; o.capi.onnxruntime_pybind11_state.get_all_opkernel_def()"
 _USE_A_GPU = "import onnxruntime as o; o.OrtValue.ortvalue_from_shape_and_type([1], 'f', 'cuda')"
 
@@ -47,7 +43,12 @@ def _runtime() -> dict[str, Any]:
         "identity": [onnxruntime.__version__, zlib.crc32(Path(state.__file__).read_bytes())],
         "build": state.get_build_info() if hasattr(state, "get_build_info") else "",
         "has_onnx": importlib.util.find_spec("onnx") is not None,
-        "ir_version": _newest_ir_version(onnxruntime),
+        # The runtime states its limits only when it refuses a model.
+        "ir_version": _number(r"max supported IR version: (\d+)", _refusal(ir_version=127)),
+        "opsets": {
+            domain or "ai.onnx": _number(r"is till opset (\d+)", _refusal(domain, opset=127))
+            for domain in ("", "ai.onnx.ml")
+        },
         "schemas": [_schema(schema) for schema in state.get_all_operator_schema()]
         if is_listing
         else None,
@@ -76,32 +77,34 @@ def _kernels(onnxruntime: Any, state: Any) -> list[dict[str, Any]] | None:
     ]
 
 
-def _newest_ir_version(onnxruntime: Any) -> int | None:
-    """The runtime states its limit only when it refuses a model."""
+def _refusal(domain: str = "", opset: int = 7, graph: bytes = b"", ir_version: int = 7) -> str:
+    """The runtime's error for a model. Empty if it opens that."""
+    import onnxruntime
+
+    imported = _field(1, domain.encode()) + bytes((16, opset))
+    model = bytes((8, ir_version)) + _field(7, graph) + _field(8, imported)
     try:
-        onnxruntime.InferenceSession(_FUTURE_MODEL, providers=["CPUExecutionProvider"])
+        onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     except Exception as error:  # the runtime's errors share no narrower base class
-        stated = re.search(r"max supported IR version: (\d+)", str(error))
-        return int(stated[1]) if stated else None
-    return None
+        return str(error)
+    return ""
+
+
+def _field(number: int, content: bytes) -> bytes:
+    return bytes((number << 3 | 2, len(content))) + content  # all are under 128 bytes
+
+
+def _number(pattern: str, text: str) -> int | None:
+    found = re.search(pattern, text)
+    return int(found[1]) if found else None
 
 
 def _is_known(domain: str, name: str, version: str) -> bool:
     """Whether the runtime has an operator, by how it refuses a node with a false attribute."""
-    import onnxruntime
-
-    def field(number: int, content: bytes) -> bytes:
-        return bytes((number << 3 | 2, len(content))) + content  # all are under 128 bytes
-
-    node = field(2, b"y") + field(4, name.encode()) + field(7, domain.encode())
-    node += field(5, field(1, b"?") + b"\xa0\x01\x02\x18\x01")  # an integer, of value 1
-    opset = field(1, domain.encode()) + bytes((16, int(version)))
-    try:
-        model = b"\x08\x07" + field(7, field(1, node)) + field(8, opset)
-        onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        return not re.search("No Op registered|not a registered function|is till opset", str(error))
-    return True
+    node = _field(2, b"y") + _field(4, name.encode()) + _field(7, domain.encode())
+    node += _field(5, _field(1, b"?") + b"\xa0\x01\x02\x18\x01")  # an integer, of value 1
+    error = _refusal(domain, int(version), _field(1, node))
+    return not re.search("No Op registered|not a registered function|is till opset", error)
 
 
 def _schema(schema: Any) -> dict[str, Any]:

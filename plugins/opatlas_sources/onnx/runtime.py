@@ -87,7 +87,7 @@ class OnnxRuntimeSource(MeasurableSource):
             domains=tuple(sorted({*STANDARD_TIERS, *(op.domain for op in operators)})),
             repository=repository.url,
             revision=repository.revision,
-            opsets=tuple(_with_copies(opset, schemas) for opset in newest_opsets(dump["schemas"])),
+            opsets=tuple(_as_loaded(o, dump, schemas) for o in newest_opsets(dump["schemas"])),
             model_format=dump["ir_version"],
             unread=(Unread("this build cannot list its kernels"),)
             if dump["kernels"] is None
@@ -184,14 +184,18 @@ def _standard_functions(request: Request, has_onnx: bool) -> Functions:
     return {}
 
 
-def _with_copies(opset: Opset, schemas: dict[Key, list[Schema]]) -> Opset:
-    """ONNX has added versions to opsets that were already out, which an older runtime lacks."""
+def _as_loaded(opset: Opset, dump: dict[str, Any], schemas: dict[Key, list[Schema]]) -> Opset:
+    """A runtime may have the schemas of an opset that was not yet released, and refuse that opset.
+
+    ONNX has also added versions to opsets that were already out, which an older runtime lacks.
+    """
+    newest = min(opset.newest, dump["opsets"].get(opset.domain) or opset.newest)
     copies = {
         name: tuple(sorted(int(schema.version or 1) for schema in schemas[domain, name]))
         for domain, name in sorted(schemas)
         if domain == opset.domain and domain in STANDARD_TIERS
     }
-    return replace(opset, schemas=copies)
+    return replace(opset, newest=newest, schemas=copies)
 
 
 def _kernel(raw: dict[str, Any]) -> Implementation:

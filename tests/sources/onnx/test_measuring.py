@@ -93,7 +93,7 @@ def test_a_value_that_python_cannot_feed_is_no_refusal(support):
 def test_claims_are_tried_once_for_a_build_and_need_no_onnx_package(tmp_path, monkeypatch, support):
     """Modules that only a worker sees, and that fail, show what it imports and if it starts."""
     files = {"onnx/__init__.py": "raise ImportError('no onnx here')"}
-    only_in_workers = "import sys\nif 'measuring' in ' '.join(sys.orig_argv): sys.path[:0] = [%r]\n"
+    only_in_workers = "import sys\nif '/host.py' in ' '.join(sys.orig_argv): sys.path[:0] = [%r]\n"
     write(tmp_path / "hidden", files)
     write(tmp_path / "site", {"sitecustomize.py": only_in_workers % str(tmp_path / "hidden")})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))

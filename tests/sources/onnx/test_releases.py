@@ -25,3 +25,11 @@ def test_verdicts_equal_what_each_release_does(tmp_path, monkeypatch):
     assert count > 300 and len(wrong) <= count / 100, wrong
     count, wrong = misses(list(quantized_models(tmp_path, (19,))), history, pythons)
     assert count > 50 and not wrong
+
+
+def test_a_release_that_has_the_schemas_of_an_opset_and_refuses_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(corpus.CACHE / "releases"))
+    opatlas("collect -s onnxruntime --release 1.28.0 -o x.opatlas", tmp_path)
+    question = "support -s x.opatlas ai.onnx:Gelu --device CPU --type float32"
+    assert "at version 26: native" in opatlas(question, tmp_path).out
+    assert "at version 27: no-kernel" in opatlas(f"{question} --version 27", tmp_path).out
