@@ -51,9 +51,8 @@ class Timelines:
 
     def _moments(self, key: Key) -> list[Moment]:
         """The operator in each release, oldest first. Empty unless there are several."""
-        for stage in self._newest[key].stages:
-            for coverage in stage.covered.values():
-                self._shared.offer(coverage)
+        for coverage in self._newest[key].covered.values():
+            self._shared.offer(coverage)
         return [
             Moment(release, self._summaries(run[-1])[key], self._ceilings(release, key[0]))
             for run in self._runs(key)

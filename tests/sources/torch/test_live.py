@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from opatlas.catalog.builds import choose
 from opatlas.model import replace
 from opatlas.plumbing.errors import Report
 from opatlas_sources.torch.schema import parse_schema
@@ -33,7 +34,7 @@ def collect(tmp_path_factory):
         assert ["`opatlas measure -s torch" in note for note in report.notes] == (
             [True] if "torch" in sources else []
         )
-        return {f"{op.domain}::{op.name}": op for op in catalog.operators}
+        return {f"{op.domain}::{op.name}": op for op in choose(catalog).operators}
 
     return collect
 

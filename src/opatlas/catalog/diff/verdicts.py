@@ -17,8 +17,8 @@ from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import Box, Coverage, joined
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import overloads
-from opatlas.catalog.support.summary import turning_points
 from opatlas.catalog.support.target import Target
+from opatlas.catalog.support.turning_points import version_order
 from opatlas.model import EVIDENCE, Evidence, Operator, Version, replace, version_key
 
 Side = tuple[Support, Operator]
@@ -33,9 +33,9 @@ def compare_verdicts(old: Side, new: Side) -> Iterator[Change]:
             target = kernel.device and kernel.engine and Target(support, operator, kernel.device)
             places.add((kernel.device, target.candidates.special_engine(kernel) if target else ""))
     names = dict.fromkeys(name for _, operator in sides for name in overloads(operator))
-    points = {point for side in sides for point in turning_points(*side)}
-    versions: list[Version | None] = [*sorted(points, key=lambda v: (version_key(v), str(v)))]
     for (device, engine), overload in product(sorted(places), names):
+        points = {point for of, op in sides for point in of.turning_points.of(op, device)}
+        versions: list[Version | None] = [*sorted(points, key=version_order)]
         place = next((k.location for k in kernels[::-1] if k.device == device and k.location), None)
         for change in _through_versions(old, new, device, overload, engine, versions or [None]):
             yield replace(change, device=device, engine=engine, overload=overload, location=place)

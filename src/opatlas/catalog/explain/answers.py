@@ -4,7 +4,6 @@ from opatlas.catalog.reference import Reference
 from opatlas.catalog.support import Complaint, Status, Support
 from opatlas.catalog.support.question import Answer, ask
 from opatlas.catalog.support.spelling import BadQuestion, find_device
-from opatlas.catalog.support.summary import turning_points
 from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.verdict import RUNS, Limit
 from opatlas.model import INTERNAL, Operator, release_key, replace, version_key
@@ -82,7 +81,7 @@ def in_earlier_version(complaint: Complaint, support: Support, operator: Operato
     """The answer for the newest opset that runs, if the error does not give the model's."""
     if complaint.version is not None or complaint.in_any_type:
         return None
-    ends = (point - 1 for point in turning_points(support, operator) if isinstance(point, int))
+    ends = (point - 1 for point in support.turning_points.of(operator) if isinstance(point, int))
     asked = (replace(complaint, version=end) for end in sorted(ends, reverse=True) if end)
     answers = (answers_to(each, support, operator)[0] for each in asked)
     return next((answer for answer in answers if answer.status in RUNS), None)

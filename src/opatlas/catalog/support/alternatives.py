@@ -6,7 +6,6 @@ from itertools import islice
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.coverage import cover
 from opatlas.catalog.support.reasons import describe
-from opatlas.catalog.support.summary import turning_points
 from opatlas.catalog.support.support import Support
 from opatlas.catalog.support.target import Target
 from opatlas.model import Version, type_order, version_key
@@ -25,7 +24,7 @@ def alternatives(support: Support, target: Target, types: Mapping[str, str]) -> 
 
     ceiling = support.inspected.ceiling(operator.domain, target.device)
     here = version_key(target.version)
-    points = turning_points(support, operator)
+    points = support.turning_points.of(operator)
     later = [point for point in points if version_key(point) > here]
     # Among earlier opsets, offer the last one of each range, since it is the nearest.
     ends = [point - 1 if isinstance(point, int) else point for point in points]

@@ -31,6 +31,7 @@ class _Known(Struct):
     by_type: dict[str, dict[str, Verdict]] = {}
     by_data_type: dict[str, Verdict] | None = None
     boxes: list[Region] | None = None
+    gist: object = None
 
 
 class Coverage(Struct, frozen=True):
@@ -141,6 +142,14 @@ class Coverage(Struct, frozen=True):
             for regions in groups.values()
             for box in joined([region.box for region in regions])
         ]
+
+    @property
+    def gist(self) -> object:
+        """Everything but the causes, for comparing coverages."""
+        if not self._known.gist:
+            boxes = {(region.box, region.verdict.gist) for region in self.boxes()}
+            self._known.gist = [*self.axes], boxes, self.untyped.gist
+        return self._known.gist
 
     @property
     def decisive(self) -> Verdict:

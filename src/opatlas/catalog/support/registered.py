@@ -1,11 +1,13 @@
 """What the registrations claim for a call that is allowed."""
 
+from collections.abc import Iterable
+
 from opatlas.catalog.support.axes import Types
-from opatlas.catalog.support.function_bodies import stored_body
+from opatlas.catalog.support.function_bodies import Judged
 from opatlas.catalog.support.reasons import Needs, Reason, Why
 from opatlas.catalog.support.target_facts import TargetFacts
 from opatlas.catalog.support.use import Body
-from opatlas.catalog.support.verdict import Caveat, Limit, Status, Verdict, unknown
+from opatlas.catalog.support.verdict import RUNS, Caveat, Limit, Status, Verdict, unknown
 from opatlas.model import EVIDENCE, ON_HOST, Implementation, replace
 
 
@@ -126,19 +128,28 @@ def _by_function(target: TargetFacts, types: Types, body: Body | None) -> Verdic
 
 
 def _of_body(target: TargetFacts, types: Types, body: Body | None) -> Verdict:
+    """The first call that fails decides, or else the first that is unknown."""
     uses = body() if body else None
     if uses is not None and not uses:
         return target.no_kernel(Why.NO_BODY())
-    if not (uses := uses or stored_body(target.expansions, types, target.version)):
-        return unknown(Why.BODY_UNKNOWN())
-    verdicts = [(use.call.name, target.support.judge(use, target.device)) for use in uses]
-    if failures := [(name, verdict) for name, verdict in verdicts if not verdict.runs]:
-        name, verdict = min(failures, key=lambda failure: failure[1].status == "unknown")
-        cause = Why.BODY_NEEDS(name, verdict.cause)
-        return unknown(cause) if verdict.status == "unknown" else target.no_kernel(cause)
-    names = ", ".join(sorted({name for name, _ in verdicts}))
-    caveats = tuple(dict.fromkeys(c for _, verdict in verdicts for c in verdict.caveats))
-    return Verdict("function", Why.EXPANDS(names), target.evidence, caveats)
+    judged: Iterable[Judged]
+    if uses:
+        judged = ((use.call.name, target.support.judge(use, target.device)) for use in uses)
+    else:
+        judged = next((each.judged(types) for each in target.bodies if each.is_for(types)), ())
+    doubt, names, caveats = None, set(), list[Caveat]()
+    for name, verdict in judged:
+        if verdict.status in RUNS:
+            names.add(name)
+            caveats += verdict.caveats
+        elif verdict.status != "unknown":
+            return target.no_kernel(Why.BODY_NEEDS(name, verdict.cause))
+        else:
+            doubt = doubt or Why.BODY_NEEDS(name, verdict.cause)
+    if doubt or not names:
+        return unknown(doubt or Why.BODY_UNKNOWN())
+    cause = Why.EXPANDS(", ".join(sorted(names)))
+    return Verdict("function", cause, target.evidence, tuple(dict.fromkeys(caveats)))
 
 
 def _built_in(target: TargetFacts, types: Types) -> Verdict | None:

@@ -60,11 +60,12 @@ class SharedCoverage:
         return self._targets[place]
 
     def _callee(self, caller: Target, key: tuple[str, str]) -> object:
-        support, device, version = caller.support, caller.device, caller.version
-        if known := self._targets.get((support, key, device, version, "", "")):
-            return known
-        operator = support.operators.get(key)
-        return operator and self._key(Target(support, operator, device, version))
+        support, device = caller.support, caller.device
+        if not (operator := support.operators.get(key)):
+            return None
+        version = support.turning_points.settled(operator, device, caller.version)
+        known = self._targets.get((support, key, device, version, "", ""))
+        return known or self._key(Target(support, operator, device, version))
 
     def fact(self, fact: Schema | Implementation | Observation) -> int:
         """Facts with one number give the same verdicts."""

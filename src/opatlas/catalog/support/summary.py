@@ -34,7 +34,6 @@ class Stage(Struct):
 
     since: Version | None
     refusal: Reason | None = None  # why no device runs it, if the version alone decides that
-    covered: dict[tuple[str, str], Coverage] = {}  # by device and overload, once asked for
 
 
 class Summary:
@@ -45,6 +44,7 @@ class Summary:
         self.devices = support.inspected.devices_of(operator)
         self.overloads = overloads(operator)
         self.ordinary = ordinary_overload(support, operator)
+        self.covered: dict[tuple[str, Version | None, str], Coverage] = {}  # those asked for
         self.stages = self._stages()  # oldest first; one begins only where an answer changes
 
     @cached_property
@@ -87,9 +87,11 @@ class Summary:
 
     def coverage(self, device: str, stage: Stage, overload: str) -> Coverage:
         """The verdicts for all types on a device, which need not be in `devices`."""
-        if not (known := stage.covered.get((device, overload))):
-            target = Target(self._support, self.sample, device, stage.since, overload)
-            known = stage.covered[device, overload] = self._support.cover(target)
+        if not (known := self.covered.get(asked := (device, stage.since, overload))):
+            support, operator = self._support, self.sample
+            place = device, support.turning_points.settled(operator, device, stage.since), overload
+            known = self.covered.get(place) or support.cover(Target(support, operator, *place))
+            self.covered[asked] = self.covered[place] = known
         return known
 
     def stage_of(self, device: str) -> Stage:
@@ -145,11 +147,11 @@ class Summary:
     def _stages(self) -> list[Stage]:
         stages: list[Stage] = []
         previous = None
-        versions: list[Version | None] = [*turning_points(self._support, self.sample)]
+        versions: list[Version | None] = [*self._support.turning_points.of(self.sample)]
         for version in versions or [None]:
             stage = Stage(version)
             stage.refusal = self._refusal(stage)
-            answers = stage.refusal or (len(versions) > 1 and [*map(_answers, self._parts(stage))])
+            answers = stage.refusal or (len(versions) > 1 and [p.gist for p in self._parts(stage)])
             if answers != previous:
                 stages.append(stage)
             previous = answers
@@ -198,37 +200,3 @@ def best_overload(answers: Iterable[tuple[T, Verdict]]) -> tuple[T, Verdict]:
         return is_last, verdict.rank
 
     return min(answers, key=key)
-
-
-def turning_points(support: Support, operator: Operator, depth: int = 3) -> list[Version]:
-    """The versions at which an answer may change, oldest first."""
-    if (operator.key, depth) not in support.turning_points:
-        support.turning_points[operator.key, depth] = _turning_points(support, operator, depth)
-    return support.turning_points[operator.key, depth]
-
-
-def _turning_points(support: Support, operator: Operator, depth: int) -> list[Version]:
-    points = {schema.version for schema in operator.schemas}
-    for kernel in operator.implementations:
-        if kernel.versions:
-            first, last = kernel.versions
-            points.update((first, last + 1 if isinstance(last, int) else None))
-    bodies = [body for schema in operator.schemas for body in schema.expansions]
-    points.update(body.since for body in bodies)
-    points.update(body.until + 1 for body in bodies if body.until)
-    for key in {(call.domain, call.name) for body in bodies for call in body.calls}:
-        if depth and key in support.operators:
-            points.update(turning_points(support, support.operators[key], depth - 1))
-    points.update(call.version for call in operator.observations)
-    for device in support.inspected.devices_of(operator):
-        if ceiling := support.inspected.ceiling(operator.domain, device):
-            is_begun = any(p is not None and version_key(p) <= (ceiling,) for p in points)
-            points.update([ceiling + 1] if is_begun else [ceiling, ceiling + 1])
-    start = version_key(operator.schemas[0].version) if operator.schemas else ()
-    known = (point for point in points if point is not None and version_key(point) >= start)
-    return sorted(known, key=lambda point: (version_key(point), str(point)))
-
-
-def _answers(coverage: Coverage) -> object:
-    boxes = {(region.box, region.verdict.gist) for region in coverage.boxes()}
-    return [*coverage.axes], boxes, coverage.untyped.gist

@@ -12,9 +12,19 @@ from opatlas.catalog.support.inspected import Inspected
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.specification import Forbidden, bind, completed
 from opatlas.catalog.support.target import Target
+from opatlas.catalog.support.turning_points import TurningPoints
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Limit, Verdict, unknown
-from opatlas.model import SOURCE_TREE, Catalog, Operator, Schema, Version, replace, version_key
+from opatlas.model import (
+    SOURCE_TREE,
+    Call,
+    Catalog,
+    Operator,
+    Schema,
+    Version,
+    replace,
+    version_key,
+)
 from opatlas.plumbing.errors import suggest
 
 NESTING_LIMIT = 50
@@ -46,7 +56,7 @@ class Support:
         self.operators = operators or {operator.key: operator for operator in catalog.operators}
         self.inspected = Inspected(catalog)
         self.cover: Callable[[Target], Coverage] = cover
-        self.turning_points: dict[tuple[Key, int], list[Version]] = {}  # a cache
+        self.turning_points = TurningPoints(self.inspected, self.called_by)
         self._axes: dict[object, Axes] = {}
         self._targets: dict[object, Target] = {}
         self._constrained: dict[tuple[str, str], set[str]] = {}  # attributes that kernels test
@@ -88,13 +98,19 @@ class Support:
         return self._axes[key]
 
     def judge(self, use: Use, device: str) -> Verdict:
-        if (use, device) not in self._verdicts:
+        if not (verdict := self._verdicts.get((use, device))):
             if self._depth > NESTING_LIMIT:
                 return unknown(Why.ENDLESS())
             self._depth += 1
-            self._verdicts[use, device] = self._judge(use, device)
+            verdict = self._verdicts[use, device] = self._judge(use, device)
             self._depth -= 1
-        return self._verdicts[use, device]
+        return verdict
+
+    def judge_stored(self, call: Call, version: Version | None, device: str) -> Verdict:
+        """Judge a call of a stored function body."""
+        if operator := self.operators.get((call.domain, call.name)):
+            version = self.turning_points.settled(operator, device, version)
+        return self.judge(Use(call, version), device)
 
     def has_kernel(self, use: Use, device: str) -> bool:
         """Whether a device accepts a call, so that a runtime tries no other device."""

@@ -1,21 +1,23 @@
 """The facts that bear on one overload, on one device, at one version."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 from opatlas.catalog.support.axes import OTHER_TYPES, Axes
 from opatlas.catalog.support.candidate_kernels import Candidates
-from opatlas.catalog.support.function_bodies import in_force
+from opatlas.catalog.support.function_bodies import StoredBody, in_force
 from opatlas.catalog.support.inspected import Inspected
 from opatlas.catalog.support.kernels import serving
 from opatlas.catalog.support.reasons import Reason, Why
 from opatlas.catalog.support.runtime import PLAIN_RULES
 from opatlas.catalog.support.specification import defaults, schema_at
+from opatlas.catalog.support.turning_points import TurningPoints
 from opatlas.catalog.support.use import Use
 from opatlas.catalog.support.verdict import Caveat, Verdict
 from opatlas.model import (
     ELEMENT_TYPES,
+    Call,
     Evidence,
     Operator,
     Schema,
@@ -29,9 +31,11 @@ class Judge(Protocol):
     """What a target needs to know of the rest of the catalogue."""
 
     inspected: Inspected
+    turning_points: TurningPoints
     operators: Mapping[tuple[str, str], Operator]
 
     def judge(self, use: Use, device: str) -> Verdict: ...
+    def judge_stored(self, call: Call, version: Version | None, device: str) -> Verdict: ...
     def types_on(self, device: str) -> set[str]: ...
     def axes(self, operator: Operator, schema: Schema | None) -> Axes: ...
 
@@ -101,6 +105,11 @@ class TargetFacts:
             else of
             for name, of in axes.items()
         }
+
+    @cached_property
+    def bodies(self) -> list[StoredBody]:
+        judge = partial(self.support.judge_stored, version=self.version, device=self.device)
+        return [StoredBody(expansion, judge) for expansion in self.expansions]
 
     def forbidden(self, cause: Reason) -> Verdict:
         """`invalid`; but `no-kernel` if only the runtime's older schema forbids the call."""

@@ -10,6 +10,7 @@ from opatlas.catalog.reference import Reference
 from opatlas.catalog.support.axes import OTHER_TYPES
 from opatlas.catalog.support.reasons import Why
 from opatlas.catalog.support.summary import Stage, Summary
+from opatlas.catalog.support.turning_points import version_order
 from opatlas.catalog.support.verdict import Brief, Gist, Limit, Status, Verdict
 from opatlas.catalog.timeline import Moment
 from opatlas.model import Release, Version, version_key
@@ -97,7 +98,7 @@ class _Profiler:
     def __init__(self, reference: Reference) -> None:
         self._reference, self._devices = reference, column_order(reference)
         self._profiles: dict[object, Profile] = {}
-        self._cells: dict[object, tuple[Cell, Stage]] = {}
+        self._cells: dict[object, Cell] = {}
 
     def at(self, moment: Moment) -> Profile:
         if (key := (moment.summary, *moment.ceilings.items())) not in self._profiles:
@@ -115,7 +116,7 @@ class _Profiler:
         turns = {stage.since for stage in summary.stages if stage.since is not None}
         first = version_key(summary.stages[0].since)
         turns.update(n + 1 for n in moment.ceilings.values() if turns and (n + 1,) > first)
-        starts = tuple(sorted(turns, key=lambda version: (version_key(version), str(version))))
+        starts = tuple(sorted(turns, key=version_order))
         newest, steps = cells(None), list(map(cells, starts))
         if steps[1:]:
             word = version_word(self._reference, domain)
@@ -127,11 +128,11 @@ class _Profiler:
         if not stage:
             return _TOO_NEW
         key = summary.ordinary, *[id(summary.coverage(device, stage, n)) for n in summary.overloads]
-        if key not in self._cells:  # the stage keeps those coverages alive
+        if key not in self._cells:
             on = summary.on(device, stage)
             answers = {kind: _answer(verdict.gist) for kind, verdict in on.by_type.items()}
-            self._cells[key] = _cell(_answer(on.overall.gist), answers), stage
-        return self._cells[key][0]
+            self._cells[key] = _cell(_answer(on.overall.gist), answers)
+        return self._cells[key]
 
 
 def _cell(overall: Answer, by_type: dict[str, Answer]) -> Cell:

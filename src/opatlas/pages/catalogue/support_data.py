@@ -4,7 +4,8 @@ from collections.abc import Hashable
 from typing import TypeVar
 
 from opatlas.catalog.reference import Reference
-from opatlas.model import Release, Version, type_order, version_key
+from opatlas.catalog.support.turning_points import version_order
+from opatlas.model import Release, Version, type_order
 from opatlas.pages.blocks import Widget
 from opatlas.pages.catalogue.profiles import Answer, Cell, Cells, Profile, Profiles
 from opatlas.pages.verdicts import NOT_YET, version_word
@@ -94,10 +95,7 @@ class SupportData:
             found.get(opset.domain, set()).update(range(1, min(opset.newest, _MOST_OPSETS) + 1))
         for profile in self._profiles:
             found[profile.domain].update(version for version, _ in profile.steps)
-        return {
-            domain: sorted(of, key=lambda version: (version_key(version), str(version)))
-            for domain, of in found.items()
-        }
+        return {domain: sorted(of, key=version_order) for domain, of in found.items()}
 
     def _known_releases(self, domain: str) -> list[list[Release]]:
         """List, for each device, the releases that have facts about it in this domain."""
