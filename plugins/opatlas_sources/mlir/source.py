@@ -16,6 +16,8 @@ from opatlas_sources.mlir.tblgen import Tblgen
 
 _LLVM = "https://github.com/llvm/llvm-project"
 _OPERATION = re.compile(r'^ *def +\w+\s*:\s*\w*Op(?!\w*(?:Interface|Trait))\w*\s*<[\w\s,]*"', re.M)
+_DIALECT = re.compile(r"^def +\w+\s*:\s*Dialect\b", re.MULTILINE)
+_TOOLS = re.compile(r"(^|/)tools/")  # they may hold copies of other projects' dialects
 _INCLUDE = re.compile(r'^include +"(?:[^"]*/)?([^"/]+)"', re.MULTILINE)
 
 
@@ -27,7 +29,7 @@ class TableGenSource(Source):
     def targets_in(self, folder: Path) -> list[str]:
         """The files that define operations, or that include those of their own folder."""
         texts = {}
-        for path in filter(is_own, Tree(folder, (".td",), Report()).files):
+        for path in filter(is_own, Tree(folder, (".td", ".td.inc"), Report()).files):
             with suppress(OpatlasError):
                 texts[path] = read_text(folder / path, 16 * MEGABYTE)
         defining = {path for path, text in texts.items() if _OPERATION.search(text)}
@@ -35,10 +37,11 @@ class TableGenSource(Source):
             path: {posixpath.join(posixpath.dirname(path), name) for name in _INCLUDE.findall(text)}
             - {path}
             for path, text in texts.items()
-            if path in defining or path.lower().endswith("ops.td")
+            if path in defining or path.lower().endswith("ops.td") or _DIALECT.search(text)
         }
         wanted = defining | {path for path in parts if parts[path] & defining}
-        return sorted(wanted.difference(*(parts[path] for path in wanted)))
+        whole = sorted(wanted.difference(*(parts[path] for path in wanted)))
+        return [path for path in whole if not _TOOLS.search(path)]
 
     def collect(self, request: Request) -> Catalog:
         target = request.path

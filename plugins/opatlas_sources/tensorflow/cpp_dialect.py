@@ -54,7 +54,10 @@ class TensorFlow(Dialect):
 
     def read(self, registration: Registration) -> Findings:
         call = registration.call
-        return _op(registration) if call.name.text in _OPS else _kernel(call)
+        if call.name.text not in _OPS:
+            yield from _kernel(call)
+        elif len(call.arguments) < 2:  # with more, it is a project's own macro of that name
+            yield from _op(registration)
 
     def finish(self, findings: list[Finding], root: Path) -> Iterator[Finding]:
         """Mark a device kernel as running on the host if all its tensors are in host memory."""

@@ -67,6 +67,8 @@ def _findings(found: "Survey") -> list[str]:
         lines.append("Found no operators here.")
     is_own = any(each.spec.target for each in found.chosen)
     heading = "Found:" if is_own else "Found no operators in this folder, so the site will show:"
+    if found.is_partial:
+        heading = "Found only these, and probably not the main list of operators:"
     for title, group in ((heading, found.chosen), ("You could also add:", found.others)):
         if group:
             lines.append(title)

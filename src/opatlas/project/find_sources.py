@@ -11,7 +11,7 @@ from opatlas.catalog.settings import Settings
 from opatlas.collect import Request, Source
 from opatlas.collect.request import no_operators
 from opatlas.collect.spec import SourceSpec
-from opatlas.model import CORE
+from opatlas.model import CORE, Operator
 from opatlas.plumbing.errors import OpatlasError, Report, counted
 from opatlas.plumbing.extensions import installed, start_extension
 from opatlas.plumbing.files import name_as_text
@@ -38,6 +38,7 @@ class Survey(NamedTuple):
     others: list[Candidate]
     failures: list[str]
     doubtful: list[Guess]  # what looks like a registry, and is not read
+    is_partial: bool  # whether what was chosen may lack the main registry
 
 
 def survey(folder: Path) -> Survey:
@@ -71,13 +72,14 @@ def survey(folder: Path) -> Survey:
     known = [operator for found in own for operator in found.catalog.operators]
     typical = {d: names.split() for s in sources.values() for d, names in s.typical_names.items()}
     guesses = find_registries(SiteFiles(folder, Report()), _project_name(folder), known, typical)
-    likely, minor = [guess for guess in guesses if guess.is_likely], []
-    if likely:
+    if likely := [guess for guess in guesses if guess.is_likely]:
         spec = SourceSpec("declared", ".", options={"registries": [g.keys for g in likely]})
-        # If there is a registry, leave out the sources that have mostly housekeeping functions.
-        minor = [found for found in own if not _is_mostly_core(found)]
-        own = [_read(spec, folder), *filter(_is_mostly_core, own)]
-    else:
+        own.insert(0, _read(spec, folder))
+    # If there is a registry, leave out the scans that found mostly housekeeping functions.
+    has_registry = any(found.request.spec.kind not in _SCANNED for found in own)
+    minor = [found for found in own if has_registry and _is_minor(found)]
+    own = [found for found in own if found not in minor]
+    if not has_registry:
         failures += empty
 
     frameworks = [
@@ -90,12 +92,19 @@ def survey(folder: Path) -> Survey:
     if not (chosen or guesses or _is_project(folder)):
         chosen = frameworks
     others = [candidate for candidate in (*ours, *frameworks) if candidate not in chosen]
-    return Survey(chosen, others, failures, [guess for guess in guesses if not guess.is_likely])
+    doubtful = [guess for guess in guesses if not guess.is_likely]
+    core = {operator.key for found in own for operator in _core(found)}
+    is_outnumbered = any(guess.names_operators and guess.size > 2 * len(core) for guess in doubtful)
+    return Survey(chosen, others, failures, doubtful, bool(own) and (is_outnumbered or not core))
 
 
-def _is_mostly_core(found: Collected) -> bool:
-    operators = found.catalog.operators
-    return 2 * sum(operator.tier in ("", CORE) for operator in operators) > len(operators)
+def _is_minor(found: Collected) -> bool:
+    is_scan = found.request.spec.kind in _SCANNED
+    return is_scan and 2 * len(_core(found)) <= len(found.catalog.operators)
+
+
+def _core(found: Collected) -> list[Operator]:
+    return [operator for operator in found.catalog.operators if operator.tier in ("", CORE)]
 
 
 def _is_project(folder: Path) -> bool:

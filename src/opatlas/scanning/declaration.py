@@ -138,7 +138,11 @@ def text_at(given: Arguments, place: int | str | None) -> str:
 
 def device_named(code: str) -> str:
     """Return the device name in C++ code: `CUDA` for `at::kCUDA`, `DEVICE_CUDA` or `cuda`."""
-    name = re.sub(r"^(k(?=[A-Z])|DEVICE_)", "", re.split(r"::|\.", code)[-1])
+    name = re.sub(
+        r"^(k(?=[A-Z])|[A-Z]+_(?=[A-Z]*PU$|CUDA$|OPENCL$)|DEVICE_)",
+        "",
+        re.split(r"::|\.", code)[-1],
+    )
     return name if name.startswith("PrivateUse") else name.upper()
 
 

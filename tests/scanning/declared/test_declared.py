@@ -154,6 +154,79 @@ def test_a_converter_with_an_unread_second_list_is_not_complete(tmp_path):
         assert ("complete" in (tmp_path / name / "mkdocs.yml").read_text()) == (name == "alone")
 
 
+USUAL = """Abs Add Cast Ceil Concat Cos Div Erf Exp Floor Gather Log Mul Neg Pad Pow Relu Sin Sub
+    Tanh""".split()  # noqa: SIM905
+HELPERS = "#define DEFINE_TASK(x, f) make_op(f)\n" + each("DEFINE_TASK(xx, xx_f32)\n", NAMES[:5])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "a.h": "typedef enum {\n"
+            + each("  LOOM_OP_Xx = 1, // one, two\n", USUAL)
+            + "} loom_op;\n"
+        },
+        {"pkg/a.py": "class OpKind(enum.IntEnum):\n" + each("    Xx = auto()\n", USUAL)},
+    ],
+)
+def test_without_a_registry_an_enum_beats_a_few_helpers(files, tmp_path):
+    found, out = started(write(tmp_path, files | {"src/tasks.c": HELPERS}))
+    assert sorted(found) == USUAL and "DEFINE_TASK: 5 names" in out
+
+
+def test_a_folder_is_read_for_a_converter_and_only_named_otherwise(tmp_path):
+    files = {f"pkg/ops/{name}.py": "" for name in (*USUAL, *ONNX_NAMES, "__init__")}
+    found, _ = started(write(tmp_path / "converter", files))
+    assert set(found) == {f"ai.onnx:{name}" for name in (*USUAL, *ONNX_NAMES)}
+    assert "complete" not in (tmp_path / "converter/mkdocs.yml").read_text()
+    _, out = started(write(tmp_path / "own", BINDING | {f"ops/{name}.h": "" for name in USUAL}))
+    assert "probably not the main list" in out and "ops/*.h: 20 names" in out
+
+
+def test_backends_share_one_spelling_and_other_registries_stay_out(tmp_path):
+    def calls(head, names):
+        return "".join(f"{head}({name}, LAYER_{name.upper()});\n" for name in names)
+
+    files = {
+        "src/cpu/a.cc": calls("LOOM_REGISTER_CPU", USUAL)
+        + calls("LOOM_REGISTER_CPU_OLD", ["Braid"]),
+        "src/cuda/a.cc": calls("LOOM_REGISTER_CUDA", USUAL[:9]),
+        "src/metal/a.cc": calls("LOOM_REGISTER_LAYOUT", USUAL),
+        "src/vulkan/a.cc": "void f() {\n  Vk::addCreator(LAYER_ABS, new A);\n"
+        "  Vk::addCreator(LAYER_COS, new B);\n  Vk::addCreator(LAYER_SIN, new C);\n}\n",
+        "src/load.cc": each("LOOM_REGISTER_READER(Xx);\n", USUAL),
+        "src/flow.cc": calls("LOOM_REGISTER_FLOW", ["Plain"]).replace("LAYER", "FLOW"),
+    }
+    found, _ = started(write(tmp_path, files))
+    assert set(found) == {name.upper() for name in (*USUAL, "Braid")}
+    assert {kernel.device for kernel in found["ABS"].implementations} == {"CPU", "CUDA", "Vulkan"}
+
+
+def test_a_wrapper_is_read_through_the_macro_that_it_calls(tmp_path):
+    code = (
+        '#define REGISTER_UNARY(f$, \\\n x) REGISTER_OP("nn." #f$, Runtime::RT_CPU)\n'
+        + each('REGISTER_OP("nn.xx", Runtime::RT_OPENCL);\n', USUAL)
+        + each("REGISTER_UNARY(xx, Xx);\n")
+    )
+    found, _ = started(write(tmp_path, {"src/a.cc": code}))
+    assert set(found) == {f"nn.{name.lower()}" for name in (*USUAL, *NAMES)}
+    assert {kernel.device for kernel in found["nn.relu"].implementations} == {"CPU", "OpenCL"}
+
+
+def test_a_base_class_with_a_kernels_method_is_not_core(tmp_path):
+    methods = each("void XxLayer::forward_cpu() { run(); }\n", [*USUAL, "Base"])
+    found, _ = started(write(tmp_path, {"a.cc": methods + each("REGISTER_LAYER(Xx);\n", USUAL)}))
+    assert [name for name in found if found[name].tier != "Core"] == ["Base"]
+
+
+def test_a_table_beside_a_converter_makes_it_incomplete(tmp_path):
+    table = "DIRECT = {" + each('"Xx": 1, ', ["Sin", "Cos", "Tan", "Erf", "Log"]) + "}\n"
+    code = each('@converter("Xx")\ndef xx(node): ...\n', ONNX_NAMES)
+    opatlas("init", write(tmp_path, {"pkg/a.py": code + table}))
+    assert "complete" not in (tmp_path / "mkdocs.yml").read_text()
+
+
 def test_faults_are_explained(tmp_path):
     report = Report()
     files = {"a.py": "@add('x')\ndef f(): ...\n", "b.py": "@add('y'\n"}

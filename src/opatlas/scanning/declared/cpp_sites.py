@@ -1,4 +1,4 @@
-"""The sites of a C++ file, found by pattern: calls, rows of tables, and methods."""
+"""The sites of a C++ file, found by pattern: calls, methods, and rows of tables and enums."""
 
 import re
 from bisect import bisect
@@ -16,7 +16,7 @@ from opatlas.scanning.cpp.word_search import words_in
 from opatlas.scanning.declaration import Arguments, Word
 from opatlas.scanning.declared.sites import Form, Site, Wanted
 
-_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)\(([\w\s,.]*)\)((?>.*\\\n)*+.*)")
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)\(([\w\s,.$\\]*)\)((?>.*\\\n)*+.*)")
 _CALL = re.compile(TEMPLATE + r"(?P<variable>\w++\s*+)?" + GROUP)
 _OWNER = re.compile(r"(\w+)(?:<[^<>]*>)?::\Z")
 _BODY = re.compile(r"[\w\s]*+(\{(?:[^{}]{0,500}+\})?)")
@@ -25,13 +25,15 @@ _ASSIGNED = re.compile(r"\s*+\[([^][;]++)\]\s*+=(?!=)(?>[^=;]{0,100}+=){0,20}+([
 _ROW = re.compile(r"\{(?=\s*+(?:\"[\w:.]++\"|[A-Zk][\w:]++|\w++::[\w:]++)\s*+,)")
 _ROW_TEXT = re.compile(r"\{([^{};]{0,400}+)")
 _TABLE_BEFORE = re.compile(r"\b(\w++)\s*+(?:\[\w*\]|\(\))?\s*+(?:=|\{\s*return)?[\s({]*\{\s*\Z")
+_ENUM = re.compile(r"\benum\s++(?:class\s++)?(\w*+)[\w\s:]*+\{([^{}]*+)\}\s*+(\w*+)")
+_MEMBER = re.compile(r"(\w++)[^,]*+")
 _NOT_CODE = re.compile(f"{QUOTED}|{COMMENT}", re.DOTALL)
 _NAME = re.compile(r"&?\s*(?:::)?([A-Za-z_][\w:.]*+)\s*(?:<.*>)?(?:\(\))?", re.DOTALL)
 _CONSTANT = re.compile(r"(^|::)k?[A-Z]\w*$|::\w+$")
 _STUB = re.compile(r"\{\s*(\w*(NO|NOT|UNIMPLEMENTED|UNSUPPORTED)(_\w+)?|LOG\(FATAL\))\b[^;]*;\s*\}")
 _ONE_NAME = re.compile(r'\s*("|[A-Z]\w*(_|::)\w+\s*(,|$))')  # as in `Registrar r("Add", f);`
-_STRING = re.compile(r'(?:[\w:]+\()?"(\d+)"(?:\).*)?', re.DOTALL)
-_NESTING = 3  # how many macros deep a site may be
+_STRING = re.compile(r'(?:[\w:]+\()?((?:"\d+"\s*)+)(?:\).*)?', re.DOTALL)
+NESTING = 4  # how many macros deep a site may be
 
 
 class Define(NamedTuple):
@@ -47,13 +49,14 @@ class Define(NamedTuple):
                 return found[0]
             return f'"{values[found[2]]}"' if found[1] else values[found[2]]
 
-        return re.sub(r"\s*##\s*", "", re.sub(r"((?<!#)#)?\b(\w+)", value, self.body))
+        return re.sub(r"\s*##\s*", "", re.sub(r"((?<!#)#)?\b([\w$]+)", value, self.body))
 
 
 def defines_in(text: str) -> dict[str, Define]:
     return {
-        name: Define(re.findall(r"[\w.]+", parameters), body.replace("\\\n", " "))
+        name: Define(re.findall(r"[\w.$]+", parameters), body.replace("\\\n", " "))
         for name, parameters, body in _DEFINE.findall(text)
+        if body.strip()  # a build option may define a macro as nothing
     }
 
 
@@ -84,7 +87,7 @@ def _sites(
         if not (call := _CALL.match(code, end)):
             continue
         given = text[slice(*call.span(2))]
-        if head in wrappers and depth < _NESTING:
+        if head in wrappers and depth < NESTING:
             inner = wrappers[head].expanded(split_list(given))
             yield from ((at, site) for _, site in _sites(inner, wanted, wrappers, depth + 1))
         if not wanted(head) or (call["variable"] and not _ONE_NAME.match(given)):
@@ -94,8 +97,17 @@ def _sites(
             yield at, replace(_site("method", head, owner[1]), raises=raises)
         elif head.isupper() or call["variable"] or not (body or _TYPE_BEFORE.search(before)):
             yield at, _site("macro" if head.isupper() else "call", head, given)
+    for enum in _ENUM.finditer(code):
+        if (name := enum[1] or enum[3]) in heads:
+            for member in _MEMBER.finditer(code, *enum.span(2)):
+                yield member.start(), Site("enum", name, "", 0, {0: (Word(member[1], "name"),)})
+    if heads:
+        yield from _rows(text, code, heads)
+
+
+def _rows(text: str, code: str, heads: list[str]) -> Iterator[tuple[int, Site]]:
     table = ""
-    for row in _ROW.finditer(text) if heads else ():
+    for row in _ROW.finditer(text):
         before = code[max(0, row.start() - 200) : row.start()]
         if not before.rstrip().endswith(","):
             start = _TABLE_BEFORE.search(before) if before.rstrip().endswith("{") else None
@@ -126,7 +138,7 @@ def _arguments(given: str, form: Form) -> Arguments:
 
     def word(code: str) -> Word:
         if string := _STRING.fullmatch(code):
-            return Word(strings[int(string[1])], "text")
+            return Word("".join(strings[int(at)] for at in re.findall(r"\d+", string[1])), "text")
         if not (name := _NAME.fullmatch(code)):
             return Word(code, "number" if code.isdecimal() else "code")
         # Only a macro can make a name of a word such as `relu`. A function gets its value.

@@ -18,7 +18,9 @@ from opatlas.scanning.declared import signs
 from opatlas.scanning.declared.sites import Site
 
 Keys = dict[str, Any]
-_PREFIX = re.compile(r"(?:\w+::)*(?:[A-Za-z0-9]+_(?=[A-Z])|k(?=[A-Z]))|(?:\w+::)+|[A-Z]\w*\.")
+_PREFIX = re.compile(
+    r"(?:\w+::)*(?:[A-Za-z0-9]+_(?:OP_|TYPE_)*(?=[A-Z])|k(?=[A-Z]))|(?:\w+::)+|[A-Z]\w*\."
+)
 _SUFFIX = re.compile(r"(?<=[a-z0-9A-Z])([A-Z][a-z]+|_[a-z]+)$")
 _MOST = 0.8
 
@@ -43,7 +45,9 @@ def name_keys(sites: list[Site]) -> Keys:
         is_varied = len(words) > len(sites) / 10 and len(words) >= min(3, len(sites))
         # A string is likelier to be the name than a function that is named after it.
         is_text = any(word.kind == "text" or "." in word.text for word in words)
-        weight = 8 if is_text else 1 if place == SUBJECT else 4
+        # So is a constant, such as `OP_ADD`.
+        is_constant = spelling.prefix.endswith(("_", "k")) or spelling.prefix.istitle()
+        weight = 12 if is_text else 1 if place == SUBJECT else 8 if is_constant else 4
         return is_named and is_varied, (usual + 1) * weight
 
     place = max(places, key=merit)

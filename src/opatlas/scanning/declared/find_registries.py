@@ -7,21 +7,23 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from opatlas.model import Operator, replace
+from opatlas.model import CORE, Operator, replace
 from opatlas.model.places import places
 from opatlas.scanning.cpp.word_search import words_in
 from opatlas.scanning.declared import signs
+from opatlas.scanning.declared.choose_groups import adds_names, choose
 from opatlas.scanning.declared.describe_group import Keys, kernel_files
-from opatlas.scanning.declared.group import FEWEST_NAMES, Group
+from opatlas.scanning.declared.group import FEWEST_NAMES, MANY_USUAL, Group
 from opatlas.scanning.declared.site_files import SiteFiles
 from opatlas.scanning.declared.sites import Site
+from opatlas.scanning.declared.table_sites import file_sites
 
 # Python and YAML are slow to parse, so a file is read only if it matches, or has usual names.
 _WORTH_PARSING = re.compile(
     r"(?m)^ *@(?!(?:\w+\.)?(?:property|\w+method|dataclass|override|final|setter)\b)"
     r"|^[\w. ]*egist\w+\(|^[- ]*(op|operator|func|kernel)s?(_name)? *: "
 )
-_USUAL_IF_COMPLETE = 15  # a list with fewer usual operators is only a part of a converter
+_IN_ONE_FILE = ("table", "yaml", "enum")
 
 
 class Guess(NamedTuple):
@@ -29,6 +31,7 @@ class Guess(NamedTuple):
     size: int  # the number of its operators
     place: str  # where its first site is
     is_likely: bool
+    names_operators: bool
 
 
 def find_registries(
@@ -39,7 +42,7 @@ def find_registries(
     `typical` has, for each framework's domain, names that only its operators have.
     """
     lines = {(posixpath.basename(at.path), at.line) for each in read for at in places(each)}
-    names = {operator.name for operator in read}
+    names = {operator.name for operator in read if operator.tier in ("", CORE)}
     groups = []
     for sites in _grouped(files):
         define = files.defines.get(sites[0].head)
@@ -48,49 +51,56 @@ def find_registries(
     groups.sort(key=lambda group: (group.rank, group.head))
     # A dialect may have read these names through another macro of the same registration.
     new = [g for g in groups if g.is_converter or len(g.names & names) < 0.7 * len(g.names)]
-    chosen = _chosen(new, len(names))
-    doubtful = [group for group in new if group not in chosen and group.is_possible]
+    chosen = choose(new, len(names))
+    wrapped = _wrappers(files, new, chosen)
+    chosen = [group for group in chosen if group not in wrapped]
+    unread = [group for group in new if group not in (*chosen, *wrapped)]
+    left = [group for group in unread if group.is_possible]
+    # An inventory is worth naming only if it shows that many operators are missing.
+    count = len(names.union(*(group.names for group in chosen)))
+    longer = [group for group in left if group.is_inventory and len(group.names) > 1.5 * count]
+    doubtful = [
+        g for g in left if g in longer[:2] or (not g.is_inventory and adds_names(g, chosen))
+    ]
     heads = Counter(group.head for group in groups)
     # If no registry names a device, the project's name is used as the device of its kernels.
-    is_placed = any(_device(group) for group in chosen if not group.is_converter)
+    own = [group for group in chosen if not group.is_converter]
+    is_placed = any(group.device and len(group.names) > len(own[0].names) / 10 for group in own)
     # Beside another framework's operators, the project's own need a domain to tell them apart.
     domain = project if any(group.is_converter for group in chosen) else ""
-    # A converter's list is not complete while another that may add to it is left unread.
-    rivals = (g for g in doubtful if g.is_converter and g.registers and not g.has_other_purpose)
-    incomplete = {(group.keys["domain"], _device(group)) for group in rivals}
     guesses = []
     for group in (*chosen, *doubtful):
         column = project if group.is_converter or not is_placed else ""
         keys = _entry(group, column, files, is_shared=heads[group.head] > 1)
         if domain and not group.is_converter:
             keys["domain"] = domain
-        if (group.keys.get("domain"), _device(group)) in incomplete:
+        if group.is_converter and any(_is_rival(other, group) for other in unread):
             keys.pop("complete", None)
         first = next(site for site in group.sites if site.path == group.busiest)
         place = f"{first.path}:{first.line}"
-        guesses.append(Guess(keys, len(group.operators), place, group in chosen))
+        guesses.append(
+            Guess(keys, len(group.operators), place, group in chosen, group.names_operators)
+        )
     return guesses
 
 
-def _chosen(groups: list[Group], already_read: int) -> list[Group]:
-    """Choose the converters, the project's large registries, and groups that share their names."""
-    chosen: list[Group] = []
-    own: set[str] = set()
-    for group in (group for group in groups if group.is_likely):
-        size = max([already_read, *(len(other.names) for other in chosen)])
-        is_said = group.words & (signs.REGISTERS | signs.CONVERTS) and group.form != "table"
-        is_open = not own or (is_said and group.names_operators)
-        is_main = is_open and len(group.names) > size / (3 if group.names_operators else 1)
-        if group.is_converter or is_main or len(group.names & own) > len(group.names) / 2:
-            chosen.append(group)
-            own |= set() if group.is_converter else group.names
-    for registry in chosen:  # the list grows, so groups related to an added one are found too
-        for group in groups:
-            if group not in chosen and group.is_kin_of(registry):
-                if not group.is_likely or registry.is_converter:
-                    group.use(registry.keys)
-                chosen += [group] if group.names else []
-    return chosen
+def _wrappers(files: SiteFiles, groups: list[Group], chosen: list[Group]) -> list[Group]:
+    """The groups that need no entry, because their macro expands to a chosen one."""
+    wrapped = []
+    for device in {group.device for group in chosen}:
+        inner = {g.head for g in chosen if g.device == device and g.form == "macro"}
+        outer = files.wrappers(inner.__contains__) if inner else {}
+        wrapped += [group for group in groups if group.head in outer and group.device == device]
+    return wrapped
+
+
+def _is_rival(group: Group, converter: Group) -> bool:
+    """Whether an unread group may add to a converter's list, which is then not complete."""
+    if group.is_converter and group.registers and group.is_possible and not group.has_other_purpose:
+        return (group.keys["domain"], group.device) == (converter.keys["domain"], converter.device)
+    is_new = len(group.names - converter.names) > len(group.names) / 2
+    is_beside = group.busiest in converter.paths and not group.words & signs.OTHER_HEAD
+    return is_beside and group.names_operators and is_new
 
 
 def _grouped(files: SiteFiles) -> list[list[Site]]:
@@ -106,6 +116,8 @@ def _grouped(files: SiteFiles) -> list[list[Site]]:
     wrappers = files.wrappers(is_device_method)
     groups: dict[object, list[Site]] = {}
     for path in (path for path in files.paths if not signs.ASIDE.search(path)):
+        for site in file_sites(path, bool):
+            groups.setdefault(site.head, []).append(site)
         text, is_parsed = files.text(path), path.endswith((".py", ".yaml", ".yml"))
         is_plain = is_parsed and not _WORTH_PARSING.search(text)
         if is_plain and sum(map(signs.is_usual, words_in(text))) < FEWEST_NAMES:
@@ -120,7 +132,7 @@ def _grouped(files: SiteFiles) -> list[list[Site]]:
             last = site.head.rpartition(".")[2]
             is_specific = len(signs.words_of(last)) > 1 or last in signs.CONVERTS
             head = last if is_specific and site.form != "yaml" else site.head
-            where = path if site.form in ("table", "yaml") else signs.backend_of(path)[1]
+            where = path if site.form in _IN_ONE_FILE else signs.backend_of(path)[1]
             key = site.form, head, where, is_parsed
             groups.setdefault(key, []).append(replace(site, head=head))
     return list(groups.values())
@@ -132,10 +144,10 @@ def _entry(group: Group, column: str, files: SiteFiles, *, is_shared: bool) -> K
     keys = {key: value for key, value in keys.items() if value or key.endswith("_argument")}
     if keys.get("name_argument") == 0:
         del keys["name_argument"]
-    device = _device(group)
+    device = group.device
     if not device and (group.is_converter or "function_argument" in keys):
         device = column
-    if device and "device_argument" not in keys:
+    if group.device or (device and "device_argument" not in keys):
         keys["device"] = device
     elif group.form == "cmake" and (found := kernel_files(group.names, files.paths)):
         # A processor that has no file of its own uses the general one.
@@ -144,20 +156,9 @@ def _entry(group: Group, column: str, files: SiteFiles, *, is_shared: bool) -> K
     if group.is_converter:
         keys["converter"] = True
         own = (name for domain, name in group.operators if domain == keys["domain"])
-        if sum(map(signs.is_usual, own)) >= _USUAL_IF_COMPLETE:
+        if group.registers and sum(map(signs.is_usual, own)) >= MANY_USUAL:
             keys["complete"] = True
     return keys
-
-
-def _device(group: Group) -> str:
-    """The device that a group's head or place names."""
-    path = group.sites[0].path
-    device, backend = signs.device_in(group.head), signs.backend_of(path)[0]
-    if backend and device in ("", "GPU"):
-        return backend
-    if group.form == "yaml" and group.is_converter and not device:
-        return posixpath.basename(posixpath.dirname(path))
-    return device
 
 
 def _scope(group: Group, is_shared: bool) -> str:
@@ -165,8 +166,10 @@ def _scope(group: Group, is_shared: bool) -> str:
     busiest = group.busiest
     folder = posixpath.commonpath(list(map(posixpath.dirname, group.paths)))
     backend = signs.backend_of(busiest)[1]
-    if group.form in ("table", "yaml"):
+    if group.form in _IN_ONE_FILE:
         return busiest
+    if group.form == "file":
+        return ""
     if backend:
         return posixpath.join(folder, backend) if backend.startswith("*") else backend
     # A function that fills one table is often also called on other tables.

@@ -4,13 +4,14 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from opatlas.scanning.declaration import Declaration, words_at
+from opatlas.scanning.declaration import Declaration, text_at, words_at
 from opatlas.scanning.declared import signs
 from opatlas.scanning.declared.describe_group import Keys, framework_of, kernel_keys, name_keys
 from opatlas.scanning.declared.sites import Site
 
 FEWEST_NAMES = 5
 MANY_NAMES = 20
+MANY_USUAL = 15  # a list with fewer usual operators has only a part of a project's
 
 
 class Group:
@@ -44,6 +45,22 @@ class Group:
         self.is_converter = bool(declared.domain)
 
     @property
+    def device(self) -> str:
+        """The device that its head or its place names."""
+        path = self.sites[0].path
+        device, backend = signs.device_in(self.head), signs.backend_of(path)[0]
+        if backend and device in ("", "GPU"):
+            return backend
+        if self.form == "yaml" and self.is_converter and not device:
+            return posixpath.basename(posixpath.dirname(path))
+        return device
+
+    @property
+    def is_inventory(self) -> bool:
+        """Whether it is an enum or a folder that names many operators, and registers none."""
+        return self.form in ("enum", "file") and self.names_operators and self.usual >= MANY_USUAL
+
+    @property
     def names_operators(self) -> bool:
         return self.usual >= 4 and self.usual > len(self.names) / 8
 
@@ -53,7 +70,10 @@ class Group:
         file = self.sites[0].path if len(self.paths) == 1 else ""
         if sum(site.raises for site in self.sites) > len(self.sites) / 2:
             return True
-        return bool(signs.OTHER_PURPOSE & signs.words_of(f"{self.head} {folder} {file}"))
+        if self.form == "enum":  # it is usually named like `OpType`, and kept with other types
+            return not self.words & signs.OPERATORS
+        in_path = signs.OTHER_PURPOSE & signs.words_of(f"{folder} {file}")
+        return bool(in_path or signs.OTHER_HEAD & signs.words_of(self.head))
 
     @property
     def registers(self) -> bool:
@@ -62,6 +82,8 @@ class Group:
         match self.form:
             case "method":
                 return True
+            case "enum" | "file":
+                return False
             case "decorator":
                 return bool(words & signs.TELLING) or self.is_converter
             case "yaml":
@@ -95,6 +117,8 @@ class Group:
 
     @property
     def is_possible(self) -> bool:
+        if self.form in ("enum", "file"):
+            return self.is_inventory
         if self.has_other_purpose and not self.names_operators:
             return False
         is_listing = self.form not in ("call", "decorator") and not self.head.startswith("__")
@@ -105,24 +129,38 @@ class Group:
 
     @property
     def rank(self) -> tuple[bool, float, int]:
-        """Sort the likeliest registry first. A table counts half, since tables have many uses."""
-        usual = self.usual / 2 if self.form == "table" else self.usual
-        return self.has_other_purpose, -usual, -len(self.names)
+        """Sort the likeliest registry first. Tables and declarations have many uses."""
+        is_common = self.form == "table" or "declare" in signs.words_of(self.head)
+        usual = self.usual / 2 if is_common else self.usual
+        return self.has_other_purpose, -usual if self.names_operators else 0, -len(self.names)
 
     def is_kin_of(self, other: "Group") -> bool:
         """Whether it is another spelling of a registry, or that registry for another backend."""
-        if self.form != other.form or self.form == "table" or self.has_other_purpose:
+        if self.form in ("table", "enum", "file") or self.has_other_purpose:
+            return False
+        prefix = other.keys.get("prefix", "")
+        if prefix and prefix == self.keys.get("prefix") and self.device:
+            return bool(self.words & (signs.REGISTERS | signs.FACTORIES))
+        if self.form != other.form:
             return False
         if self.form == "yaml":
             place = self.keys.get("function_argument")
             return bool(place and place == other.keys.get("function_argument"))
-        if self.head == other.head:
-            return True
+        return self.head == other.head or (self._is_worded_like(other) and self._fits(other))
+
+    def _is_worded_like(self, other: "Group") -> bool:
         own, others = signs.words_of(self.head), signs.words_of(other.head)
         verbs = other.words & (signs.ADDS | signs.CONVERTS)
-        if not others & signs.OPERATORS <= own:  # it registers something else
+        if not (verbs and verbs <= self.words and others & signs.OPERATORS <= own):
             return False
-        is_alike = len(own & others) >= 2 and len(own - others) <= 2 and verbs <= self.words
-        is_shaped_alike = self.keys.get("name_argument") == other.keys.get("name_argument")
+        # Heads that only share a project's prefix and a verb may register anything.
+        is_close = others <= own or self.is_likely or self.paths.keys() & other.paths.keys()
         is_beside = posixpath.commonpath([self.sites[0].path, other.sites[0].path])
-        return bool(verbs and is_alike and is_shaped_alike and is_beside)
+        return bool(is_close and is_beside) and len(own & others) >= 2 and len(own - others) <= 2
+
+    def _fits(self, other: "Group") -> bool:
+        """Whether its names are where the other's are."""
+        place, prefix = other.keys.get("name_argument", 0), other.keys.get("prefix")
+        if prefix:
+            return text_at(self.sites[0].arguments, place).startswith(prefix)
+        return bool(self.keys.get("name_argument", 0) == place)

@@ -1,4 +1,4 @@
-"""The sites of a Python file: decorators, calls, rows of literal tables, and methods."""
+"""The sites of a Python file: decorators, calls, methods, and rows of literal tables and enums."""
 
 import ast
 import re
@@ -53,13 +53,21 @@ class PythonSites:
             keywords |= {word.arg: word.value for word in call.keywords if word.arg}
             site = self._site("decorator", _head(call.func), decorator, call.args, keywords)
             yield replace(site, arguments={**site.arguments, **subject}, schema=schema)
-        for method in node.body if isinstance(node, ast.ClassDef) else ():
-            if isinstance(method, ast.FunctionDef):
-                raises = isinstance(method.body[-1], ast.Raise) and len(method.body) < 3
-                given: Arguments = {0: subject[SUBJECT]}
-                yield Site(
-                    "method", method.name, self._path, method.lineno, given, schema, "", raises
-                )
+        if isinstance(node, ast.ClassDef):
+            yield from self._of_members(node)
+
+    def _of_members(self, owner: ast.ClassDef) -> Iterator[Site]:
+        is_enum = any(callee(base).endswith("Enum") for base in owner.bases)
+        for member in owner.body:
+            match member:
+                case ast.FunctionDef(name, _, body):
+                    given: Arguments = {0: (Word(owner.name, "name"),)}
+                    site = Site("method", name, self._path, member.lineno, given)
+                    raises = isinstance(body[-1], ast.Raise) and len(body) < 3
+                    yield replace(site, schema=partial(_schema, owner), raises=raises)
+                case ast.Assign([ast.Name(name)]) if is_enum:
+                    given = {0: (Word(name, "name"),)}
+                    yield Site("enum", owner.name, self._path, member.lineno, given)
 
     def _of_value(self, table: str, value: ast.expr) -> Iterator[Site]:
         match value:

@@ -17,25 +17,28 @@ CONVERTS = _words(
     "builder builders emitter dispatch supported implements"
 )
 OPERATORS = _words("op ops operator operators operation operations layer layers builtin primitive")
-TELLING = REGISTERS | CONVERTS | OPERATORS | _words("map mapping table dict")
+FACTORIES = _words("creator factory")
+TELLING = REGISTERS | CONVERTS | OPERATORS | _words("map mapping table dict") | FACTORIES
 COMPUTES = _words("eval forward compute run")
 # A registry with one of these words says something about operators, and does not implement them.
 OTHER_PURPOSE = _words(
     "no not non un unsupported unimplemented skip skipped exclude excluded ignore ignored deny "
     "blacklist blocklist deprecated legacy stub stubs dummy mock test testing tester grad gradient "
-    "backward vjp jvp shape shapes infer inference meta fake abstract decomp decompose "
+    "backward vjp jvp shape shapes infer meta fake abstract decomp decompose "
     "decomposition decompositions pass passes pattern patterns fusion fuse rewrite transforms "
     "optimizer optimizers annotator annotate annotation annotators quantizer flop flops cost "
     "profile profiler check checker checks validator verifier log debug error option options "
     "flag flags config attr attribute param params property type types dtype dtypes enum "
-    "instantiate serialize serializer printer sample shader buffer hook"
+    "instantiate serialize serializer printer sample shader"
 )
+# These words say the same in a head, and nothing in a path.
+OTHER_HEAD = OTHER_PURPOSE | _words("is buffer hook inference layout precision resource condition")
 # Folders that do not hold the library itself.
 ASIDE = re.compile(
     r"(?i)(^|/)(examples?|samples?|demos?|tutorials?|benchmarks?|docs?|tools|scripts|testing"
     r"|(third|3rd)[_-]?party|external|deps|backup\w*)/|_test(er|ing|_\w+)\.|_pb2\.|\.pb[.-]|_generated\."
 )
-_DEVICES = {
+DEVICES = {
     name.lower(): name
     for name in _words(
         "CPU GPU CUDA HIP ROCm Metal MPS Vulkan OpenCL OpenGL WebGPU WebGL WebNN SYCL XPU NPU MLU "
@@ -45,7 +48,7 @@ _DEVICES = {
 } | {"vk": "Vulkan", "ocl": "OpenCL"}
 ARCHITECTURES = _words("Arm x86 MIPS RISCV LoongArch WASM")
 _AROUND_DEVICE = _words("k device type target backend execution provider")
-_HOLDS_BACKENDS = _words("backend backends delegates providers vendors devices targets")
+_HOLDS_BACKENDS = _words("backend backends delegates providers vendors device devices targets")
 _USUAL_NAMES = _words(
     "abs acos acosh add addmm arange argmax argmin asin asinh atan atanh averagepool avgpool "
     "avgpool2d batchnorm batchnormalization batchmatmul biasadd bmm broadcastto cast cat ceil "
@@ -80,13 +83,15 @@ def is_usual(name: str) -> bool:
 
 
 def is_device(code: str) -> bool:
-    """Whether an argument is a device, such as `kCUDA` or `Device::Type_CPU`."""
-    return bool(device_in(code)) and len(words_of(code.split(":")[-1]) - _AROUND_DEVICE) == 1
+    """Whether an argument is a device, such as `kCUDA` or `Runtime::RT_CPU`."""
+    name = code.split(":")[-1]
+    is_constant = name.isupper() and name.count("_") == 1
+    return bool(device_in(name)) and (is_constant or len(words_of(name) - _AROUND_DEVICE) == 1)
 
 
 def device_in(text: str) -> str:
     """The device that a name mentions, if it mentions only one."""
-    found = {_DEVICES.get(word) for word in {*words_of(text), *text.lower().split("_")}} - {None}
+    found = {DEVICES.get(word) for word in {*words_of(text), *text.lower().split("_")}} - {None}
     return str(found.pop()) if len(found) == 1 else ""
 
 
@@ -95,13 +100,13 @@ def backend_of(path: str) -> tuple[str, str]:
     """The device that a file's folder or suffix names, and a pattern for all such files."""
     *folders, file = path.split("/")
     for depth, (above, folder) in enumerate(zip(["", *folders], folders, strict=False)):
-        if folder.lower() in _DEVICES or above in _HOLDS_BACKENDS:
-            inner = [name for name in folders[depth:] if name.lower() in _DEVICES]
+        if folder.lower() in DEVICES or above in _HOLDS_BACKENDS:
+            inner = [name for name in folders[depth:] if name.lower() in DEVICES]
             folder = inner[0] if inner else folder
             end = folders.index(folder, depth) + 1
-            return _DEVICES.get(folder.lower(), folder), "/".join(folders[:end])
+            return DEVICES.get(folder.lower(), folder), "/".join(folders[:end])
     stem, extension = posixpath.splitext(file)
     _, mark, suffix = stem.rpartition("_")
-    if mark and suffix.lower() in _DEVICES:
-        return _DEVICES[suffix.lower()], f"*_{suffix}.*"
+    if mark and suffix.lower() in DEVICES:
+        return DEVICES[suffix.lower()], f"*_{suffix}.*"
     return ("CUDA", "*.cu") if extension == ".cu" else ("", "")

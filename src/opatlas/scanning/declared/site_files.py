@@ -14,7 +14,7 @@ from opatlas.scanning.cpp.includes import shared_depth
 from opatlas.scanning.cpp.scan_tree import COMPILED, HEADERS
 from opatlas.scanning.cpp.source_file import SourceFile
 from opatlas.scanning.cpp.word_search import words_in
-from opatlas.scanning.declared.cpp_sites import Define, cpp_sites, defines_in
+from opatlas.scanning.declared.cpp_sites import NESTING, Define, cpp_sites, defines_in
 from opatlas.scanning.declared.python_sites import PythonSites
 from opatlas.scanning.declared.sites import Site, Wanted
 from opatlas.scanning.declared.table_sites import cmake_sites, yaml_sites
@@ -61,7 +61,9 @@ class SiteFiles:
         """The macros whose body has a word that `holds` accepts, and those that call them."""
         words = {name: words_in(define.body) for name, define in self.defines.items()}
         inner = {name for name in words if any(map(holds, words[name]))}
-        return {name: self.defines[name] for name in words if name in inner or inner & words[name]}
+        for _ in range(NESTING - 1):
+            inner |= {name for name in words if not inner.isdisjoint(words[name])}
+        return {name: self.defines[name] for name in inner}
 
     def definitions(self, uses: set[tuple[str, str]]) -> dict[tuple[str, str], Location]:
         """For each C++ name and the file that uses it, the nearest definition, if it is clear."""

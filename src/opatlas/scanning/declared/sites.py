@@ -1,4 +1,4 @@
-"""A site is one use of a macro, call, decorator or method, or one row of a table."""
+"""A site is one use of a macro, call, decorator or method, one row of a table, or one file."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -8,7 +8,7 @@ from msgspec import Struct
 from opatlas.model import Schema
 from opatlas.scanning.declaration import Arguments
 
-Form = Literal["macro", "call", "decorator", "method", "table", "yaml", "cmake"]
+Form = Literal["macro", "call", "decorator", "method", "table", "enum", "yaml", "cmake", "file"]
 Wanted = Callable[[str], bool]
 """Says whether to read the sites of a head."""
 

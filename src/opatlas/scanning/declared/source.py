@@ -30,8 +30,10 @@ from opatlas.model import (
 from opatlas.model.places import places
 from opatlas.plumbing.errors import OpatlasError, some
 from opatlas.scanning.declaration import SUBJECT, Declaration, Named, text_at, words_at
+from opatlas.scanning.declared.signs import DEVICES
 from opatlas.scanning.declared.site_files import SiteFiles
 from opatlas.scanning.declared.sites import Site
+from opatlas.scanning.declared.table_sites import file_sites
 from opatlas.scanning.links import Links
 from opatlas.scanning.tree import ranked
 
@@ -73,10 +75,17 @@ class DeclaredSource(Source):
                 request.report.warn(problem)
                 tree.miss(path, "could not be read")
         shared = list(tree.gaps)
+        # Beside a real registry, a class that only has a kernel's method may be a base class.
+        has_registry = any(
+            not registry.converter and site.form != "method"
+            for registry, sites in zip(registries, found, strict=True)
+            for site in sites[:1]
+        )
         for registry, sites in zip(registries, found, strict=True):
             tree.gaps = list(shared)
             own = list(_operators(request, files, registry, sites))
-            parts += own
+            is_minor = has_registry and any(site.form == "method" for site in sites)
+            parts += [replace(part, tier=EXTENDED) for part in own] if is_minor else own
             if own and (seen := _inspection(registry, own, tree.unread())) not in inspected:
                 inspected.append(seen)
         operators = _with_bodies(files, _joined(parts))
@@ -97,9 +106,10 @@ def _sites(files: SiteFiles, registries: list[DeclaredRegistry]) -> list[list[Si
         covering = [pair for pair in zip(registries, found, strict=True) if pair[0].covers(path)]
         covering.sort(key=lambda pair: -len(str(pair[0].files)))
         words = [head for registry, _ in covering for head in registry.heads]
-        if not covering or not any(w in path or w in files.text(path) for w in (*words, *wrappers)):
-            continue
-        for site in files.sites(path, wanted, wrappers):
+        sites = list(file_sites(path, wanted))
+        if covering and any(w in path or w in files.text(path) for w in (*words, *wrappers)):
+            sites += files.sites(path, wanted, wrappers)
+        for site in sites:
             next((own for r, own in covering if r.has_head(site.head)), []).append(site)
     return list(map(_methods_or_uses, found))
 
@@ -171,6 +181,8 @@ def _kernels(registry: DeclaredRegistry, site: Site, named: Named) -> Iterator[I
     if registry.converter and named.overload is None:
         traits.append(ANY_OVERLOAD)
     for kernel in registry.kernels(site.arguments, Location(site.path, site.line)):
+        if kernel.device != registry.device:  # `OPENCL` in an argument is a folder's `OpenCL`
+            kernel = replace(kernel, device=DEVICES.get(kernel.device.lower(), kernel.device))
         if site.form == "method":
             symbol = f"{text_at(site.arguments, 0)}::{site.head}"
             kernel = replace(kernel, symbol=symbol, body=kernel.location)

@@ -1,4 +1,4 @@
-"""The sites of YAML files and of CMake's lists."""
+"""The sites of YAML files, of CMake's lists, and of folders."""
 
 import posixpath
 import re
@@ -13,6 +13,14 @@ _COMMAND = re.compile(r"(?m)^[ \t]*+(\w++)[ \t]*+\(([^()]*+)\)")
 _COMMENT = re.compile(r"#\[\[(?s:.*?)(?:\]\]|\Z)|#.*")
 _SIGNATURE = re.compile(r"(?s)(?<=\w)\(.*")
 _DEPTH = 2  # how many keys deep a table may be
+
+
+def file_sites(path: str, wanted: Wanted) -> Iterator[Site]:
+    """A file is a site of its folder, whose head is a pattern such as `src/ops/*.py`."""
+    stem, extension = posixpath.splitext(posixpath.basename(path))
+    head = posixpath.join(posixpath.dirname(path), f"*{extension}")
+    if wanted(head) and not stem.startswith("_"):
+        yield Site("file", head, path, 1, {0: (Word(stem, "name"),)})
 
 
 def cmake_sites(path: str, text: str, wanted: Wanted) -> Iterator[Site]:
