@@ -61,12 +61,21 @@ def test_an_opset_before_the_operator_says_when_it_came(visit):
     assert page.locator("[data-widget=grid] .opatlas-mark").count() == 0
 
 
+def test_opsets_that_no_device_loads_have_a_button_only_when_asked_for(visit):
+    def last(path):
+        return visit("material", path).locator(".opatlas-tabs button:visible").last.inner_text()
+
+    assert last("com.microsoft/QGemm/") == "1"
+    assert last("com.microsoft/QGemm/?version=3") == "2+"
+    assert last("ai.onnx/Upsample/").startswith("10")  # the version that deprecates it
+
+
 def test_the_opset_chooses_the_signature_and_the_interface(visit):
     page = visit("instant", "ai.onnx/Add/?version=3")
     signature, attributes = page.locator(".opatlas-signature"), page.locator("#attributes + *")
     assert page.get_by_role("button", pressed=True).inner_text() == "1–5"
     assert "broadcast=0" in signature.inner_text() and "broadcast" in attributes.inner_text()
-    page.locator(".opatlas-tabs button").last.click()
+    page.locator(".opatlas-tabs button:visible").last.click()
     assert "broadcast" not in signature.inner_text() and attributes.count() == 0
 
 

@@ -36,6 +36,9 @@ def test_a_name_as_programs_and_errors_spell_it(visit):
         "filters.soften": "acme/Blur",
         "F.smooth": "acme/SOFT_PLUS",
         "soft_plus": "acme/SOFT_PLUS",
+        "soft max": "ai.onnx/Softmax",
+        "acme.softplus": "acme/SOFT_PLUS",
+        "acme_soft_plus": "acme/SOFT_PLUS",
         "Blu": "acme/Blu",  # of a lower tier than Blur
         "Split": "ai.onnx/Split",  # the manual has a page about splitting
         "Gath": "second/Gath",  # in the other catalogue

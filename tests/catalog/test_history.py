@@ -274,6 +274,7 @@ def test_pages_say_what_each_release_did(folder):
     assert "Added in" not in neg and "yes (since 1.11.0)" in neg
     for page in (neg.partition("### Release 1.11.0")[2], pages["changes/1.11.0.md"]):
         assert "The default of attribute `axis` changed from `0` to `1`" in page
+    assert "Compared with" not in neg and "Compared with 1.11.0." in pages["ai.onnx/Sin.md"]
     assert "No changes" in pages["changes/1.10.0.md"] and "changes/1.9.0.md" not in pages
 
 

@@ -180,7 +180,7 @@ def test_the_overview_is_a_grid_with_coverage_by_device_and_type():
     assert shown[2:5] == ["Operator | CPU | GPU", "A | yes | not inspected", "B | no | yes"]
     assert shown[6].startswith("CPU | 1 of 2 | 1 | 1 |  |")
     assert shown[7] == "GPU | 1 of 2 | 1 |  | 1 | inspected in part"
-    assert {"int8 | 1 of 2 | 1 of 2", "int32 | 0 of 2 | 0 of 2"} <= set(shown)
+    assert {"int8 | 1 of 2 | 1 of 2", "int32 | 0 of 2 | not known"} <= set(shown)
 
 
 def test_the_lists_name_the_earlier_versions_that_run():
@@ -210,3 +210,19 @@ def test_a_specification_alone_has_no_support_to_show():
     shown = list(lines(operator_page(catalogue.entries[0], catalogue).blocks))
     assert "Types: T may be float32, int8, int32." in shown
     assert not any(line.startswith("Type |") for line in shown)
+
+
+def test_a_converter_is_not_said_to_run_and_counts_only_the_domains_that_it_was_handed():
+    call = Observation("Lite", "ran", {"T": "int8"}, stage="convert")
+    own = replace(operator("A", kernel("CPU", T="int8")), domain="std", observations=(call,))
+    builds = (
+        Inspection("acme", "2", devices=("CPU",)),
+        Inspection("acme", domains=("std",), measured=("Lite",), library="lite", is_backend=True),
+    )
+    catalogue = Reference(Catalog((own, replace(operator("B"), domain="vendor")), builds))
+    shown = "\n".join(lines(operator_page(catalogue.find("A"), catalogue).blocks))
+    assert "Runs on: CPU. It converts for Lite, but was not run." in shown
+    totals = "\n".join(lines(overview_page(catalogue).blocks))
+    assert "CPU | 1 of 2 |" in totals and "Lite | 1 of 1 convert |" in totals
+    assert "for CPU are those of acme." in totals
+    assert "converts, but was not run" in "\n".join(lines(front_page(catalogue).blocks))

@@ -41,7 +41,7 @@ class TerminalWriter:
                 text = _line(block.text)
                 rule = {1: "=", 2: "-"}.get(block.level, "") * min(_width(text), self.width)
                 return self._styled(f"{text}\n{rule}".rstrip(), "cyan")
-            case b.Paragraph(role="pager"):
+            case b.Paragraph(role="pager" | "key"):  # marks are printed as words
                 return ""
             case b.Paragraph():
                 return "\n".join(_wrap(_line(block.content, urls=True), self.width))

@@ -16,6 +16,8 @@ opatlas.widget("grid", (root, { name, word, devices, overloads, overload, first,
   const latest = (all, version) => all.findLast((one) => one === null || compare(String(one), version) <= 0);
   const rangeOf = (all, one) => range(one, all[all.indexOf(one) + 1]);
   const initial = starts.findLast((start) => latest(sinces, start) === views[first].since) ?? "";
+  // The versions that no device loads yet get a button only if the address asks for them.
+  const isTooNew = (start) => start === starts.at(-1) && views.at(-1).refusal && schemas.length > 0 && compare(start, String(schemas.at(-1)[0])) > 0;
   const tabs = starts.map((start) => {
     const button = make("button", { type: "button" }, rangeOf(starts, start));
     button.addEventListener("click", () => {
@@ -36,7 +38,7 @@ opatlas.widget("grid", (root, { name, word, devices, overloads, overload, first,
       const isUnread = chosen.version && !/^\d/.test(chosen.version) && !starts.includes(chosen.version);
       const version = isUnread || !chosen.version ? initial : chosen.version;
       const start = latest(starts, version);
-      tabs.forEach((tab, at) => (tab.ariaPressed = starts[at] === start));
+      tabs.forEach((tab, at) => Object.assign(tab, { ariaPressed: starts[at] === start, hidden: isTooNew(starts[at]) && starts[at] !== start }));
       const since = latest(sinces, version);
       const one = overloads.find((each) => nameOf(each) === chosen.overload) ?? overload;
       const view = views.find((each) => each.since === since && each.overloads.includes(one));

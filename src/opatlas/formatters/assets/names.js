@@ -2,9 +2,11 @@
 opatlas.names = (rows, summaryOf = () => "") =>
   opatlas.finder(rows.map((row) => ({ ...row.dataset, row, name: row.querySelector("code").textContent, summary: summaryOf(row) })));
 
+opatlas.squash = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
+
 // Each record has a name, a domain, aliases and a summary. Its `row` is what a search returns.
 opatlas.finder = (records) => {
-  const squash = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
+  const { squash } = opatlas;
   const operators = records.map(({ row, name, domain, aliases, summary }) => ({
     row,
     name,
@@ -47,7 +49,7 @@ opatlas.finder = (records) => {
         if (!query || operator.name === query) return 0;
         if (operator.lower === lower || operator.name === bare) return 1;
         if (!squashed) return operator.name.includes(query) ? 4 : null;
-        if (operator.squashed === squashed) return 2;
+        if (operator.squashed === squashed || operator.domain + operator.squashed === squashed) return 2; // `ggml_soft_max`
         if (operator.squashed.startsWith(squashed)) return 3;
         if (words.every((word) => operator.squashed.includes(word))) return 4;
         const isFound = (word) => operator.squashed.includes(word) || operator.summary.includes(word);

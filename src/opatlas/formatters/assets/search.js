@@ -4,8 +4,9 @@
 addEventListener("focusin", ({ target }) => {
   if (!target.matches?.(".md-search__input") || Object.hasOwn(target, "value")) return;
   const { get, set } = Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value");
+  const operatorNamed = opatlas.indexedNames();
   const plain = (text) =>
-    text
+    (operatorNamed(text) ?? text)
       .replace(/^(\S+)\(\d*\)$/, "$1")
       .replace(/^\w+\.ops\.(\w+)\.(\w+)\S*$/, "$1::$2")
       .replace(/^([\w.]+)::?(\w+)(\.\w*)?$/, "$1.$2 $2")
@@ -13,6 +14,25 @@ addEventListener("focusin", ({ target }) => {
       .replace(/^\w+(\.\w+)+$/, "*$&"); // `linalg.eigh` is the end of a Python name
   Object.defineProperty(target, "value", { get: () => plain(get.call(target)), set });
 });
+
+// Only the index can tell that "soft max" means Softmax, and `ggml.softmax` means SOFT_MAX.
+opatlas.indexedNames = ((script) => () => {
+  const [exact, loose] = [new Set(), new Map()];
+  function add({ title, text }) {
+    const [isOperator, domain] = /(?:\(([\w.]+)\) )?<sub><sup>/.exec(text) ?? [];
+    for (const name of isOperator ? [title, ...(domain ? [`${domain}.${title}`] : [])] : []) {
+      const [key, query] = [opatlas.squash(name), name.replace(/\.(\w+)$/, "::$1")];
+      exact.add(name.toLowerCase());
+      if (!(loose.get(key)?.length <= query.length)) loose.set(key, query); // `add`, and not `add_`
+    }
+  }
+  if (location.protocol !== "file:") {
+    const index = fetch(new URL("../search/search_index.json", script.src));
+    index.then((answer) => answer.json()).then(({ docs }) => docs.forEach(add)).catch(() => {});
+  }
+  const isLoose = (text) => /^[a-z\d]+([ ._][a-z\d]+)+$/i.test(text) && !exact.has(text.toLowerCase());
+  return (text) => (isLoose(text) ? loose.get(opatlas.squash(text)) : undefined);
+})(document.currentScript);
 
 // Zensical's search takes no weights. The operators that the filter would find are therefore put
 // before its worker's own results. Messages of any other shape pass unchanged.

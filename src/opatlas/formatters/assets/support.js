@@ -72,7 +72,9 @@ opatlas.widget("support", (root, data) => {
     for (const number of question.profiles) {
       const shown = (views[number] ??= view(data.profiles[number], question));
       if (shown.left) left[shown.left] = (left[shown.left] ?? 0) + 1;
+      const untried = data.untried[data.domains[data.profiles[number][0]].name];
       shown.answers.forEach(({ kind, runs }, at) => {
+        if (kind === "unknown" && untried.includes(question.columns[at])) return;
         counts[at][kind] += 1;
         counts[at].runs += runs;
       });
@@ -83,8 +85,8 @@ opatlas.widget("support", (root, data) => {
   // With a type or a version, only the operators that allow it count.
   function bar({ runs, yes, converts, partly, earlier, differs, no, invalid, unknown }, { type, version }) {
     const total = yes + converts + partly + earlier + differs + no + unknown + (type < 0 && !version ? invalid : 0);
-    const text = !runs && unknown ? "not known" : `${runs} of ${total}`;
-    const element = make("span", { className: "opatlas-bar", title: `${runs} of ${total} run, and ${unknown} are not known` }, text);
+    const text = !runs && unknown ? "not known" : `${runs} of ${total}${converts && !yes ? " convert" : ""}`;
+    const element = make("span", { className: "opatlas-bar", title: `${unknown} of ${total} are not known` }, text);
     for (const [name, count] of Object.entries({ yes: yes + converts, partly: partly + earlier, no: differs + no })) {
       element.style.setProperty(`--${name}`, `${(100 * count) / (total || 1)}%`);
     }
@@ -166,7 +168,7 @@ opatlas.widget("support", (root, data) => {
     const omitted = Object.entries({ ...left, "with other names": kept - matches.length }).filter(([, count]) => count);
     status.textContent = `${matches.length} of ${rows.length} operators${difference}${chosen.release ? ` in release ${chosen.release}` : ""}${newest}.`;
     if (omitted.length) status.append(` Left out: ${omitted.map(([why, count]) => `${count} ${why}`).join(", ")}.`);
-    if (releases.length && !chosen.release) status.append(" A cell says since which release it is known to run.");
+    if (releases.length && !chosen.release) status.append(" A number in a cell is the release since which it is known to run.");
   }
 
   const FAMILIES = { Sequences: /^seq\(/, Optionals: /^optional\(/, "Other containers": /\(/, "Floating point": /^b?float/, Integers: /^u?int/, Others: /./ };

@@ -18,6 +18,7 @@ _FEW_DEVICES, _MOST_DEVICES = 4, 16
 _RARE = 0.1  # beyond the first few, a device needs answers for this share of the rows
 _MARKS = {
     "yes": Mark("✓", "runs", "good"),
+    "converts": Mark("(✓)", "converts, but was not run", "good"),
     "partly": Mark("◐", "runs with limits", "partial"),
     "differs": Mark("≠", "runs, but its result differs", "bad"),
     "earlier": Mark("←", "earlier versions only", "partial"),
@@ -105,7 +106,8 @@ def _mark(summary: Summary, device: str, reference: Reference) -> Mark:
     """Mark a device by its newest version, or else by the last versions that ran."""
     verdict = summary.overall(device, summary.stage_of(device))
     if verdict.runs:
-        return _MARKS[verdict.brief]
+        only_converts = verdict.brief == "yes" and verdict.has(Limit.NOT_RUN)
+        return _MARKS["converts" if only_converts else verdict.brief]
     if earlier := summary.running(device):
         versions = stretch(version_word(reference, summary.sample.domain), *earlier[-1])
         return replace(_MARKS["earlier"], text=f"only {versions}")

@@ -43,7 +43,7 @@ class SupportData:
         self._rows += 1
         return default
 
-    def widget(self) -> Widget:
+    def widget(self, untried: dict[str, list[int]]) -> Widget:
         """Call it after the last row. It fills `answers`."""
         versions = self._versions()
         places = {domain: {v: at for at, v in enumerate(of)} for domain, of in versions.items()}
@@ -64,6 +64,7 @@ class SupportData:
         ]
         data: dict[str, object] = {
             "devices": self._devices,
+            "untried": untried,
             "types": list(types),
             "domains": [
                 {

@@ -22,7 +22,7 @@ from opatlas.pages.blocks import (
 from opatlas.pages.catalogue.operator_list import name_data
 from opatlas.pages.catalogue.profiles import Answer, Cell, Kind, Profile, column_order, profiles_of
 from opatlas.pages.catalogue.support_data import SupportData
-from opatlas.pages.verdicts import legend, version_word
+from opatlas.pages.verdicts import in_order, legend, version_word
 
 TITLE = "Support"
 _MOST_TYPES = 40
@@ -57,27 +57,41 @@ def overview_page(reference: Reference) -> Page:
         row_data.append({"profile": str(data.add_row(profiles)), **name_data(operator)})
         counts[profiles.default] += 1
     columns: Columns = {device: Counter() for device in devices}
+    untried = {domain: _untried(reference, domain, devices) for domain in domains}
     for profile, count in counts.items():
-        for column, cell in zip(columns.values(), profile.newest, strict=True):
-            column[cell] += count
+        for at, cell in enumerate(profile.newest):
+            if at not in untried[profile.domain] or cell.overall.kind != "unknown":
+                columns[devices[at]][cell] += count
     word = version_word(reference, usual)
     every = "operator" if reference.leaves_out(FRONT_PAGE) else Link("operator", FRONT_PAGE)
     lead = "Where each ", every, " runs. The totals are under "
     blocks: list[Block] = [
         Heading(1, TITLE, "support"),
-        Paragraph((*lead, Link("coverage", anchor="coverage"), "."), "lead"),
-        data.widget(),
+        Paragraph((*lead, Link("coverage", anchor="coverage"), f".{_owners(reference)}"), "lead"),
+        data.widget(untried),
         legend((answer.mark for answer in data.answers), word),
         Table(("Operator", *devices), tuple(rows), "overview", tuple(row_data)),
         Heading(2, "Coverage by device", "coverage"),
         *_by_device(reference, columns, word),
     ]
+    if any(untried.values()):
+        blocks.append(Paragraph("A backend's totals leave out the domains that it is not handed."))
     if by_type := _by_type(columns):
         note = "Of the operators that allow each type, those that run in it"
         note += f", at any {word}." if any(a.kind == "earlier" for a in data.answers) else "."
         blocks.append(Heading(2, "Coverage by type", "coverage-by-type"))
         blocks += Paragraph(f"{note} The rest may be unknown."), *by_type
     return Page(SUPPORT_PAGE, TITLE, tuple(blocks), "Which operators run on which device.")
+
+
+def _owners(reference: Reference) -> str:
+    """Beside a backend's column, a bare "CPU" does not say whose it is."""
+    builds = reference.catalog.inspected
+    own = [build for build in builds if build.version and not build.is_backend]
+    owners = {device: b.library or b.framework for b in own for device in b.known_devices}
+    if len(set(owners.values())) != 1 or not any(build.is_backend for build in builds):
+        return ""
+    return f" The answers for {', '.join(in_order(owners))} are those of {min(owners.values())}."
 
 
 def _by_device(reference: Reference, columns: Columns, word: str) -> list[Block]:
@@ -94,6 +108,14 @@ def _by_device(reference: Reference, columns: Columns, word: str) -> list[Block]
         rows.append((device, _bar(counted), *numbers, ", ".join(seen_by) or "inspected in part"))
     titles = (title.format(word) for title in _TITLES.values())
     return table(("Device", "Runs", *titles, "Known from"), rows, "coverage")
+
+
+def _untried(reference: Reference, domain: str, devices: list[str]) -> list[int]:
+    """The columns of the backends that are not handed a domain."""
+    builds = [build for build in reference.catalog.inspected if build.is_backend]
+    backends = {device for build in builds for device in build.measured}
+    handed = {device for build in builds if build.covers(domain) for device in build.measured}
+    return [at for at, device in enumerate(devices) if device in backends - handed]
 
 
 def _by_type(columns: Columns) -> list[Block]:
@@ -129,4 +151,9 @@ def _bar(counted: list[tuple[Answer, int]]) -> Bar:
     groups = ("yes", "converts"), ("partly", "earlier"), ("differs", "no")
     shares = (sum(n for kind, n in kinds.items() if kind in group) for group in groups)
     yes, partly, no = (round(100 * share / (kinds.total() or 1)) for share in shares)
-    return Bar(f"{running} of {kinds.total()}", (yes, partly, no))
+    text = f"{running} of {kinds.total()}"
+    if not running and kinds["unknown"]:
+        text = "not known"
+    elif kinds["converts"] and not kinds["yes"]:
+        text += " convert"
+    return Bar(text, (yes, partly, no))

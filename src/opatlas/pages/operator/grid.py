@@ -191,11 +191,11 @@ def view_blocks(view: View, operator: Operator, overloads: list[str]) -> list[Bl
 
 
 def _evidence(rows: list[Row], devices: list[str]) -> str:
-    known: dict[str, dict[str, None]] = {}
-    for row in rows:
-        for device, verdicts in zip(devices, row.cells, strict=True):
-            known.setdefault(verdicts[0].evidence, {})[device] = None
-    grounds = "; ".join([f"{word} for {', '.join(of)}" for word, of in known.items() if word])
+    groups: dict[str, list[str]] = {}
+    for at, device in enumerate(devices):
+        kinds = dict.fromkeys(row.cells[at][0].evidence for row in rows)
+        groups.setdefault(" or ".join(filter(None, kinds)), []).append(device)
+    grounds = "; ".join([f"{words} for {', '.join(of)}" for words, of in groups.items() if words])
     return grounds and f"Evidence: {grounds}."
 
 
@@ -203,7 +203,7 @@ def _release_remark(rows: list[Row], word: str, since: Version | None) -> str:
     if not any(strip.releases for row in rows[:1] for strip in row.strips):
         return ""
     where = "" if since is None else f" at {word} {since}"
-    return f"A cell says since which release it is known to run{where}."
+    return f"A number in a cell is the release since which it is known to run{where}."
 
 
 def argument_names(view: View, operator: Operator) -> dict[str, str]:

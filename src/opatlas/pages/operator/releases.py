@@ -135,9 +135,13 @@ def _by_release(entry: Entry, reference: Reference) -> list[Block]:
     """What each release changed for a caller, newest first."""
     blocks: list[Block] = []
     pages = release_pages(reference.history.all_releases)
+    known = tuple(reference.history.builds(entry.operator.domain))
     for release, changes in reversed(reference.timelines.changes(entry.operator.key).items()):
         items = ((f"{c.scope}: " if c.scope else "", *sentence(c)) for c in changes)
         blocks.append(Heading(3, f"Release {release}", anchor(f"release-{release}")))
+        if release not in reference.history.adjacent(known):
+            before = known[known.index(release) - 1]
+            blocks.append(Paragraph(f"Compared with {before}. No release between them was read."))
         blocks.append(Bullets(tuple(items)))
         blocks.append(Paragraph(Link(f"All changes in {release}", pages[release]), "fact"))
     return blocks

@@ -30,11 +30,13 @@ def runs_on(summary: Summary, reference: Reference) -> Block:
         return _line("Runs on", _without_devices(operator))
     word = version_word(reference, operator.domain)
     running: dict[str, list[str]] = {}
-    refusing, is_composite = [], False
+    converting, refusing, is_composite = [], [], False
     for device in in_order(summary.devices):
         verdict = summary.overall(device, summary.stage_of(device))
         is_composite |= verdict.has(Limit.COMPOSITE)
-        if summary.running(device):
+        if verdict.runs and verdict.has(Limit.NOT_RUN):
+            converting.append(device)
+        elif summary.running(device):
             limits = (
                 _versions(summary, device, word),
                 verdict.caveat if verdict.has(Limit.ENGINE_ONLY) else verdict.result.warning,
@@ -46,13 +48,16 @@ def runs_on(summary: Summary, reference: Reference) -> Block:
     for limit, devices in running.items():
         limit = limit or (f"every {word}" if len(running) > 1 and summary.stages[1:] else "")
         spans += "; " if spans else "", Strong(", ".join(devices)), limit and f" ({limit})"
-    sentences = ["." if spans else "" if is_composite else "No device that is known."]
-    sentences += [f" Not on {', '.join(refusing)}."] if refusing else []
+    sentences = ["."] if spans else [] if is_composite else ["No device that is known."]
+    if converting:
+        sentences.append(f"It converts for {', '.join(converting)}, but was not run.")
+    if refusing:
+        sentences.append(f"Not on {', '.join(refusing)}.")
     if is_composite:
-        return _line(
-            "Runs on", *spans, *sentences, f"{' Elsewhere it' if spans else 'It'} {_COMPOSITE}"
-        )
-    return _line("Runs on", *spans, *sentences, " Other devices are not known.")
+        sentences.append(f"{'Elsewhere it' if sentences else 'It'} {_COMPOSITE}")
+    else:
+        sentences.append("Other devices are not known.")
+    return _line("Runs on", *spans, " ".join(sentences))
 
 
 def _versions(summary: Summary, device: str, word: str) -> str:
