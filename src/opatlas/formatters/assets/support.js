@@ -85,7 +85,7 @@ opatlas.widget("support", (root, data) => {
   // With a type or a version, only the operators that allow it count.
   function bar({ runs, yes, converts, partly, earlier, differs, no, invalid, unknown }, { type, version }) {
     const total = yes + converts + partly + earlier + differs + no + unknown + (type < 0 && !version ? invalid : 0);
-    const text = !runs && unknown ? "not known" : `${runs} of ${total}${converts && !yes ? " convert" : ""}`;
+    const text = !runs && unknown > no ? "not known" : `${runs} of ${total}${converts && !yes ? " convert" : ""}`;
     const element = make("span", { className: "opatlas-bar", title: `${unknown} of ${total} are not known` }, text);
     for (const [name, count] of Object.entries({ yes: yes + converts, partly: partly + earlier, no: differs + no })) {
       element.style.setProperty(`--${name}`, `${(100 * count) / (total || 1)}%`);

@@ -152,7 +152,7 @@ def _bar(counted: list[tuple[Answer, int]]) -> Bar:
     shares = (sum(n for kind, n in kinds.items() if kind in group) for group in groups)
     yes, partly, no = (round(100 * share / (kinds.total() or 1)) for share in shares)
     text = f"{running} of {kinds.total()}"
-    if not running and kinds["unknown"]:
+    if not running and kinds["unknown"] > kinds["no"]:
         text = "not known"
     elif kinds["converts"] and not kinds["yes"]:
         text += " convert"
