@@ -278,6 +278,15 @@ def test_pages_say_what_each_release_did(folder):
     assert "No changes" in pages["changes/1.10.0.md"] and "changes/1.9.0.md" not in pages
 
 
+def test_which_releases_have_a_version_is_no_change_to_it(tmp_path):
+    both = {"name": "Neg", "schemas": [{"version": 1}, {"version": 2}]}
+    manifests(
+        tmp_path, ({"version": "1.0"}, {"name": "Neg", "version": 1}), ({"version": "1.1"}, both)
+    )
+    done = run("show -s manifest:0.json -s manifest:1.json Neg", tmp_path)
+    assert "are the same as before" in done.out and "builds" not in done.out
+
+
 def test_a_site_with_one_release_says_nothing_of_releases(folder):
     pages = dict(MarkdownFormatter().format(project(SOURCES[-1], base=folder).reference()))
     assert not [path for path, text in pages.items() if "release" in f"{path} {text}".lower()]

@@ -79,6 +79,12 @@ def test_each_tag_has_its_own_operators_docs_and_links(library):
     assert [note for note in report.notes if "v0.1:" in note and "csrc" in note]
 
 
+def test_a_page_says_that_a_release_lacks_its_operator(library):
+    opatlas("collect -s cpp:csrc --release 0.11 -o h.opatlas", library)
+    shown = opatlas("show -s h.opatlas silu --release 0.11", library).out
+    assert "Runs on: Nothing. It is not in kernels 0.11." in shown
+
+
 def test_a_file_is_scanned_once_and_a_warm_build_reads_no_tag(library, tmp_path):
     def collect():
         with mock.patch.object(scan_tree, "symbols_of", wraps=scan_tree.symbols_of) as scanned:

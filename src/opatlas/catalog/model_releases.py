@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from opatlas.catalog.history import History
-from opatlas.catalog.release_answers import answering_release, runs_since
+from opatlas.catalog.release_answers import answering_release
 from opatlas.catalog.support import Model, Support
 from opatlas.catalog.support.check_model import Outcome, ReleaseOutcome, judge_model
 from opatlas.catalog.support.model_reader import read_model
@@ -39,10 +39,11 @@ def check_releases(name: str, history: History, device: str, release: str = "") 
         said = judge_model(name, model_for(other), other, devices)
         blocker = min(said.blockers, key=lambda node: node.status == "unknown", default=None)
         releases.append(ReleaseOutcome(each, said.supported, blocker))
+    start = history.since([(each.version, each.supported) for each in releases])
     return replace(
         judge_model(name, model_for(support), support, devices),
         release=answering_release(support, domains, devices[0]),
-        since=runs_since([(each.version, each.supported) for each in releases]),
+        since=start and start.release,
         releases=tuple(releases),
     )
 

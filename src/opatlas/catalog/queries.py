@@ -9,13 +9,7 @@ from msgspec.structs import asdict, replace
 
 from opatlas.catalog.history import History
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.release_answers import (
-    ReleaseAnswer,
-    answering_release,
-    by_release,
-    runs_since,
-    series,
-)
+from opatlas.catalog.release_answers import ReleaseAnswer, answering_release, by_release, runs_since
 from opatlas.catalog.support import Support
 from opatlas.catalog.support.question import Answer, ask
 from opatlas.catalog.support.spelling import BadQuestion, find_version
@@ -84,7 +78,7 @@ def support(
         domain=key[0],
         answers=answers,
         release=answering_release(chosen, [key[0]], top.device),
-        since=runs_since(series(releases)),
+        since=runs_since(releases),
         releases=releases,
     )
 

@@ -35,9 +35,9 @@ def series(answers: Iterable[ReleaseAnswer]) -> Series:
     return [(a.version, None if a.status == "unknown" else a.status in RUNS) for a in answers]
 
 
-def runs_since(answers: Series) -> Release | None:
+def runs_since(answers: Iterable[ReleaseAnswer]) -> Release | None:
     """The release from which on every known release says yes."""
-    start = since(answers, ())
+    start = since(series(answers), ())
     return start.release if start else None
 
 

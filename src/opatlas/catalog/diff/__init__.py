@@ -15,16 +15,7 @@ from opatlas.catalog.names import Key
 from opatlas.model import EVIDENCE, SOURCE_TREE, Catalog, Evidence, Inspection, replace
 from opatlas.plumbing.errors import counted, some
 
-__all__ = [
-    "SECTIONS",
-    "Change",
-    "Diff",
-    "Sides",
-    "Uncompared",
-    "compare",
-    "compare_sides",
-    "in_sections",
-]
+__all__ = ["SECTIONS", "Change", "Diff", "Sides", "compare", "compare_sides", "in_sections"]
 
 SECTIONS = ("Breaking changes", "Added", "Changed", "Documentation")
 

@@ -8,11 +8,11 @@ from opatlas.model import Attribute, Parameter, Schema, replace
 
 Argument = Parameter | Attribute
 
-_INCIDENTAL = frozenset({"location", "doc_base", "doc_syntax", "borrowed", "version", "overload"})
-_SCHEMA_FIELDS = _INCIDENTAL | {
-    *("inputs", "outputs", "attributes", "type_constraints", "signature"),
-    *("doc", "deprecated", "stateful", "facts", "expansions", "definition"),
-}
+_SCHEMA_FIELDS = frozenset(
+    {"location", "doc_base", "doc_syntax", "borrowed", "version", "overload", "builds"}
+    | {"inputs", "outputs", "attributes", "type_constraints", "signature"}
+    | {"doc", "deprecated", "stateful", "facts", "expansions", "definition"}
+)
 _ARGUMENT_FIELDS = frozenset(
     {"name", "type", "description", "default", "optional", "required", "variadic"}
     | {"allowed", "minimum", "min_length", "traits"}

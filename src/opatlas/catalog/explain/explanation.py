@@ -20,7 +20,7 @@ from opatlas.catalog.history import History
 from opatlas.catalog.merge import merge
 from opatlas.catalog.queries import Answers
 from opatlas.catalog.reference import Reference
-from opatlas.catalog.release_answers import answering_release, by_release, runs_since, series
+from opatlas.catalog.release_answers import answering_release, by_release, runs_since
 from opatlas.catalog.support import Complaint, ErrorReader, ErrorText, Support
 from opatlas.catalog.support.question import Answer, Combination
 from opatlas.catalog.support.verdict import RUNS
@@ -149,23 +149,19 @@ def _without_operator(
     builds = (build for build in reference.catalog.inspected if build.framework == framework)
     domain = complaint.domain or next((d for build in builds for d in build.domains), "")
     releases = by_release(history, domain, "", lambda of: loading(complaint, of, framework))
-    release = answering_release(reference.support, [domain], "CPU")
-    more = {
-        "framework": framework,
-        "release": release,
-        "since": runs_since(series(releases)),
-        "releases": releases,
-        "notes": (*upgrade(releases, reference.release), *notes),
-    }
-    return _explanation([answer], "", complaint.domain, **more)
+    return _explanation(
+        [answer],
+        domain=complaint.domain,
+        framework=framework,
+        release=answering_release(reference.support, [domain], "CPU"),
+        since=runs_since(releases),
+        releases=releases,
+        notes=(*upgrade(releases, reference.release), *notes),
+    )
 
 
 def _of_operator(
-    reference: Reference,
-    history: History,
-    complaint: Complaint,
-    framework: str,
-    subject: Subject,
+    reference: Reference, history: History, complaint: Complaint, framework: str, subject: Subject
 ) -> Explanation:
     operator, support = subject.operator, reference.support
     complaint = in_its_column(complaint, support, operator)
@@ -209,7 +205,7 @@ def _of_operator(
         also=tuple(other.qualified_name for other in subject.others),
         runs_in=runs_in,
         release=answering_release(support, [operator.domain], top.device),
-        since=runs_since(series(releases)),
+        since=runs_since(releases),
         releases=releases,
         notes=tuple(notes),
         **_links(reference, operator),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from opatlas.catalog.explain.find_operator import Subject
-from opatlas.catalog.release_answers import ReleaseAnswer, runs_since, series
+from opatlas.catalog.release_answers import ReleaseAnswer, runs_since
 from opatlas.catalog.support import Complaint
 from opatlas.catalog.support.question import Answer
 from opatlas.catalog.support.reasons import describe
@@ -71,7 +71,7 @@ def upgrade(history: Sequence[ReleaseAnswer], used: Release) -> list[str]:
     refusing = [each for each in history if each.status in ("no-kernel", "invalid")]
     if any(each.version == used for each in history):
         refusing = [each for each in refusing if each.version == used]
-    if not (refusing and (release := runs_since(series(history)))):
+    if not (refusing and (release := runs_since(history))):
         return []
     name, old = refusing[-1].framework, refusing[-1].version
     return [f"A newer release has it: upgrade to {name} {release} or later. It fails in {old}."]

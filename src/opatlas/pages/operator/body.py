@@ -4,16 +4,7 @@ from collections.abc import Iterable
 
 from opatlas.catalog.reference import Reference
 from opatlas.model import UNKNOWN_TYPE, Operator
-from opatlas.pages.blocks import (
-    Block,
-    Code,
-    CodeBlock,
-    Details,
-    Link,
-    Paragraph,
-    Span,
-    Strong,
-)
+from opatlas.pages.blocks import Block, Code, CodeBlock, Details, Link, Paragraph, Span, Strong
 
 
 def body_blocks(operator: Operator, reference: Reference) -> list[Block]:

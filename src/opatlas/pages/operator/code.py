@@ -3,13 +3,7 @@
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
 from opatlas.model import Location
-from opatlas.pages.blocks import (
-    Block,
-    Bullets,
-    CodeList,
-    Paragraph,
-    section,
-)
+from opatlas.pages.blocks import Block, Bullets, CodeList, Paragraph, section
 from opatlas.pages.operator.interface import code_link, overload_name
 
 

@@ -4,12 +4,7 @@ from opatlas.catalog.entries import Entry
 from opatlas.catalog.first_sentences import documented
 from opatlas.catalog.reference import Reference
 from opatlas.model import Schema
-from opatlas.pages.blocks import (
-    Block,
-    Paragraph,
-    Strong,
-    section,
-)
+from opatlas.pages.blocks import Block, Paragraph, Strong, section
 from opatlas.pages.operator.interface import doc_prose, overload_name
 
 

@@ -1,5 +1,7 @@
 """The table of an operator's implementations."""
 
+from msgspec.msgpack import encode
+
 from opatlas.catalog.support.runtime import PLAIN_RULES
 from opatlas.model import (
     ANY_DEVICE,
@@ -72,24 +74,10 @@ def _grouped(kernels: tuple[Implementation, ...]) -> tuple[Implementation, ...]:
     if len({kernel.device for kernel in kernels}) == len(kernels):
         return kernels
     for name in dict.fromkeys(name for kernel in kernels for name in kernel.types):
-        groups: dict[object, list[Implementation]] = {}
+        groups: dict[bytes, list[Implementation]] = {}
         for kernel in kernels:
-            key = (
-                (kernel.device, kernel.engine, kernel.symbol, kernel.overload, kernel.condition),
-                (
-                    kernel.composite,
-                    kernel.types_known,
-                    kernel.versions,
-                    kernel.location,
-                    kernel.body,
-                    kernel.evidence,
-                    kernel.traits,
-                    *kernel.hints.items(),
-                    *kernel.constraints.items(),
-                ),
-                *(item if item[0] != name else name for item in kernel.types.items()),
-            )
-            groups.setdefault(key, []).append(kernel)
+            others = {key: () if key == name else of for key, of in kernel.types.items()}
+            groups.setdefault(encode(replace(kernel, types=others, builds=())), []).append(kernel)
         kernels = tuple(_joined(group, name) for group in groups.values())
     return kernels
 

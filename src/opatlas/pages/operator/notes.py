@@ -2,11 +2,7 @@
 
 from opatlas.catalog.entries import Entry
 from opatlas.catalog.reference import Reference
-from opatlas.pages.blocks import (
-    Block,
-    OwnerMarkdown,
-    section,
-)
+from opatlas.pages.blocks import Block, OwnerMarkdown, section
 
 
 def owner_notes(entry: Entry, reference: Reference) -> list[Block]:

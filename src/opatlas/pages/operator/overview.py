@@ -22,11 +22,7 @@ from opatlas.pages.blocks import (
 from opatlas.pages.operator.description import is_brief
 from opatlas.pages.operator.grid import grid_of, view_blocks
 from opatlas.pages.operator.grid_data import grid_overload, grid_widget
-from opatlas.pages.operator.interface import (
-    deprecation,
-    doc_prose,
-    overload_name,
-)
+from opatlas.pages.operator.interface import deprecation, doc_prose, overload_name
 from opatlas.pages.operator.related import operator_links
 from opatlas.pages.operator.releases import milestones
 from opatlas.pages.operator.runs_on import allowed_types, runs_on

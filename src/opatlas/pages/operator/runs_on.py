@@ -27,6 +27,8 @@ def possible_devices(summary: Summary, reference: Reference) -> list[str]:
 def runs_on(summary: Summary, reference: Reference) -> Block:
     operator = summary.sample
     if not summary.devices:
+        if build := reference.support.inspected.lacking(operator, None, ""):
+            return _line("Runs on", f"Nothing. It is not in {build.name}.")
         return _line("Runs on", _without_devices(operator))
     word = version_word(reference, operator.domain)
     running: dict[str, list[str]] = {}
