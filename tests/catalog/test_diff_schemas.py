@@ -95,6 +95,7 @@ def others(fact, skipped=()):
 def test_no_field_changes_unnoticed():
     lists = ("inputs", "outputs", "attributes", "type_constraints")
     incidental = ("version", "overload", "location", "doc_base", "doc_syntax", "borrowed")
+    incidental += ("builds",)  # they say who reported it
     incidental += ("definition",)  # it only prints the expansions, which are compared
     edited = [
         *others(OLD, lists + incidental),
