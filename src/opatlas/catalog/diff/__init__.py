@@ -100,8 +100,8 @@ def compare_sides(sides: Sides, only: Key | None = None) -> Diff:
     known_from = _evidence((*old.inspected, *new.inspected))
     changes: list[Change] = []
     uncompared: dict[Doubt, list[Change]] = {}
-    for key in [only] if only else sides.pairs:
-        ours, theirs = sides.pairs[key]
+    for key in [only] if only else sides.keys:
+        ours, theirs = sides.pair(key)
         for change in compare_operators(ours, theirs, first_tiers, sides.changed_verdicts(key)):
             side = doubts.get(change.kind)
             found = side.about(change) if side else set()

@@ -1,6 +1,7 @@
 """Pairing the operators of two catalogues, and finding those whose verdicts may differ."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from opatlas.catalog.diff.change import Change
 from opatlas.catalog.diff.verdicts import compare_verdicts
@@ -16,18 +17,21 @@ class Sides:
         self.catalogs = old, new
         self._old, self._new = supports or map(Support, self.catalogs)
         self._operators = [{op.key: op for op in side.operators} for side in self.catalogs]
-        self.pairs: dict[Key, tuple[Operator | None, Operator | None]] = {}  # without their builds
-        for key in sorted(self._operators[0] | self._operators[1]):
-            was, now = (side.get(key) for side in self._operators)
-            if was and now and was != now:
-                was, now = without_builds(was), without_builds(now)
-            self.pairs[key] = was, now
+        self.keys = sorted(self._operators[0] | self._operators[1])
+        self.pair = cache(self._pair)
+
+    def _pair(self, key: Key) -> tuple[Operator | None, Operator | None]:
+        """The old and the new operator, which are equal if only their builds differ."""
+        was, now = (side.get(key) for side in self._operators)
+        if was and now and was != now:
+            return without_builds(was), without_builds(now)
+        return was, now
 
     def changed_verdicts(self, key: Key) -> list[Change]:
         was, now = (side.get(key) for side in self._operators)
         if was and now:
             called = (*self._old.called_by(was), *self._new.called_by(now))
-            if not any(map(self._may_differ, {key, *(operator.key for operator in called)})):
+            if not any(map(self._may_differ, (key, *(operator.key for operator in called)))):
                 return []
         elif any(op and (op.schemas or op.implementations) for op in (was, now)):
             return []  # the whole operator was added or removed
@@ -35,7 +39,7 @@ class Sides:
         return list(compare_verdicts((self._old, was or blank), (self._new, now or blank)))
 
     def _may_differ(self, key: Key) -> bool:
-        was, now = self.pairs.get(key, (None, None))
+        was, now = self.pair(key)
         if not (was and now) or was != now:
             return True
         for device in self._old.inspected.devices_of(was):
