@@ -295,7 +295,7 @@ def test_provoked_errors_of_onnx_runtime(runtime, opset, kind, node, expected):
     model = onnx.parser.parse_model(f"{header} g ({kind}[2] x) => ({kind}[2] y) {{ y = {node} }}")
     with pytest.raises(Exception, match="ONNXRuntimeError") as raised:
         onnxruntime.InferenceSession(model.SerializeToString())
-    found = explain(runtime, [runtime.catalog], str(raised.value))
+    found = explain(runtime, str(raised.value))
     assert (found.operator, found.status) == expected[:2]
     assert expected[2] in ("", *found.alternatives)
     assert "operator com.microsoft:Pad" not in found.alternatives  # its pads are int64 too
@@ -307,7 +307,7 @@ def test_the_name_of_a_value_tells_which_input_it_is(runtime):
     text = (
         "Type 'tensor(float16)' of input parameter (w_scale) of operator (DequantizeLinear) in node"
     )
-    found = explain(runtime, [runtime.catalog], text)
+    found = explain(runtime, text)
     assert "x_scale may be float16 from 19 on." in found.notes[-1]
 
 

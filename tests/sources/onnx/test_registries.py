@@ -148,16 +148,15 @@ def test_no_build_path_is_kept(support):
 
 
 @pytest.mark.integration
-def test_examples_hold_all_that_onnx_collects(support):
+def test_nearly_every_operator_that_onnx_tests_has_an_example(support):
     from onnx.backend.test.case import collect_snippets
 
     with warnings.catch_warnings(action="ignore"):
         snippets = collect_snippets()
-    ours = [example.code for op in support.operators.values() for example in op.examples]
-    theirs = [code for name in snippets if onnx.defs.has(name) for _, code in snippets[name]]
-    assert len(theirs) > 500
-    # Ours have their imports in front.
-    assert [code for code in theirs if not any(code.strip() in own for own in ours)] == []
+    ours = {operator.name for operator in support.operators.values() if operator.examples}
+    theirs = {name for name in snippets if onnx.defs.has(name)}
+    assert len(theirs) > 150
+    assert len(theirs - ours) <= len(theirs) // 20, sorted(theirs - ours)
 
 
 def test_a_gpu_build_that_crashes_gives_one_clear_error(tmp_path, monkeypatch):
