@@ -247,7 +247,11 @@ def test_init_tries_only_whole_dialects_of_the_project(tmp_path):
         "a/Patterns.td": 'include "a/Ops.td"\ndef : Pat<(A), (B)>;\n',
         "a/Interfaces.td": 'def Tiling : OpInterface<"Tiling">;\n',
         "python/Ops.td": 'include "a/Ops.td"\n',
+        "c/All.td": 'def C : Dialect;\ninclude "c/Made.td.inc"\ninclude "c/More.td"\n',
+        "c/Made.td.inc": OPS,
+        "c/More.td": OPS,
+        "tools/d/Ops.td": OPS,
         "test/TestOps.td": OPS,
         "third_party/b/Ops.td": OPS,
     }
-    assert TableGenSource().targets_in(write(tmp_path, files)) == ["a/Ops.td"]
+    assert TableGenSource().targets_in(write(tmp_path, files)) == ["a/Ops.td", "c/All.td"]

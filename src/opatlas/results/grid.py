@@ -113,7 +113,7 @@ class Grid:
         # A row's note may be about another device, so it does not limit this one's yes.
         note = "" if result == "ran" and column.device else shared.get("message", "")
         row["message"] = remark or note
-        names = re.split(r",|\s/\s", re.sub(r"\s\([^()]*\)", "", _FOOTNOTE.sub("", operators)))
+        names = re.split(r",|\s/\s", re.sub(r"\([^()]*\)", "", _FOOTNOTE.sub("", operators)))
         for name in filter(None, map(str.strip, names)):
             try:
                 yield from PlainFormat().trials([row | {"operator": name}])

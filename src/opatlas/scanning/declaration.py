@@ -14,7 +14,8 @@ Place = Annotated[int, Meta(ge=0)] | str
 SUBJECT = "__name__"  # the place of the name of a decorated function or class
 ALL_POSITIONS = "*"
 
-_NAME = re.compile(r"[^\s${}%]{1,200}")  # a space, `$`, brace or `%` means a sentence or template
+# A space, `$`, brace or `%` means a sentence or a template, and `://` an address.
+_NAME = re.compile(r"(?!\w+://)[^\s${}%]{1,200}")
 _TYPES = {
     "int": "int32",
     "short": "int16",

@@ -184,6 +184,30 @@ def test_a_folder_is_read_for_a_converter_and_only_named_otherwise(tmp_path):
     assert "probably not the main list" in out and "ops/*.h: 20 names" in out
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.cc": each('if (node.op_type() == "Xx") return new Xx;\n', USUAL + ONNX_NAMES)},
+        {"pkg/a.py": each('if node.op_type in ("Xx",):\n    xx(node)\n', USUAL + ONNX_NAMES)},
+    ],
+)
+def test_a_converter_may_be_a_chain_of_comparisons(files, tmp_path):
+    found, _ = started(write(tmp_path, files))
+    assert set(found) == {f"ai.onnx:{name}" for name in USUAL + ONNX_NAMES}
+
+
+def test_a_comparison_is_no_use_of_a_decorator_with_its_name(tmp_path):
+    code = each('@op("xx")\ndef xx(op): ...\n') + 'if op == "other":\n    pass\n'
+    assert set(declared(tmp_path, {"a.py": code}, {"name": "op"})) == set(map(str.lower, NAMES))
+
+
+def test_an_address_is_no_name_and_a_stray_table_no_converter(tmp_path):
+    code = each('@register_op(doc="https://a.example/nn.xx.html", part="Xx")\nclass A: ...\n')
+    table = "RULES = {" + each('"Xx": rule("Xx"), ', ONNX_NAMES) + "}\n"
+    found, out = started(write(tmp_path, {"pkg/a.py": code, "pkg/b.py": table}))
+    assert sorted(found) == sorted(NAMES) and "RULES: 16 names" in out
+
+
 def test_backends_share_one_spelling_and_other_registries_stay_out(tmp_path):
     def calls(head, names):
         return "".join(f"{head}({name}, LAYER_{name.upper()});\n" for name in names)

@@ -18,6 +18,7 @@ def choose(groups: list[Group], already_read: int) -> list[Group]:
         is_own = adds_names(group, chosen) and (is_main or _shares_names(group, chosen))
         if group.is_converter or is_own:
             chosen.append(group)
+    chosen = [group for group in chosen if not _is_stray_table(group, chosen)]
     for registry in chosen:  # the list grows, so groups related to an added one are found too
         for group in groups:
             if group not in chosen and group.is_kin_of(registry):
@@ -38,6 +39,14 @@ def adds_names(group: Group, chosen: list[Group]) -> bool:
     """Whether more than a few of its names are new for its device."""
     known = _own_names(chosen, lambda other: other.device == group.device)
     return len(group.names - known) > len(group.names) / 10
+
+
+def _is_stray_table(group: Group, chosen: list[Group]) -> bool:
+    """Whether a table only names a framework's operators, while the registries list others."""
+    if group.form != "table" or group.words & (signs.REGISTERS | signs.CONVERTS):
+        return False
+    domains = {other.keys.get("domain") for other in chosen if other.form != "table"}
+    return group.is_converter and bool(domains) and group.keys["domain"] not in domains
 
 
 def _is_main(group: Group, chosen: list[Group], already_read: int) -> bool:

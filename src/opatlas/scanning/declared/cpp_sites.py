@@ -1,14 +1,18 @@
-"""The sites of a C++ file, found by pattern: calls, methods, and rows of tables and enums."""
+"""The sites of a C++ file, found by pattern: calls, methods, comparisons, rows and enums."""
 
 import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from opatlas.model import Schema, replace
 from opatlas.scanning.cpp.comments import documentation
+from opatlas.scanning.cpp.conditions import Condition, all_of, describe, negate
 from opatlas.scanning.cpp.file_symbols import GROUP, TEMPLATE, blanked
+from opatlas.scanning.cpp.if_expressions import holds
+from opatlas.scanning.cpp.macros import Macros
 from opatlas.scanning.cpp.source_file import Directive, SourceFile
 from opatlas.scanning.cpp.symbol_index import RAISES_ONLY, split_list
 from opatlas.scanning.cpp.tokens import COMMENT, QUOTED
@@ -22,6 +26,7 @@ _OWNER = re.compile(r"(\w+)(?:<[^<>]*>)?::\Z")
 _BODY = re.compile(r"[\w\s]*+(\{(?:[^{}]{0,500}+\})?)")
 _TYPE_BEFORE = re.compile(r"(?<!return)(?<!else)(?<=[\w*&])\s+(?:\w+::)*\Z")
 _ASSIGNED = re.compile(r"\s*+\[([^][;]++)\]\s*+=(?!=)(?>[^=;]{0,100}+=){0,20}+([^;]{0,200})")
+_COMPARED = re.compile(r'(?:\(\))?\s*+==\s*+("[\w:.]++")')
 _ROW = re.compile(r"\{(?=\s*+(?:\"[\w:.]++\"|[A-Zk][\w:]++|\w++::[\w:]++)\s*+,)")
 _ROW_TEXT = re.compile(r"\{([^{};]{0,400}+)")
 _TABLE_BEFORE = re.compile(r"\b(\w++)\s*+(?:\[\w*\]|\(\))?\s*+(?:=|\{\s*return)?[\s({]*\{\s*\Z")
@@ -67,10 +72,9 @@ def cpp_sites(path: str, text: str, wanted: Wanted, wrappers: Mapping[str, Defin
     sites, line, counted = [], 1, 0
     for at, site in found:
         line += text.count("\n", counted, counted := at)
-        condition = conditions[bisect(lines, line) - 1]
-        schema = partial(_schema, text, at)
-        if condition is not None:
-            sites.append(replace(site, path=path, line=line, schema=schema, condition=condition))
+        if (condition := conditions[bisect(lines, line) - 1]) is not False:
+            site = replace(site, path=path, line=line, schema=partial(_schema, text, at))
+            sites.append(replace(site, condition=describe(condition)))
     return sites
 
 
@@ -84,6 +88,9 @@ def _sites(
         if wanted(head) and (row := _ASSIGNED.match(code, end)):
             given = ", ".join(text[slice(*row.span(part))] for part in (1, 2))
             yield at, _site("table", head, given)
+        if wanted(head) and (compared := _COMPARED.match(text, end)):
+            yield at, _site("branch", head, compared[1])
+            continue
         if not (call := _CALL.match(code, end)):
             continue
         given = text[slice(*call.span(2))]
@@ -158,25 +165,20 @@ def _schema(text: str, at: int) -> Schema:
     return Schema(doc=documentation(f"\n{above[0]}") if above and is_alone else "")
 
 
-def _conditions(text: str) -> tuple[list[int], list[str | None]]:
-    """The line of each directive, and the condition from there on: `None` under `#if 0`."""
-    lines: list[int] = [0]
-    conditions: list[str | None] = [""]
-    opened: list[list[str]] = []  # for each `#if`, the tests of its branches so far
+def _conditions(text: str) -> tuple[list[int], list[Condition]]:
+    """The line of each directive, and the condition from there on."""
+    lines, conditions = [0], list[Condition]([True])
+    opened: list[list[Condition]] = []  # for each `#if`, the tests of its branches so far
     for part in SourceFile(text).parts:
         if not (isinstance(part, Directive) and re.match("if|el|endif", part.keyword)):
             continue
-        test = " ".join(_NOT_CODE.sub("", part.rest).replace("\\", "").split())
-        if part.keyword.endswith("def"):
-            test = f"!defined({test})" if part.keyword.endswith("ndef") else f"defined({test})"
+        test = part.keyword in ("else", "endif") or holds(part, Macros(), frozenset())
         if part.keyword.startswith("if"):
             opened.append([test])
         elif opened and part.keyword == "endif":
             opened.pop()
         elif opened:
-            opened[-1][-1:] = [f"!({opened[-1][-1]})", test or "1"]
-        tests = [test for branches in opened for test in branches if test not in ("1", "!(0)")]
-        spelled = (f"({test})" if "||" in test and tests[1:] else test for test in tests)
+            opened[-1][-1:] = [negate(opened[-1][-1]), test]
         lines.append(part.line)
-        conditions.append(None if {"0", "!(1)"} & set(tests) else " && ".join(spelled))
+        conditions.append(all_of(*chain.from_iterable(opened)))
     return lines, conditions

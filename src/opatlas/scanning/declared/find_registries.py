@@ -15,7 +15,7 @@ from opatlas.scanning.declared.choose_groups import adds_names, choose
 from opatlas.scanning.declared.describe_group import Keys, kernel_files
 from opatlas.scanning.declared.group import FEWEST_NAMES, MANY_USUAL, Group
 from opatlas.scanning.declared.site_files import SiteFiles
-from opatlas.scanning.declared.sites import Site
+from opatlas.scanning.declared.sites import INVENTORIES, Site
 from opatlas.scanning.declared.table_sites import file_sites
 
 # Python and YAML are slow to parse, so a file is read only if it matches, or has usual names.
@@ -23,7 +23,7 @@ _WORTH_PARSING = re.compile(
     r"(?m)^ *@(?!(?:\w+\.)?(?:property|\w+method|dataclass|override|final|setter)\b)"
     r"|^[\w. ]*egist\w+\(|^[- ]*(op|operator|func|kernel)s?(_name)? *: "
 )
-_IN_ONE_FILE = ("table", "yaml", "enum")
+_IN_ONE_FILE = ("table", "yaml", "enum", "branch")
 
 
 class Guess(NamedTuple):
@@ -100,7 +100,7 @@ def _is_rival(group: Group, converter: Group) -> bool:
         return (group.keys["domain"], group.device) == (converter.keys["domain"], converter.device)
     is_new = len(group.names - converter.names) > len(group.names) / 2
     is_beside = group.busiest in converter.paths and not group.words & signs.OTHER_HEAD
-    return is_beside and group.names_operators and is_new
+    return is_beside and group.form not in INVENTORIES and group.names_operators and is_new
 
 
 def _grouped(files: SiteFiles) -> list[list[Site]]:

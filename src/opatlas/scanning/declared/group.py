@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from opatlas.scanning.declaration import Declaration, text_at, words_at
 from opatlas.scanning.declared import signs
 from opatlas.scanning.declared.describe_group import Keys, framework_of, kernel_keys, name_keys
-from opatlas.scanning.declared.sites import Site
+from opatlas.scanning.declared.sites import INVENTORIES, Site
 
 FEWEST_NAMES = 5
 MANY_NAMES = 20
@@ -51,14 +51,15 @@ class Group:
         device, backend = signs.device_in(self.head), signs.backend_of(path)[0]
         if backend and device in ("", "GPU"):
             return backend
-        if self.form == "yaml" and self.is_converter and not device:
-            return posixpath.basename(posixpath.dirname(path))
+        # In `kernels/fast/ops.yaml` the folder names a set of kernels. A top folder does not.
+        if self.form == "yaml" and self.is_converter and not device and path.count("/") > 1:
+            return path.split("/")[-2]
         return device
 
     @property
     def is_inventory(self) -> bool:
-        """Whether it is an enum or a folder that names many operators, and registers none."""
-        return self.form in ("enum", "file") and self.names_operators and self.usual >= MANY_USUAL
+        """Whether it names many operators and registers none, as an enum or a folder does."""
+        return self.form in INVENTORIES and self.names_operators and self.usual >= MANY_USUAL
 
     @property
     def names_operators(self) -> bool:
@@ -70,9 +71,12 @@ class Group:
         file = self.sites[0].path if len(self.paths) == 1 else ""
         if sum(site.raises for site in self.sites) > len(self.sites) / 2:
             return True
-        if self.form == "enum":  # it is usually named like `OpType`, and kept with other types
-            return not self.words & signs.OPERATORS
         in_path = signs.OTHER_PURPOSE & signs.words_of(f"{folder} {file}")
+        # These are usually named like `OpType`, and an enum is kept with other types.
+        if self.form == "enum":
+            return not self.words & signs.OPERATORS
+        if self.form == "branch":
+            return bool(in_path)
         return bool(in_path or signs.OTHER_HEAD & signs.words_of(self.head))
 
     @property
@@ -82,7 +86,7 @@ class Group:
         match self.form:
             case "method":
                 return True
-            case "enum" | "file":
+            case form if form in INVENTORIES:
                 return False
             case "decorator":
                 return bool(words & signs.TELLING) or self.is_converter
@@ -117,7 +121,7 @@ class Group:
 
     @property
     def is_possible(self) -> bool:
-        if self.form in ("enum", "file"):
+        if self.form in INVENTORIES:
             return self.is_inventory
         if self.has_other_purpose and not self.names_operators:
             return False
@@ -136,7 +140,7 @@ class Group:
 
     def is_kin_of(self, other: "Group") -> bool:
         """Whether it is another spelling of a registry, or that registry for another backend."""
-        if self.form in ("table", "enum", "file") or self.has_other_purpose:
+        if self.form in ("table", *INVENTORIES) or self.has_other_purpose:
             return False
         prefix = other.keys.get("prefix", "")
         if prefix and prefix == self.keys.get("prefix") and self.device:

@@ -1,4 +1,4 @@
-"""The sites of a Python file: decorators, calls, methods, and rows of literal tables and enums."""
+"""The sites of a Python file: decorators, calls, methods, comparisons, rows and enums."""
 
 import ast
 import re
@@ -39,6 +39,8 @@ class PythonSites:
                     yield from self._of_value(_head(table), value)
                 case ast.Expr(value) | ast.Return(ast.expr() as value):
                     yield from self._of_value(function, value)
+                case ast.If(ast.Compare(left, [ast.Eq() | ast.In()], [names])):
+                    yield self._site("branch", callee(left), node, [names])
             inner = node.name if isinstance(node, _Definition) else function
             for field in _BLOCKS:
                 yield from self._in_block(getattr(node, field, ()), inner)

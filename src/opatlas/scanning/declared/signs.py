@@ -35,7 +35,7 @@ OTHER_PURPOSE = _words(
 OTHER_HEAD = OTHER_PURPOSE | _words("is buffer hook inference layout precision resource condition")
 # Folders that do not hold the library itself.
 ASIDE = re.compile(
-    r"(?i)(^|/)(examples?|samples?|demos?|tutorials?|benchmarks?|docs?|tools|scripts|testing"
+    r"(?i)(^|/)(examples?|samples?|demos?|tutorials?|benchmarks?|docs?|(build_)?tools|scripts|testing"
     r"|(third|3rd)[_-]?party|external|deps|backup\w*)/|_test(er|ing|_\w+)\.|_pb2\.|\.pb[.-]|_generated\."
 )
 DEVICES = {
@@ -74,7 +74,7 @@ def words_of(text: str) -> frozenset[str]:
 
 
 def plain(name: str) -> str:
-    return name.lower().replace("_", "")
+    return name.lower().replace("_", "").replace("-", "")
 
 
 def is_usual(name: str) -> bool:

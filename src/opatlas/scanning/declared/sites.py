@@ -8,7 +8,11 @@ from msgspec import Struct
 from opatlas.model import Schema
 from opatlas.scanning.declaration import Arguments
 
-Form = Literal["macro", "call", "decorator", "method", "table", "enum", "yaml", "cmake", "file"]
+Form = Literal[
+    "macro", "call", "decorator", "method", "table", "yaml", "cmake", "enum", "branch", "file"
+]
+INVENTORIES = ("enum", "branch", "file")
+"""These forms may name every operator, and register none."""
 Wanted = Callable[[str], bool]
 """Says whether to read the sites of a head."""
 

@@ -1,6 +1,5 @@
 """The `declared` source: it reads the registries that its `registries` option describes."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -30,7 +29,7 @@ from opatlas.model import (
 from opatlas.model.places import places
 from opatlas.plumbing.errors import OpatlasError, some
 from opatlas.scanning.declaration import SUBJECT, Declaration, Named, text_at, words_at
-from opatlas.scanning.declared.signs import DEVICES
+from opatlas.scanning.declared.signs import DEVICES, plain
 from opatlas.scanning.declared.site_files import SiteFiles
 from opatlas.scanning.declared.sites import Site
 from opatlas.scanning.declared.table_sites import file_sites
@@ -66,6 +65,11 @@ class DeclaredSource(Source):
 
     def collect(self, request: Request) -> Catalog:
         registries = request.option("registries", list[DeclaredRegistry], [])
+        if not registries:
+            raise OpatlasError(
+                f"The source `{request.spec}` has no `registries`. `opatlas init` writes them into "
+                "mkdocs.yml, and a command that is given no source reads them there."
+            )
         files = SiteFiles(request.path, request.report)
         tree, inspected, parts = files.tree, [], []
         tree.lacks([path for path in tree.absent() if any(r.covers(path) for r in registries)])
@@ -111,15 +115,17 @@ def _sites(files: SiteFiles, registries: list[DeclaredRegistry]) -> list[list[Si
             sites += files.sites(path, wanted, wrappers)
         for site in sites:
             next((own for r, own in covering if r.has_head(site.head)), []).append(site)
-    return list(map(_methods_or_uses, found))
+    return list(map(_of_one_kind, found))
 
 
-def _methods_or_uses(sites: list[Site]) -> list[Site]:
-    """A head is a method of many classes, or else something that one class defines for others."""
+def _of_one_kind(sites: list[Site]) -> list[Site]:
+    """Drop namesakes: the definition of a registering method, or a variable that is compared."""
     methods = [site for site in sites if site.form == "method"]
-    uses = [site for site in sites if site.form != "method"]
-    is_method = len({text_at(site.arguments, 0) for site in methods}) > 2 or not uses
-    return methods if is_method else uses
+    branches = [site for site in sites if site.form == "branch"]
+    uses = [site for site in sites if site.form not in ("method", "branch")]
+    if len({text_at(site.arguments, 0) for site in methods}) > 2 or not (uses or branches):
+        return methods
+    return max(uses, branches, key=len)
 
 
 def _operators(
@@ -138,7 +144,7 @@ def _operators(
             f"In `{request.spec}`, no `{head}` gives a name. Correct its `name`, `files` or "
             "`name_argument` under `registries`, or remove it."
         )
-    by_path = {_plain(path): path for path in files.paths} if registry.kernel_files else {}
+    by_path = {plain(path): path for path in files.paths} if registry.kernel_files else {}
     # Where most names spell out their overload, a bare one is not meant for all overloads.
     is_exact = sum("." in word.text for word in given) > len(given) / 2
     for site in sites:
@@ -156,7 +162,7 @@ def _operators(
                 named = named._replace(overload="")
             kernels = list(_kernels(registry, site, named))
             for device, pattern in registry.kernel_files.items():
-                if path := by_path.get(_plain(pattern.replace("{name}", named.name))):
+                if path := by_path.get(plain(pattern.replace("{name}", named.name))):
                     place = Location(path)
                     kernels.append(Implementation(device, condition=site.condition, location=place))
             part = Operator(
@@ -258,7 +264,3 @@ def _inspection(
         only=tuple(sorted(only)),
         unread=unread,
     )
-
-
-def _plain(path: str) -> str:
-    return re.sub("[_-]", "", path.lower())

@@ -134,13 +134,9 @@ def _is_own(file: str, dump: ProbeDump) -> bool:
 
 
 def _linked(operator: Operator, links: Links) -> Operator:
-    schema = links.link(operator.schemas[0])
-    return replace(
-        operator,
-        tier=tier_of_path(schema.location.path) if schema.location else "",
-        schemas=(schema,),
-        implementations=tuple(map(links.link, operator.implementations)),
-    )
+    operator = links.linked(operator)
+    place = operator.schemas[0].location
+    return replace(operator, tier=tier_of_path(place.path) if place else "")
 
 
 class _Written:
