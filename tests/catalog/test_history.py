@@ -124,6 +124,18 @@ def test_explain_says_to_which_release_to_upgrade(folder):
     assert "upgrade" not in run(f"explain {ALL} --release 1.14.0 {error}", folder).out
 
 
+def test_each_release_lists_its_types_if_the_error_names_none(folder):
+    command = f'explain {ALL} "Could not find an implementation for Neg(13) node"'
+    said = json.loads(run(f"{command} --json", folder).out)["releases"]
+    assert [len(each["combinations"][0]["types"]["T"]) for each in said] == [1, 1, 2, 2]
+    assert "1.9.0, 1.10.0: native: T=float32\n" in run(command, folder).out
+
+
+def test_diff_compares_one_source_with_those_of_the_site(folder):
+    write(folder, {"mkdocs.yml": f"plugins:\n  - opatlas: {{sources: ['{SOURCES[2]}']}}\n"})
+    assert "from onnxruntime 1.9.0 to onnxruntime 1.11.0" in run(f"diff {SOURCES[0]}", folder).out
+
+
 def test_diff_compares_two_releases_of_one_history_for_a_model(folder):
     run(f"collect {ALL} -o all.opatlas", folder)
 

@@ -1,12 +1,12 @@
 """One question, put to each release."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
 from opatlas.catalog.history import History, Series, since
 from opatlas.catalog.support import Status, Support
-from opatlas.catalog.support.question import Answer
+from opatlas.catalog.support.question import Answer, Combination
 from opatlas.catalog.support.verdict import RUNS
 from opatlas.model import Inspection, Release
 
@@ -16,6 +16,7 @@ class ReleaseAnswer(Struct, frozen=True):
     version: Release
     status: Status
     reason: str
+    combinations: Sequence[Combination] = ()  # the types that run, if none were asked for
 
 
 def by_release(
@@ -27,7 +28,7 @@ def by_release(
         said = answer(history.at(release, setup))
         build = history.builds(domain, device)[release][0]
         name = build.library or build.framework
-        found.append(ReleaseAnswer(name, release, said.status, said.reason))
+        found.append(ReleaseAnswer(name, release, said.status, said.reason, said.combinations))
     return tuple(found)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @click.command("diff")
-@click.argument("sources", metavar="OLD_SOURCE NEW_SOURCE", nargs=-1)
+@click.argument("sources", metavar="OLD_SOURCE [NEW_SOURCE]", nargs=-1)
 @click.option(
     "--release",
     "releases",
@@ -59,6 +59,7 @@ def command(
 ) -> None:
     """Say what changed between two sources, breaking changes first.
 
+    Without NEW_SOURCE, the site's own sources are the new side.
     Moved code is no change, and a device that only one side inspected is no removal.
     Beside a site, only the operators that it publishes are compared.
 
@@ -71,12 +72,11 @@ def command(
     from opatlas.catalog.diff.reports import as_json_text, as_text
     from opatlas.cli.projects import as_published
 
-    if len(releases) not in (0, 2) or len(sources) > 2 or (len(sources) < 2 and not releases):
-        raise click.UsageError("Give two sources, or one source and --release twice.")
-    if sources:
-        merged = [project_of((source,), python, strict).collect() for source in sources]
-    else:
-        merged = [project_of((), python, strict, config_file, catalog).collect()]
+    if len(releases) not in (0, 2) or len(sources) > 2 or not (sources or releases):
+        raise click.UsageError("Give one or two sources, or --release twice.")
+    merged = [project_of((source,), python, strict).collect() for source in sources]
+    if len(sources) < (1 if releases else 2):
+        merged.append(project_of((), python, strict, config_file, catalog).collect())
     sides = zip((merged[0], merged[-1]), releases or ("", ""), strict=True)
     whole = before, after = tuple(starmap(_at_release, sides))
     if not everything:

@@ -9,7 +9,7 @@ import click
 
 from opatlas.cli.console import page
 from opatlas.cli.options import release_option, with_project
-from opatlas.cli.support import answer_lines, release_lines
+from opatlas.cli.support import answer_lines, release_lines, types_of
 from opatlas.plumbing.errors import OpatlasError, Report, command_line, printable, some
 
 if TYPE_CHECKING:
@@ -77,9 +77,8 @@ def _lines(found: "Explanation", reference: "Reference") -> Iterator[str]:
         yield f"{name}: {found.reason}" if found.operator else found.reason
         yield from (f"  it would load with {other}" for other in found.alternatives)
     for combination in found.runs_in:
-        types = "; ".join(f"{key}={', '.join(of)}" for key, of in combination.types.items())
         remarks = ", ".join(filter(None, (combination.status, combination.caveat)))
-        yield f"  it runs in {types} ({remarks})"
+        yield f"  it runs in {types_of(combination)} ({remarks})"
     for answer in found.answers[1:]:
         if answer.overload == found.overload:
             yield from answer_lines(name, answer)

@@ -77,16 +77,19 @@ def how_known(evidence: str) -> str:
     return f" [{_EVIDENCE.get(evidence, evidence)}]" if evidence else ""
 
 
+def types_of(combination: "Combination") -> str:
+    return "; ".join(f"{key}={', '.join(of)}" for key, of in combination.types.items())
+
+
 def answer_lines(name: str, answer: "Answer") -> list[str]:
     subject = f"{name}.{answer.overload}" if answer.overload else name
     version = "" if answer.version is None else f" at version {answer.version}"
     heading = f"{subject} on {answer.device}{version}: {_status(answer)}"
     lines = [heading, f"  {answer.reason}{how_known(answer.evidence)}"]
     for combination in answer.combinations:
-        types = "; ".join(f"{key}={', '.join(of)}" for key, of in combination.types.items())
         caveat = f" ({remarks})" if (remarks := _remarks(combination)) else ""
         known = how_known(combination.evidence) if combination.evidence != answer.evidence else ""
-        lines.append(f"  {combination.status:<9}  {types}{caveat}{known}")
+        lines.append(f"  {combination.status:<9}  {types_of(combination)}{caveat}{known}")
     if answer.alternatives:
         verb = "is known to" if answer.status == "unknown" else "would"
         lines.append(f"  it {verb} run with {' or '.join(answer.alternatives)}")
@@ -99,10 +102,12 @@ def release_lines(found: "Answers", history: "History") -> list[str]:
 
     name, answers = found.releases[0].framework, series(found.releases)
     lines = [f"  this answer is for {name} {found.release}"] if found.release else []
-    texts = [
-        each.status if runs else f"{each.status}: {each.reason}"
-        for each, (_, runs) in zip(found.releases, answers, strict=True)
-    ]
+    types = [" or ".join(map(types_of, each.combinations)) for each in found.releases]
+    have_changed = len(set(filter(None, types))) > 1
+    texts = []
+    for each, own, (_, runs) in zip(found.releases, types, answers, strict=True):
+        detail = each.reason if not runs else own if have_changed else ""
+        texts.append(f"{each.status}: {detail}" if detail else each.status)
     lines += since_lines(answers, history)
     return lines + [f"  {name} {names}: {text}" for names, text in in_runs(answers, texts)]
 
