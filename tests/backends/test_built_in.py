@@ -100,3 +100,16 @@ def test_core_ml_takes_a_bound_only_as_a_floating_point_number(tmp_path, bound):
     check = "check-model", "-s", "x.opatlas", "--device", "CoreML", direct.stdout.splitlines()[0]
     checked = run("opatlas", *check, cwd=tmp_path)
     assert (direct.returncode, checked.returncode) == ((0, 0) if bound else (1, 1)), checked.stdout
+
+
+def test_litert_lacks_erfc_and_takes_it_inside_gelu(tmp_path):
+    only = "--only=Erfc", "--only=Mul", "--only=Neg", "--only=Identity", "--types=float32"
+    measure = "measure", "-s", "tensorflow", "--backend", "litert", *only, "--jobs", "1"
+    run("opatlas", *measure, "-o", "x.opatlas", cwd=tmp_path, check=True)
+    save = MODELS["tensorflow"].format("_").replace("twice(tf.nn.relu(x[0, 0]))", "tf.nn.gelu(x)")
+    code = DIRECTLY.format(save=save, function="tensorflow_litert")
+    subprocess.run([sys.executable, "-c", code, tmp_path], cwd=ROOT, check=True)
+    asked = "-s", "x.opatlas", "--device", "LiteRT", "--json"
+    alone = run("opatlas", "support", *asked, "Erfc", "--type", "float32", cwd=tmp_path)
+    assert json.loads(alone.stdout)["status"] == "no-kernel"
+    assert run("opatlas", "check-model", *asked, "model", cwd=tmp_path).returncode == 0

@@ -5,11 +5,13 @@ import re
 import subprocess
 import sys
 from itertools import product
+from unittest import mock
 
 import pytest
 
 from opatlas.catalog.diff import compare
 from opatlas.model import replace
+from opatlas_sources.onnx.rules import OnnxRuntimeRules
 from tests import corpus
 from tests.helpers import project
 
@@ -37,7 +39,7 @@ def spelled(types):
 
 
 def unmeasured(catalog):
-    """With only what the raw registry shows: no calls, function bodies or casts."""
+    """With only what the raw registry shows: no calls and no function bodies."""
     operators = (
         replace(op, observations=(), schemas=tuple(replace(s, expansions=()) for s in op.schemas))
         for op in catalog.operators
@@ -69,7 +71,8 @@ class Release:
 def releases():
     python = str(corpus.environment("onnxruntime==1.20.1") / "bin/python")
     old, new = Release(python), Release(sys.executable)
-    return old, new, compare(old.catalog, new.catalog).changes
+    with mock.patch.multiple(OnnxRuntimeRules, casts=lambda *_: {}, built_in=lambda *_: ""):
+        return old, new, compare(old.catalog, new.catalog).changes
 
 
 def test_operators_and_versions(releases):

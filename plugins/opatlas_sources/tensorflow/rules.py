@@ -30,6 +30,7 @@ class TensorFlowRules(RuntimeRules):
         {"Const", "Placeholder", "NoOp", "IdentityN", "PartitionedCall", "StatefulPartitionedCall"}
         | {"VarHandleOp", "ReadVariableOp", "DisableCopyOnRead"}
     )
+    fused = MappingProxyType({"ai-edge-litert": ("Gelu/Erfc",)})  # it has GELU, and lacks Erfc
 
     def refusal(self, schema: Schema) -> str:
         if not schema.deprecation.startswith(REMOVED):

@@ -70,7 +70,7 @@ class Overlay:
 def _may_run(coverage: Coverage) -> bool:
     target = coverage.target
     has_kernels = target.kernels.kernels or target.generic.kernels or target.candidates.deviceless
-    return bool(has_kernels or target.measured or coverage.best.runs)
+    return not target.refusal and bool(has_kernels or target.measured or coverage.best.runs)
 
 
 def _renamed(old: Coverage, new: Coverage) -> dict[str, str]:

@@ -124,7 +124,7 @@ def _is_removed(node: Node, support: Support, devices: list[str]) -> bool:
     if not (target := support.target(node.use, devices[0])):
         return False
     if isinstance(target.rules, BackendRules):
-        return node.use.call.name in target.rules.resolved
+        return target.rules.removes(node.use.call.name, node.name)
     return node.spare and target.rules.optimizes and not target.refusal
 
 

@@ -28,6 +28,8 @@ class RuntimeRules:
     optimizes: ClassVar[bool] = False  # it drops a model's `Node.spare` nodes before placing any
     # These operators only hold a model together, so a backend resolves them as it reads the model.
     scaffolding: ClassVar[frozenset[str]] = frozenset()
+    # By a backend's package: the endings of the names of nodes that it fuses with their neighbours.
+    fused: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
     def serves(
         self,
@@ -109,9 +111,11 @@ PLAIN_RULES = RuntimeRules()
 class BackendRules(RuntimeRules):
     """A backend reads a framework's calls as the framework does, and has none of its kernels."""
 
-    def __init__(self, framework: RuntimeRules) -> None:
-        self._framework = framework
-        self.resolved = framework.scaffolding
+    def __init__(self, framework: RuntimeRules, package: str) -> None:
+        self._framework, self._fused = framework, framework.fused.get(package, ())
+
+    def removes(self, operator: str, node: str) -> bool:
+        return operator in self._framework.scaffolding or node.endswith(self._fused)
 
     def ordinary_overload(self, operator: Operator) -> str | None:
         return self._framework.ordinary_overload(operator)
@@ -135,7 +139,7 @@ class Runtime:
     def __init__(self, build: Inspection, domain: str) -> None:
         self.build, self.name = build, build.name
         rules = runtime_rules(build.framework)
-        self.rules = BackendRules(rules) if build.is_backend else rules
+        self.rules = BackendRules(rules, build.library) if build.is_backend else rules
         self.opset = next((of for of in build.opsets if of.domain == domain), Opset(domain))
         self.ceiling = self.opset.newest if build.opsets else None  # 0: it lacks the domain
 
