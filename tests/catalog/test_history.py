@@ -191,6 +191,14 @@ def measured(version, hardware, outcome, **more):
     return build, operator("Neg", "int16", observations=[call])
 
 
+def test_a_new_kernel_that_refuses_the_call_is_no_gain(tmp_path):
+    manifests(
+        tmp_path, ({"version": "1.0"}, operator("Neg", "float32")), measured("1.1", "M1", "refused")
+    )
+    said = run("diff manifest:0.json manifest:1.json", tmp_path).out
+    assert "No longer runs `T` = float32" in said and "int16" not in said
+
+
 def test_hardware_is_answered_by_its_own_calls_in_each_release(tmp_path):
     sides = measured("1.0", "M1", "refused"), measured("1.0", "Xeon", "ran")
     sources = manifests(tmp_path, *sides, measured("1.1", "Xeon", "ran"))

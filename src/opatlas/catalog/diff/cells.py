@@ -61,7 +61,9 @@ class Overlay:
             was, now = _verdict(old, masks[0]), _verdict(new, masks[1])
             once: Kind | None = None
             is_one_sided = (was.evidence == "measured") != (now.evidence == "measured")
-            if is_one_sided and not (compares_calls or has_stopped_running(was, now)):
+            # A kernel that refuses the call is no gain, and its removal is no loss.
+            is_settled = (was.is_refusal and now.is_refusal) or has_stopped_running(was, now)
+            if is_one_sided and not (compares_calls or is_settled):
                 once = "removed" if was.evidence == "measured" else "added"
                 was, now = _verdict(old, masks[0], False), _verdict(new, masks[1], False)
             yield Cell(tuple(tuple(types) for _, types in cell), was, now, once)

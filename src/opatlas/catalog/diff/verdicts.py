@@ -156,6 +156,7 @@ def _worded(
     """`had` and `has` say whether the old and the new side have any kernel there."""
     listed, values = spelled(types)
     was, now = step.before.value[1], step.after.value[0]
+    is_cast = step.after is State.CAST
     noun = "composite kernel" if State.COMPOSITE in (step.before, step.after) else "kernel"
     wording = f"{listed or 'It'} {now}; before, it {was}."
     if step.needs:
@@ -164,7 +165,7 @@ def _worded(
         wording = f"The {noun} was removed{'; it ran ' if types else ''}{listed}."
     elif evidence != "measured" and step.kind == "removed":
         wording = f"No longer runs {listed}." if types else "It no longer runs."
-    elif evidence != "measured" and step.kind == "added" and has and not had:
+    elif evidence != "measured" and step.kind == "added" and has and not (had or is_cast):
         wording = f"New {noun}{' for ' if types else ''}{listed}."
     elif evidence != "measured" and step.kind == "added" and step.after is State.NATIVE:
         wording = f"Now also runs {listed}." if types else "It now runs."
