@@ -10,12 +10,17 @@ import os
 import platform
 from pathlib import Path
 
-from tests.benchmarks import builds, commands, serving
+from tests.benchmarks import builds, commands, growth, serving
 from tests.benchmarks.inputs import INPUTS, Inputs
 from tests.benchmarks.measure import print_table
 from tests.helpers import ROOT
 
-PARTS = {"builds": builds.report, "serve": serving.report, "commands": commands.report}
+PARTS = {
+    "builds": builds.report,
+    "growth": growth.report,
+    "serve": serving.report,
+    "commands": commands.report,
+}
 
 
 def absolute(path):

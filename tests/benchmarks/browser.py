@@ -3,54 +3,32 @@
     python -m tests.benchmarks.browser [SOURCE]...
 
 It needs the environment of the browser tests. Without a source it makes up 4,000 operators
-on 10 devices.
+on 15 devices, in 20 releases.
 CPU time is that of the page's main thread for a keystroke, and of all renderers for the search.
 """
 
 import gzip
-import random
 import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
+from tests.benchmarks.growth import history
 from tests.browser.chromium import chromium, serving
-from tests.helpers import run, write
-from tests.sites import make_site, manifest, op
+from tests.helpers import run
+from tests.sites import make_site
 
-OPERATORS = 4000
+OPERATORS, DEVICES, RELEASES = 4000, 15, 20
 RUNS = 3
-DEVICES = [f"D{number}" for number in range(10)]
-TYPES = ["float32", "float16", "bfloat16", "float64", "int8", "int32", "int64", "bool"]
 KEYS = [*"conv tr", *["Backspace"] * 7, "e", "Backspace"]
-# On the Support page: a device, one to compare it with, then each type.
-CHOICES = ["Tab", "ArrowDown", "Tab", *["ArrowDown"] * 3, "Tab", *["ArrowDown"] * 4]
+# On the Support page: a device, one to compare it with, some types, then some releases.
+CHOICES = [key for presses in (1, 3, 4, 3) for key in ("Tab", *["ArrowDown"] * presses)]
 _TIME_KEYSTROKES = """addEventListener("keydown", () => {
   const start = performance.now();
   window.painted = new Promise((done) => addEventListener("input", () => requestAnimationFrame(
     () => setTimeout(() => done(performance.now() - start))), { once: true }));
 }, true)"""
-
-
-def made_up_operators():
-    chance = random.Random(0)
-    syllables = [a + b for a in ("con", "tr", *"bdgklmnprs") for b in ("a", "el", "in", "or", "v")]
-    words = ["".join(chance.choices(syllables, k=chance.randint(2, 3))) for _ in range(3000)]
-    weights = [1 / rank for rank in range(1, len(words) + 1)]
-    return [
-        op(
-            f"{''.join(map(str.title, chance.choices(words, k=2)))}{number}",
-            f"{' '.join(chance.choices(words, weights, k=12)).capitalize()}.",
-            tier=chance.choice(["Core", "Extended", "Contrib"]),
-            type_constraints=[{"name": "T", "types": TYPES}],
-            implementations=[
-                {"device": device, "types": {"T": chance.sample(TYPES, chance.randint(1, 8))}}
-                for device in chance.sample(DEVICES, chance.randint(0, len(DEVICES)))
-            ],
-        )
-        for number in range(OPERATORS)
-    ]
 
 
 def keystrokes(browser, address, keys):
@@ -121,11 +99,8 @@ def _slowest(times):
 def main(sources):
     with tempfile.TemporaryDirectory() as name:
         sources = [str(Path(text).resolve()) if Path(text).exists() else text for text in sources]
-        operators = () if sources else made_up_operators()
-        folder = make_site(name, operators, options={"sources": sources} if sources else None)
-        if operators:
-            inspected = [{"framework": "made-up", "devices": DEVICES}]
-            write(folder, {"ops.json": manifest(*operators, inspected=inspected)})
+        made_up = [] if sources else [str(history(Path(name), OPERATORS, DEVICES, RELEASES))]
+        folder = make_site(name, options={"sources": sources or made_up})
         built = run("mkdocs", "build", cwd=folder)
         if built.returncode:
             sys.exit(built.stderr)
