@@ -57,17 +57,17 @@ def opencv(model: str) -> Any:
 
 
 def tract(model: str) -> Any:
-    import contextlib
-
     import tract
 
     with failing_at("load", *_OF_TRACT):
         runnable = tract.onnx().load(model).into_model().into_runnable()
 
     def array(result: Any) -> Any:
-        with contextlib.suppress(tract.TractError):
+        try:
             return result.to_numpy()
-        return result.convert_to(tract.DatumType.I64).to_numpy()  # a size has a type of its own
+        except tract.TractError as error:  # a size has a type of its own, and Python gets no string
+            is_size = "TDim" in str(error)
+            return result.convert_to(tract.DatumType.I64).to_numpy() if is_size else result
 
     def run(inputs: dict[str, Any]) -> Any:
         with failing_at("run", *_OF_TRACT):

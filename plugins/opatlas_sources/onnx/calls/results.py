@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 from opatlas.collect.measuring.comparing import Consumer, Reference, Subject, Wider, compare
 from opatlas.collect.measuring.script_library import Condition, MakeAttempt, SampleTensor, equals
-from opatlas.collect.measuring.trial_inputs import Inputs, array_code, seeded_trials
+from opatlas.collect.measuring.trial_inputs import Inputs, array_code, is_float, seeded_trials
 
 from .one_node_models import NodeCall
 from .telling_settings import telling_settings
@@ -22,7 +22,7 @@ _UNSPECIFIED_IN_INTEGERS = re.compile(r"Mean|Reduce(L2|Log)|Resize|Upsample|Shri
 _DISPUTED = "RoiAlign", equals("mode", "max")
 _CPU = "ONNX Runtime's CPU"
 _HAS_ONNX = bool(importlib.util.find_spec("onnx"))
-_QUANTIZERS = re.compile(r"(?<!De)Quantize|^Q[A-Z]")
+_ROUNDING = re.compile(r"(?<!De)Quantize|^Q[A-Z]|^Pow$")  # these may round a float either way
 _USUAL_TYPES = {"float32", "float16", "int64", "bool"}
 _INDICES = {"int32", "int64"}
 _SCRIPT = """\
@@ -80,7 +80,7 @@ def _compare(call: NodeCall, consumer: Consumer, attempt: MakeAttempt, is_change
         ],
         partial(_script, call, consumer.code),
         consumer.with_narrowed(types),
-        slack=1 if _QUANTIZERS.search(name) else 0,
+        slack=1 if _ROUNDING.search(name) and any(map(is_float, types)) else 0,
         needs_all=is_changed and _HAS_ONNX,
         operator=name,
     )

@@ -20,12 +20,8 @@ from opatlas.collect.measuring.trial_inputs import Inputs, Trial, is_float, nudg
 Wider = Dict[str, str]  # the types in which a reference computes, in place of the call's
 Outputs = List[SampleTensor]
 
-# For each precision: the tolerance, the amount by which inputs are nudged, and the largest value.
-_PRECISIONS = {
-    "bfloat16": (8e-2, 2**-7, 3e38),
-    "float16": (2e-2, 2**-10, 65504.0),
-    "float32": (1e-3, 2**-16, 3e38),
-}
+# For each precision: the tolerance, and the amount by which inputs are nudged.
+_PRECISIONS = {"bfloat16": (8e-2, 2**-7), "float16": (2e-2, 2**-10), "float32": (1e-3, 2**-16)}
 _SMALL_INTEGERS = ("int8", "int16", "int32", "uint8", "uint16", "uint32")
 _TO_DOUBLE = {**dict.fromkeys(_PRECISIONS, "float64"), "complex64": "complex128"}
 _TO_SINGLE = {"bfloat16": "float32", "float16": "float32"}
@@ -100,7 +96,8 @@ class _Judge:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         narrowest = next((kind for kind in _PRECISIONS if kind in subject.types), "float32")
-        self._tolerance, self._nudge, self._largest = _PRECISIONS[narrowest]
+        self._tolerance, self._nudge = _PRECISIONS[narrowest]
+        self._largest = 65504 if "float16" in subject.types else 3e38
         if subject.references[0].is_measured:  # no second result shows what its rounding adds up to
             self._tolerance *= 4
 
