@@ -270,6 +270,18 @@ def test_a_release_that_was_read_without_a_device_denies_nothing_there(folder, w
     assert json.loads(run(f"{question} --release 1.14 --json", folder).out)["status"] == "unknown"
 
 
+def test_each_device_says_since_when(folder):
+    kernel = {"device": "CUDA", "versions": "13+", "types": {"T": ["float32"]}}
+    builds = [{"framework": "onnxruntime", "version": v, "devices": ["CUDA"]} for v in HISTORY]
+    for build, kernels in zip(builds[1:], ([], [kernel], [kernel]), strict=True):
+        manifest = {"inspected": [build], "operators": [operator("Neg", implementations=kernels)]}
+        write(folder, {f"cuda-{build['version']}.json": json.dumps(manifest)})
+    cuda = " ".join(f"-s manifest:{file.name}" for file in folder.glob("cuda-*"))
+    text = run(f"support {ALL} {cuda} Neg --type float32", folder).out
+    on_cpu, on_cuda = text.split("ai.onnx:Neg on CUDA")
+    assert "it runs since 1.9.0 or earlier\n" in on_cpu and "it runs since 1.11.0\n" in on_cuda
+
+
 def test_a_release_is_the_runtimes_and_not_the_specifications(folder):
     specified = operator("Neg", implementations=[])
     sources = beside(folder, {"framework": "onnx", "version": "1.10.2"}, specified)

@@ -1,6 +1,7 @@
 """`opatlas support`"""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, TypeVar
@@ -55,7 +56,8 @@ def command(
     from opatlas.catalog.release_answers import answering_build
 
     reference = project.reference()
-    found = support(reference, name, device, version=version, types=types, release=release)
+    ask = partial(support, reference, name, version=version, types=types, release=release)
+    found = ask(device)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:
@@ -64,10 +66,13 @@ def command(
         for place in sorted({answer.device for answer in found.answers}):
             first, *others = (answer for answer in found.answers if answer.device == place)
             lines += [*answer_lines(subject, first), *_other_overloads(first, others)]
-            if place == found.device and found.releases:
-                lines += release_lines(found, reference.history)
-            elif reference.has_history:
-                _, chosen, setup = reference.history.select(device, release)
+            if not reference.has_history:
+                continue
+            _, chosen, setup = reference.history.select(device, release)
+            there = found if setup or place == found.device else ask(place)
+            if place == there.device and there.releases:
+                lines += release_lines(there, reference.history)
+            else:
                 own = answering_build(reference.history.at(chosen, setup), [found.domain], place)
                 lines += [f"  this answer is for {own.name}"] if own else ()
         page(printable("\n".join(lines)))
