@@ -112,12 +112,12 @@ def _wanted(environments: Environments, patterns: Sequence[str], report: Report)
     names = list(map(release_name, patterns))
     wanted = {name for name in names if re.fullmatch(r"\d+\.\d+\.\d[\w.+]*", name)}
     loose = [name for name in names if name not in wanted]
-    known = environments.releases() if loose else []
+    known = sorted(environments.releases(), key=release_key) if loose else []
     for pattern in loose:
         if not (found := matching(pattern, known)):
             report.warn(
                 f"No release of {environments.package} matches `{pattern}`. For this Python, "
-                f"the index has {known[-1]} to {known[0]}."
+                f"the index has {known[0]} to {known[-1]}."
             )
         wanted.update(found)
     return sorted(wanted, key=release_key, reverse=True)
