@@ -72,6 +72,7 @@ def test_a_narrow_terminal_gets_rows_as_records(here, monkeypatch):
         (f"collect {SOURCE} -o ops.yaml", "ends in .opatlas"),
         (f"export {SOURCE} --format markdwn --to out", "Did you mean markdown?"),
         (f"export {SOURCE} --format os:getcwd --to out", "not a formatter"),
+        (f"support {SOURCE} Conv cuda", "argument (cuda). See"),
         ("shwo", "Did you mean show?"),
         ("publish site --to out ftp://me:secret@host", "ftp://***@host"),
         ("list", "no source was given"),

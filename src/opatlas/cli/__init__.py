@@ -106,7 +106,7 @@ def main() -> None:
             error.show()
         else:
             hint = f" See `{context.command_path} --help`." if context else ""
-            say("error", error.format_message() + hint)
+            say("error", re.sub(r"(?<![.?])\)$", ").", error.format_message()) + hint)
         sys.exit(error.exit_code)
     except OpatlasError as error:
         say("error", str(error))

@@ -47,10 +47,9 @@ def measure(
     if not any(isinstance(Request(spec, project.base).source, kind) for spec in specs):
         names = ", ".join(f"`{spec}`" for spec in specs)
         problem = "handed to a backend" if backend else "called"
-        remedy = "onnx, torch or tensorflow" if backend else "an installed runtime"
         raise OpatlasError(
-            f"The operators of {names} cannot be {problem}. "
-            f"Name {remedy} with -s; see `opatlas measure --help`."
+            f"The operators of {names} cannot be {problem}. With --backend, -s takes onnx, torch "
+            "or tensorflow. Without it, -s takes an installed runtime, such as onnxruntime."
         )
     sources = dict(map(project.run, entries))
     live: dict[Request, Any] = {r: r.source for r in sources if isinstance(r.source, kind)}

@@ -127,7 +127,7 @@ def test_an_interrupted_run_resumes_and_gives_the_same_file(measured, tmp_path):
     [
         ("NPU", (), "This machine has no such device. Choose CPU or TOY."),
         ("CPU", ("--only", "Fien"), "matches no operator. Did you mean Fine?"),
-        ("CPU", ("-s", "manifest:ops.yml"), "cannot be called"),
+        ("CPU", ("-s", "manifest:ops.yml"), "cannot be called. With --backend"),
     ],
 )
 def test_a_mistake_is_an_error_and_writes_nothing(tmp_path, device, arguments, words):
