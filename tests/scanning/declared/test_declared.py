@@ -227,6 +227,13 @@ def test_backends_share_one_spelling_and_other_registries_stay_out(tmp_path):
     assert {kernel.device for kernel in found["ABS"].implementations} == {"CPU", "CUDA", "Vulkan"}
 
 
+def test_a_converters_macro_may_also_list_a_vendors_names(tmp_path):
+    line = "REGISTER_CONVERTER(Xx, convert_xx);\n"
+    files = {"src/a.cc": each(line, ONNX_NAMES), "src/npu/a.cc": each(line, NAMES).upper()}
+    found, _ = started(write(tmp_path, files))
+    assert set(found) == {f"ai.onnx:{name}" for name in ONNX_NAMES}
+
+
 def test_a_wrapper_is_read_through_the_macro_that_it_calls(tmp_path):
     code = (
         '#define REGISTER_UNARY(f$, \\\n x) REGISTER_OP("nn." #f$, Runtime::RT_CPU)\n'

@@ -25,9 +25,8 @@ def choose(groups: list[Group], already_read: int) -> list[Group]:
                 is_small = not group.is_likely and group.form == registry.form
                 if is_small or registry.is_converter:
                     group.use(registry.keys)
-                if group.is_converter or (
-                    adds_names(group, chosen) and not _respells(group, chosen)
-                ):
+                is_new = group.is_converter or adds_names(group, chosen)
+                if is_new and not _respells(group, chosen):
                     chosen.append(group)
     if chosen or already_read:
         return [group for group in chosen if group.names]
@@ -72,7 +71,8 @@ def _shares_names(group: Group, chosen: list[Group]) -> bool:
 
 def _respells(group: Group, chosen: list[Group]) -> bool:
     """Whether it would list the chosen operators a second time, as `Relu` beside `RELU`."""
-    known = _own_names(chosen)
+    alike = (other for other in chosen if other.keys.get("domain") == group.keys.get("domain"))
+    known = {name for other in alike for name in other.names}
     plain, new = set(map(signs.plain, known)), group.names - known
     return sum(signs.plain(name).replace(".", "") in plain for name in new) > len(group.names) / 3
 

@@ -32,7 +32,9 @@ OTHER_PURPOSE = _words(
     "instantiate serialize serializer printer sample shader"
 )
 # These words say the same in a head, and nothing in a path.
-OTHER_HEAD = OTHER_PURPOSE | _words("is buffer hook inference layout precision resource condition")
+OTHER_HEAD = OTHER_PURPOSE | _words(
+    "is use buffer hook inference layout precision resource condition"
+)
 # Folders that do not hold the library itself.
 ASIDE = re.compile(
     r"(?i)(^|/)(examples?|samples?|demos?|tutorials?|benchmarks?|docs?|(build_)?tools|scripts|testing"
