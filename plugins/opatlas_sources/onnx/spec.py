@@ -18,7 +18,7 @@ class OnnxSource(BackendSource):
     package = "onnx"
     typical_names: ClassVar = {
         "ai.onnx": "AveragePool BatchNormalization ConstantOfShape ConvTranspose "
-        "GlobalAveragePool InstanceNormalization QuantizeLinear ReduceLogSumExp GreaterOrEqual"
+        "Gemm GlobalAveragePool QuantizeLinear ReduceLogSumExp GreaterOrEqual"
     }
     takes_commands = True
     backends = BACKENDS

@@ -62,9 +62,7 @@ def command() -> None:
 
 def _findings(found: "Survey") -> list[str]:
     width = max((len(str(each.spec)) for each in (*found.chosen, *found.others)), default=0)
-    lines = []
-    if not found.chosen:
-        lines.append("Found no operators here.")
+    lines = [] if found.chosen else ["Found no operators here."]
     is_own = any(each.spec.target for each in found.chosen)
     heading = "Found:" if is_own else "Found no operators in this folder, so the site will show:"
     if found.is_partial:

@@ -196,6 +196,48 @@ def test_a_converter_may_be_a_chain_of_comparisons(files, tmp_path):
     assert set(found) == {f"ai.onnx:{name}" for name in USUAL + ONNX_NAMES}
 
 
+def test_a_converter_may_look_up_its_functions_by_a_prefix(tmp_path):
+    code = each("def convert_Xx(node): ...\n", ONNX_NAMES) + "def get_shape(node): ...\n"
+    found, _ = started(write(tmp_path, {"pkg/a.py": code}))
+    assert set(found) == {f"ai.onnx:{name}" for name in ONNX_NAMES}
+    assert found["ai.onnx:Abs"].implementations[0].symbol == "convert_Abs"
+    assert "complete" not in (tmp_path / "mkdocs.yml").read_text()
+
+
+def test_a_second_frameworks_methods_are_named(tmp_path):
+    names = [*USUAL, "AddV2", "BiasAdd", "ConcatV2"]
+    methods = "class Mapper:\n" + each("    def Xx(self, node): ...\n", names)
+    code = each('@converter("Xx")\ndef xx(node): ...\n', ONNX_NAMES)
+    _, out = started(write(tmp_path, {"pkg/a.py": code, "pkg/b.py": methods}))
+    assert "def: 23 names of tensorflow" in out.partition("Not read")[2]
+
+
+@pytest.mark.parametrize("prefix", ["OP_", "loom::OpKind::"])
+def test_a_backends_switch_is_a_comment_that_works(prefix, tmp_path):
+    cases = each(f"case {prefix}Xx: return xx();\n", USUAL[:6])
+    others = f"// case {prefix}Tanh:\ncase MODE_Fast: break;\n"
+    files = {"src/a.cc": each("REGISTER_OP(Xx);\n", USUAL), "src/cuda/a.cc": cases + others}
+    _, out = started(write(tmp_path, files))
+    assert "6 names for CUDA" in out.partition("Not read")[2]
+    config = tmp_path / "mkdocs.yml"
+    config.write_text(config.read_text().replace("# ", ""))
+    found = operators(*read_settings(config).sources, base=tmp_path)
+    assert sorted(name for name in found if found[name].implementations) == USUAL[:6]
+
+
+def test_names_that_other_libraries_have_too_make_no_converter(tmp_path):
+    names = [*USUAL, "BatchNormalization", "InstanceNormalization", "QuantizeLinear"]
+    found, _ = started(write(tmp_path, {"src/a.cc": each("REGISTER_FUNCTION(Xx);\n", names)}))
+    assert set(found) == set(names)
+
+
+def test_a_processors_kernels_are_not_all_that_run_on_it(tmp_path):
+    code = each("REGISTER_KERNEL(Xx, Xx);\n", ONNX_NAMES)
+    for device in ("arm", "opencl"):
+        opatlas("init", write(tmp_path / device, {f"src/{device}/a.cc": code}))
+        assert ("complete" in (tmp_path / device / "mkdocs.yml").read_text()) == (device != "arm")
+
+
 def test_a_comparison_is_no_use_of_a_decorator_with_its_name(tmp_path):
     code = each('@op("xx")\ndef xx(op): ...\n') + 'if op == "other":\n    pass\n'
     assert set(declared(tmp_path, {"a.py": code}, {"name": "op"})) == set(map(str.lower, NAMES))
@@ -229,7 +271,8 @@ def test_backends_share_one_spelling_and_other_registries_stay_out(tmp_path):
 
 def test_a_converters_macro_may_also_list_a_vendors_names(tmp_path):
     line = "REGISTER_CONVERTER(Xx, convert_xx);\n"
-    files = {"src/a.cc": each(line, ONNX_NAMES), "src/npu/a.cc": each(line, NAMES).upper()}
+    vendors = each(line, USUAL[:4]).upper()
+    files = {"src/read/a.cc": each(line, ONNX_NAMES), "src/npu/a.cc": vendors}
     found, _ = started(write(tmp_path, files))
     assert set(found) == {f"ai.onnx:{name}" for name in ONNX_NAMES}
 

@@ -1,4 +1,4 @@
-"""The sites of a C++ file, found by pattern: calls, methods, comparisons, rows and enums."""
+"""The sites of a C++ file, found by pattern: calls, methods, branches, rows and enums."""
 
 import re
 from bisect import bisect
@@ -17,7 +17,7 @@ from opatlas.scanning.cpp.source_file import Directive, SourceFile
 from opatlas.scanning.cpp.symbol_index import RAISES_ONLY, split_list
 from opatlas.scanning.cpp.tokens import COMMENT, QUOTED
 from opatlas.scanning.cpp.word_search import words_in
-from opatlas.scanning.declaration import Arguments, Word
+from opatlas.scanning.declaration import Word
 from opatlas.scanning.declared.sites import Form, Site, Wanted
 
 _DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)\(([\w\s,.$\\]*)\)((?>.*\\\n)*+.*)")
@@ -27,6 +27,8 @@ _BODY = re.compile(r"[\w\s]*+(\{(?:[^{}]{0,500}+\})?)")
 _TYPE_BEFORE = re.compile(r"(?<!return)(?<!else)(?<=[\w*&])\s+(?:\w+::)*\Z")
 _ASSIGNED = re.compile(r"\s*+\[([^][;]++)\]\s*+=(?!=)(?>[^=;]{0,100}+=){0,20}+([^;]{0,200})")
 _COMPARED = re.compile(r'(?:\(\))?\s*+==\s*+("[\w:.]++")')
+_PREFIX = r"(?:\w++::)*(?:[A-Za-z0-9]+_(?:OP_|TYPE_)*(?=[A-Z])|(?<=::))"  # `OP_` or `Op::`
+_CASE = re.compile(rf"(case {_PREFIX})\w++\s*+:(?!:)")
 _ROW = re.compile(r"\{(?=\s*+(?:\"[\w:.]++\"|[A-Zk][\w:]++|\w++::[\w:]++)\s*+,)")
 _ROW_TEXT = re.compile(r"\{([^{};]{0,400}+)")
 _TABLE_BEFORE = re.compile(r"\b(\w++)\s*+(?:\[\w*\]|\(\))?\s*+(?:=|\{\s*return)?[\s({]*\{\s*\Z")
@@ -82,7 +84,10 @@ def _sites(
     text: str, wanted: Wanted, wrappers: Mapping[str, Define], depth: int
 ) -> Iterator[tuple[int, Site]]:
     heads = [word for word in words_in(text) if word in wrappers or wanted(word)]
-    code = blanked(text) if heads else ""
+    cases = [case for case in _CASE.finditer(text) if wanted(case[1].rstrip(":"))]
+    code = blanked(text) if heads or cases else ""
+    for case in (case for case in cases if code.startswith("case", case.start())):
+        yield case.start(), _site("branch", case[1].rstrip(":"), case[0][len("case ") : -1])
     for head, at in _occurrences(code, heads):
         end, before = at + len(head), code[max(0, at - 100) : at]
         if wanted(head) and (row := _ASSIGNED.match(code, end)):
@@ -133,10 +138,6 @@ def _occurrences(code: str, words: list[str]) -> Iterator[tuple[str, int]]:
 
 
 def _site(form: Form, head: str, given: str) -> Site:
-    return Site(form, head, "", 0, _arguments(given, form))
-
-
-def _arguments(given: str, form: Form) -> Arguments:
     strings: list[str] = []
 
     def numbered(found: re.Match[str]) -> str:
@@ -154,7 +155,8 @@ def _arguments(given: str, form: Form) -> Arguments:
 
     parts = split_list(_NOT_CODE.sub(numbered, given))
     items = (split_list(part[1:-1]) if part.startswith("{") else [part] for part in parts)
-    return dict(enumerate(tuple(map(word, filter(None, each))) for each in items))
+    words = (tuple(map(word, filter(None, each))) for each in items)
+    return Site(form, head, "", 0, dict(enumerate(words)))
 
 
 def _schema(text: str, at: int) -> Schema:

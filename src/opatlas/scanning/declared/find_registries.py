@@ -11,7 +11,7 @@ from opatlas.model import CORE, Operator, replace
 from opatlas.model.places import places
 from opatlas.scanning.cpp.word_search import words_in
 from opatlas.scanning.declared import signs
-from opatlas.scanning.declared.choose_groups import adds_names, choose
+from opatlas.scanning.declared.choose_groups import choose, worth_naming
 from opatlas.scanning.declared.describe_group import Keys, kernel_files
 from opatlas.scanning.declared.group import FEWEST_NAMES, MANY_USUAL, Group
 from opatlas.scanning.declared.site_files import SiteFiles
@@ -22,8 +22,9 @@ from opatlas.scanning.declared.table_sites import file_sites
 _WORTH_PARSING = re.compile(
     r"(?m)^ *@(?!(?:\w+\.)?(?:property|\w+method|dataclass|override|final|setter)\b)"
     r"|^[\w. ]*egist\w+\(|^[- ]*(op|operator|func|kernel)s?(_name)? *: "
+    r"|^ *def _?(?:convert|lower|translate)_"
 )
-_IN_ONE_FILE = ("table", "yaml", "enum", "branch")
+_IN_ONE_FILE = ("table", "yaml", "enum", "branch", "function")
 
 
 class Guess(NamedTuple):
@@ -55,13 +56,6 @@ def find_registries(
     wrapped = _wrappers(files, new, chosen)
     chosen = [group for group in chosen if group not in wrapped]
     unread = [group for group in new if group not in (*chosen, *wrapped)]
-    left = [group for group in unread if group.is_possible]
-    # An inventory is worth naming only if it shows that many operators are missing.
-    count = len(names.union(*(group.names for group in chosen)))
-    longer = [group for group in left if group.is_inventory and len(group.names) > 1.5 * count]
-    doubtful = [
-        g for g in left if g in longer[:2] or (not g.is_inventory and adds_names(g, chosen))
-    ]
     heads = Counter(group.head for group in groups)
     # If no registry names a device, the project's name is used as the device of its kernels.
     own = [group for group in chosen if not group.is_converter]
@@ -69,7 +63,7 @@ def find_registries(
     # Beside another framework's operators, the project's own need a domain to tell them apart.
     domain = project if any(group.is_converter for group in chosen) else ""
     guesses = []
-    for group in (*chosen, *doubtful):
+    for group in (*chosen, *worth_naming(unread, chosen, names)):
         column = project if group.is_converter or not is_placed else ""
         keys = _entry(group, column, files, is_shared=heads[group.head] > 1)
         if domain and not group.is_converter:
@@ -77,10 +71,8 @@ def find_registries(
         if group.is_converter and any(_is_rival(other, group) for other in unread):
             keys.pop("complete", None)
         first = next(site for site in group.sites if site.path == group.busiest)
-        place = f"{first.path}:{first.line}"
-        guesses.append(
-            Guess(keys, len(group.operators), place, group in chosen, group.names_operators)
-        )
+        size, place = len(group.operators), f"{first.path}:{first.line}"
+        guesses.append(Guess(keys, size, place, group in chosen, group.names_operators))
     return guesses
 
 
@@ -97,7 +89,7 @@ def _wrappers(files: SiteFiles, groups: list[Group], chosen: list[Group]) -> lis
 def _is_rival(group: Group, converter: Group) -> bool:
     """Whether an unread group may add to a converter's list, which is then not complete."""
     if group.is_converter and group.registers and group.is_possible and not group.has_other_purpose:
-        return (group.keys["domain"], group.device) == (converter.keys["domain"], converter.device)
+        return group.column == converter.column
     is_new = len(group.names - converter.names) > len(group.names) / 2
     is_beside = group.busiest in converter.paths and not group.words & signs.OTHER_HEAD
     return is_beside and group.form not in INVENTORIES and group.names_operators and is_new
@@ -124,9 +116,8 @@ def _grouped(files: SiteFiles) -> list[list[Site]]:
             continue
         for site in files.sites(path, bool if is_parsed else is_telling, wrappers):
             is_wanted = is_device_method if site.form == "method" else is_telling
-            if site.head in wrappers or (
-                site.form in ("method", "call") and not is_wanted(site.head)
-            ):
+            is_ordinary = site.form in ("method", "call") and not is_wanted(site.head)
+            if is_ordinary or site.head in wrappers:
                 continue
             # `registry.register_op` and `register_op` are one head, unlike `OPS.add` and `add`.
             last = site.head.rpartition(".")[2]
@@ -141,9 +132,8 @@ def _grouped(files: SiteFiles) -> list[list[Site]]:
 def _entry(group: Group, column: str, files: SiteFiles, *, is_shared: bool) -> Keys:
     """`column` is the device of kernels whose head and place name none."""
     keys: Keys = {"name": group.head, "files": _scope(group, is_shared), **group.keys}
-    keys = {key: value for key, value in keys.items() if value or key.endswith("_argument")}
-    if keys.get("name_argument") == 0:
-        del keys["name_argument"]
+    defaults = {"files": "", "name_argument": 0}
+    keys = {key: value for key, value in keys.items() if value != defaults.get(key)}
     device = group.device
     if not device and (group.is_converter or "function_argument" in keys):
         device = column
@@ -156,7 +146,9 @@ def _entry(group: Group, column: str, files: SiteFiles, *, is_shared: bool) -> K
     if group.is_converter:
         keys["converter"] = True
         own = (name for domain, name in group.operators if domain == keys["domain"])
-        if group.registers and sum(map(signs.is_usual, own)) >= MANY_USUAL:
+        is_long = not group.is_inventory and sum(map(signs.is_usual, own)) >= MANY_USUAL
+        # A processor also runs the general kernels.
+        if is_long and group.registers and device not in signs.ARCHITECTURES:
             keys["complete"] = True
     return keys
 

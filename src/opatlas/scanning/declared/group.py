@@ -42,7 +42,11 @@ class Group:
         self.operators = {declared.named(word)[:2] for word in self._spellings}
         self.names = {name for _, name in self.operators}
         self.usual = sum(map(signs.is_usual, self.names))
-        self.is_converter = bool(declared.domain)
+        is_long = self.usual >= MANY_USUAL
+        self.names_operators = self.usual >= 4 and self.usual > len(self.names) / 8
+        self.is_inventory = self.form in INVENTORIES and self.names_operators and is_long
+        self.domain, self.is_converter = declared.domain, bool(declared.domain)
+        self.column = self.domain, self.device
 
     @property
     def device(self) -> str:
@@ -57,15 +61,6 @@ class Group:
         return device
 
     @property
-    def is_inventory(self) -> bool:
-        """Whether it names many operators and registers none, as an enum or a folder does."""
-        return self.form in INVENTORIES and self.names_operators and self.usual >= MANY_USUAL
-
-    @property
-    def names_operators(self) -> bool:
-        return self.usual >= 4 and self.usual > len(self.names) / 8
-
-    @property
     def has_other_purpose(self) -> bool:
         folder = Counter(posixpath.dirname(site.path) for site in self.sites).most_common(1)[0][0]
         file = self.sites[0].path if len(self.paths) == 1 else ""
@@ -75,9 +70,8 @@ class Group:
         # These are usually named like `OpType`, and an enum is kept with other types.
         if self.form == "enum":
             return not self.words & signs.OPERATORS
-        if self.form == "branch":
-            return bool(in_path)
-        return bool(in_path or signs.OTHER_HEAD & signs.words_of(self.head))
+        in_head = signs.OTHER_HEAD & signs.words_of(self.head)
+        return bool(in_path or (in_head and self.form != "branch"))
 
     @property
     def registers(self) -> bool:
@@ -86,8 +80,9 @@ class Group:
         match self.form:
             case "method":
                 return True
-            case form if form in INVENTORIES:
-                return False
+            case form if form in INVENTORIES:  # a converter may look up functions by a prefix
+                is_said = signs.words_of(f"{self.head} {self.busiest}") & signs.CONVERTS
+                return self.head.startswith("def ") and self.is_converter and bool(is_said)
             case "decorator":
                 return bool(words & signs.TELLING) or self.is_converter
             case "yaml":
@@ -121,9 +116,7 @@ class Group:
 
     @property
     def is_possible(self) -> bool:
-        if self.form in INVENTORIES:
-            return self.is_inventory
-        if self.has_other_purpose and not self.names_operators:
+        if self.form in INVENTORIES or (self.has_other_purpose and not self.names_operators):
             return False
         is_listing = self.form not in ("call", "decorator") and not self.head.startswith("__")
         is_long = is_listing and self.names_operators and len(self.names) >= MANY_NAMES

@@ -1,4 +1,4 @@
-"""The sites of a Python file: decorators, calls, methods, comparisons, rows and enums."""
+"""The sites of a Python file: decorators, calls, functions, methods, branches, rows and enums."""
 
 import ast
 import re
@@ -14,6 +14,7 @@ from opatlas.scanning.python.syntax import callee, doc_of, encodable, function_o
 
 _Definition = ast.FunctionDef | ast.ClassDef
 _Sequence = ast.List | ast.Tuple | ast.Set
+_PREFIXED = re.compile(r"(_?[a-z]+_|(?=[A-Z]))(\w+)")  # as in `convert_relu`, or `Relu`
 _BLOCKS = ("body", "orelse", "finalbody", "handlers")
 
 
@@ -57,6 +58,9 @@ class PythonSites:
             yield replace(site, arguments={**site.arguments, **subject}, schema=schema)
         if isinstance(node, ast.ClassDef):
             yield from self._of_members(node)
+        elif not node.decorator_list and (name := _PREFIXED.fullmatch(node.name)):
+            given: Arguments = {0: (Word(name[2], "text"),), **subject}
+            yield Site("function", f"def {name[1]}".strip(), self._path, node.lineno, given, schema)
 
     def _of_members(self, owner: ast.ClassDef) -> Iterator[Site]:
         is_enum = any(callee(base).endswith("Enum") for base in owner.bases)

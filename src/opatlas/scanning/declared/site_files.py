@@ -43,9 +43,8 @@ class SiteFiles:
         text, name = self.text(path), path.lower()
         if name.endswith(_CPP):
             own = defines_in(text) if wrappers else {}
-            return cpp_sites(
-                path, text, wanted, wrappers | {n: own[n] for n in own.keys() & wrappers}
-            )
+            redefined = {macro: own[macro] for macro in own.keys() & wrappers}
+            return cpp_sites(path, text, wanted, wrappers | redefined)
         if name.endswith(_CMAKE):
             return list(cmake_sites(path, text, wanted))
         try:

@@ -1,18 +1,17 @@
 """A site is one use of a macro, call, decorator or method, one row of a table, or one file."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from opatlas.model import Schema
 from opatlas.scanning.declaration import Arguments
 
-Form = Literal[
-    "macro", "call", "decorator", "method", "table", "yaml", "cmake", "enum", "branch", "file"
-]
-INVENTORIES = ("enum", "branch", "file")
-"""These forms may name every operator, and register none."""
+Inventory = Literal["enum", "branch", "function", "file"]
+Form = Literal["macro", "call", "decorator", "method", "table", "yaml", "cmake", Inventory]
+INVENTORIES = get_args(Inventory)
+"""These forms may name every operator, without any call that registers it."""
 Wanted = Callable[[str], bool]
 """Says whether to read the sites of a head."""
 

@@ -62,9 +62,7 @@ def _cells(place: int | str, value: Any) -> Iterator[tuple[int | str, Word]]:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _cells(key if isinstance(key, str) else place, item)
     elif isinstance(value, str):
-        yield (
-            place,
-            Word(value if " " in value.partition("(")[0] else _SIGNATURE.sub("", value), "text"),
-        )
+        is_sentence = " " in value.partition("(")[0]
+        yield place, Word(value if is_sentence else _SIGNATURE.sub("", value), "text")
     elif type(value) is int:
         yield place, Word(str(value), "number")
