@@ -20,6 +20,7 @@ from tests.sites import manifest
         (["onnx:model.onnx"], {}, "takes no target"),
         (["manifest"], {}, "needs a target"),
         (["ops.yml"], {}, "needs a kind"),
+        ([{"cpp": "csrc"}], {}, "write `cpp:csrc`, with no space"),
         (["npu.CSV"], {}, "as in `results:npu.CSV`"),
         (["lib/ops"], {}, "as in `cpp:lib/ops` or `python:lib/ops`"),
         (["absent.opatlas"], {}, "absent.opatlas does not exist"),

@@ -39,6 +39,9 @@ def parse_source(entry: SourceEntry, where: str = "source") -> SourceSpec:
     if isinstance(entry, dict):
         if "kind" not in entry and _is_snapshot(str(entry.get("target"))):
             entry = {**entry, "kind": "snapshot"}
+        if len(entry) == 1 and not entry.keys() & {"kind", "target"}:
+            joined = "{}:{}".format(*next(iter(entry.items())))
+            raise OpatlasError(f"{where}: write `{joined}`, with no space after the colon.")
         common = set(SourceSpec.__struct_fields__) - {"options"}
         fields = {key: value for key, value in entry.items() if key in common}
         options = {key: value for key, value in entry.items() if key not in common}
