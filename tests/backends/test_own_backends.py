@@ -164,6 +164,8 @@ def prepare(model):
     ("arguments", "said"),
     [
         (["--backend", "trackt"], "Did you mean"),
+        (["--backend", "coreml"], "no backend for this source"),
+        (["--backend", "broken.py"], "Its first error was: no driver"),
         (["--backend", "gone.py:prepare"], "gone.py does not exist"),
         (["--backend", "broken.py:other"], "has no function `other`"),
         (["--backend", "broken.py:prepare"], "took no model at all"),

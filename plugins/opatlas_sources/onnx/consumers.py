@@ -8,7 +8,7 @@ from opatlas.collect import BuiltInBackend
 from opatlas.model import replace
 
 BACKENDS = {
-    "opencv": BuiltInBackend("OpenCV", ("cv2",), "opencv"),
+    "opencv": BuiltInBackend("OpenCV", ("cv2",), "opencv", "opencv-python-headless"),
     "openvino": BuiltInBackend("OpenVINO", ("openvino",)),
     "tract": BuiltInBackend("tract", ("tract",)),
 }

@@ -21,6 +21,7 @@ class BuiltInBackend(NamedTuple):
     device: str
     modules: tuple[str, ...]  # the modules that it imports; the first gives its version
     library: str = ""  # its name for a reader, if that is not the first module's
+    package: str = ""  # what installs the first module, if that has another name
 
     @property
     def name(self) -> str:
@@ -44,6 +45,8 @@ class Backend(Struct, frozen=True):
     function: str = ""
     command: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
+    package: str = ""
+    built_in: tuple[str, ...] = ()  # the names to offer if `module` does not exist
     stamps: str = ""  # of the command's program and scripts: a run resumes only with the same
     temporary: str = ""  # the folder for its files
 
@@ -53,8 +56,8 @@ def find_backend(choice: BackendChoice, built_in: Mapping[str, BuiltInBackend]) 
         return _command(choice.command)
     name = choice.name.strip()
     if known := built_in.get(name.lower()):
-        module = "opatlas_worker.backends"
-        return Backend(known.device, known.name, module, name.lower(), modules=known.modules)
+        place = "opatlas_worker.backends", name.lower()
+        return Backend(known.device, known.name, *place, (), known.modules, known.package)
     module, _, function = name.rpartition(":")
     if not (module and function.isidentifier()):
         module, function = name, ""
@@ -69,7 +72,7 @@ def find_backend(choice: BackendChoice, built_in: Mapping[str, BuiltInBackend]) 
             f"MODULE:FUNCTION, or one of {', '.join(built_in)}."
         )
     package = module.partition(".")[0]
-    return Backend(package, package, module, function)
+    return Backend(package, package, module, function, built_in=tuple(built_in))
 
 
 def _command(line: str) -> Backend:

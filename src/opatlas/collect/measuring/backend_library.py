@@ -57,6 +57,8 @@ class BackendFunction:
         os.makedirs(about["temporary"], exist_ok=True)  # some converters never delete their files
         tempfile.tempdir = os.environ["TMPDIR"] = about["temporary"]
         os.environ["RUST_BACKTRACE"] = "0"  # tracing each error makes Rust twenty times slower
+        if about["package"] and not importlib.util.find_spec(about["modules"][0]):
+            sys.exit(f"it needs the package {about['package']}. Install it for {sys.executable}.")
         modules = [importlib.import_module(name) for name in about["modules"]]
         self._version = _version(modules[0]) if modules else ""
 
@@ -70,17 +72,16 @@ class BackendFunction:
                 sys.exit("a command takes no --option. Write its options into the command.")
             self._prepare = partial(_run_command, command)
             return {}
-        module = _imported(place)
+        module = _imported(place, self._about["built_in"])
         self._version = self._version or _version(module)
         found: Any = getattr(module, name, None) if name else module
         if hasattr(found, "prepare"):
-            name, self.is_adapted = f"{name}.prepare".lstrip("."), bool(self._adapt)
-            found = partial(self._adapt, found.prepare) if self._adapt else found.prepare
+            name, found = f"{name}.prepare".lstrip("."), found.prepare
+            self.is_adapted = bool(self._adapt) and not _misfit(found, "model", device="")
+            found = partial(self._adapt, found) if self.is_adapted else found
         if not callable(found):
             sys.exit(f"{place} has no function `{name or 'prepare'}`. Write FILE.py:FUNCTION.")
-        try:
-            inspect.signature(found).bind("model", **options)
-        except TypeError as error:
+        if error := _misfit(found, "model", **options):
             sys.exit(f"its function must take a model, and each --option by name: {error}.")
         self._prepare, self.code = partial(found, **options), prepare_code(place, name, options)
         return {}
@@ -192,16 +193,29 @@ def _standard_error() -> Iterator[Callable[[], str]]:
             os.close(before)
 
 
-def _imported(name: str) -> Any:
+def _imported(name: str, built_in: list[str]) -> Any:
     """Import a file or a module. A file may import its neighbours, and a module the project's."""
     if not name.endswith(".py"):
         sys.path.append(os.getcwd())
+        if built_in and not importlib.util.find_spec(name.partition(".")[0]):
+            sys.exit(
+                f"`{name}` is no module of {sys.executable}, and no backend for this source. "
+                f"Write FILE.py:FUNCTION, MODULE:FUNCTION, or one of {', '.join(built_in)}."
+            )
         return importlib.import_module(name)
     sys.path.append(os.path.dirname(name))  # last, so a file tract.py can import tract
     spec: Any = importlib.util.spec_from_file_location("opatlas_backend", name)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _misfit(function: Any, /, *arguments: str, **options: str) -> TypeError | None:
+    try:
+        inspect.signature(function).bind(*arguments, **options)
+    except TypeError as error:
+        return error
+    return None
 
 
 def _version(module: Any) -> str:
