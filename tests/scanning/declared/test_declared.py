@@ -277,6 +277,17 @@ def test_a_converters_macro_may_also_list_a_vendors_names(tmp_path):
     assert set(found) == {f"ai.onnx:{name}" for name in ONNX_NAMES}
 
 
+def test_a_backend_may_convert_another_domains_namesakes(tmp_path):
+    def lowered(names):
+        return "".join(f'@register_visitor("{name}.default")\ndef f(): ...\n' for name in names)
+
+    ours = [f"aten.{name.lower()}" for name in USUAL]
+    theirs = [f"loom.{name.upper()}" for name in USUAL[:4]]
+    files = {"pkg/cpu/a.py": lowered(ours), "pkg/npu/a.py": lowered(theirs)}
+    found, _ = started(write(tmp_path, files))
+    assert [kernel.device for kernel in found["loom:ABS"].implementations] == ["NPU"]
+
+
 def test_a_wrapper_is_read_through_the_macro_that_it_calls(tmp_path):
     code = (
         '#define REGISTER_UNARY(f$, \\\n x) REGISTER_OP("nn." #f$, Runtime::RT_CPU)\n'

@@ -87,7 +87,7 @@ def _shares_names(group: Group, chosen: list[Group]) -> bool:
 def _respells(group: Group, chosen: list[Group]) -> bool:
     """Whether it would list the chosen operators a second time, as `Relu` beside `RELU`."""
     known = {name for other in chosen if other.domain == group.domain for name in other.names}
-    plain, new = set(map(signs.plain, known)), group.names - known
+    plain, new = set(map(signs.plain, known)), group.in_domain - known
     return sum(signs.plain(name).replace(".", "") in plain for name in new) > len(group.names) / 3
 
 

@@ -145,8 +145,7 @@ def _entry(group: Group, column: str, files: SiteFiles, *, is_shared: bool) -> K
         keys["complete"] = [device for device in found if device not in signs.ARCHITECTURES]
     if group.is_converter:
         keys["converter"] = True
-        own = (name for domain, name in group.operators if domain == keys["domain"])
-        is_long = not group.is_inventory and sum(map(signs.is_usual, own)) >= MANY_USUAL
+        is_long = not group.is_inventory and sum(map(signs.is_usual, group.in_domain)) >= MANY_USUAL
         # A processor also runs the general kernels.
         if is_long and group.registers and device not in signs.ARCHITECTURES:
             keys["complete"] = True

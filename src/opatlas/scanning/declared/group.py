@@ -41,6 +41,7 @@ class Group:
         self._spellings = {word for words in given for word in words if word.is_name}
         self.operators = {declared.named(word)[:2] for word in self._spellings}
         self.names = {name for _, name in self.operators}
+        self.in_domain = {name for domain, name in self.operators if domain == declared.domain}
         self.usual = sum(map(signs.is_usual, self.names))
         is_long = self.usual >= MANY_USUAL
         self.names_operators = self.usual >= 4 and self.usual > len(self.names) / 8
