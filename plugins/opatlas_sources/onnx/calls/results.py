@@ -43,7 +43,9 @@ graph = helper.make_graph(
 )
 opsets = [helper.make_opsetid(*pair) for pair in {opsets}]
 model = helper.make_model(graph, opset_imports=opsets, ir_version={ir_version})
-onnx.save(onnx.shape_inference.infer_shapes(model), "model.onnx")
+model = onnx.shape_inference.infer_shapes(model)
+del model.graph.value_info[:]  # it repeats the outputs
+onnx.save(model, "model.onnx")
 
 """
 
