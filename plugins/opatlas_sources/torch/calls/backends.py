@@ -52,9 +52,10 @@ def executorch(program: Any) -> Any:
         buffer = to_edge(program).to_executorch().buffer
     with failing_at("load", r"Missing operator: .*"):
         loaded = Runtime.get().load_program(buffer)
-        method = loaded.load_method("forward")
+        loaded.load_method("forward")
 
     def run(*tensors: Any) -> Any:
+        method = loaded.load_method("forward")  # a method alone would let its constants be freed
         with failing_at("run", r"Check failed.*", r"Unhandled dtype.*"):
             # The results are in the method's own memory, which the next call overwrites.
             return [x.clone() for x in method.execute(tensors) if isinstance(x, torch.Tensor)]
