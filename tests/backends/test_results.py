@@ -122,3 +122,10 @@ def test_the_sum_of_one_input_is_garbage_on_openvinos_provider(tmp_path):
     options = "-s", "onnxruntime", "--python", python, "--device", "openvino", "--only", "Sum"
     found = measured(tmp_path, *options)
     assert {describe_cases(each.cases) for each in found} == {"a single input"}
+
+
+@pytest.mark.backends
+def test_a_program_with_constants_agrees_on_executorch(tmp_path):
+    options = "-s", "torch", "--backend", "executorch", "--types", "float32"
+    assert not measured(tmp_path, *options, "--only", "aten:sinc")
+    assert [each.result for *_, each in compared_calls(tmp_path / "x.opatlas")] == ["agrees"]

@@ -179,7 +179,7 @@ class Measurer:
         sample, replay = self._accepted[number]
         attempt = functools.partial(self._attempt, types=result["types"])
         call = replay.compared(dtype, (result["value"] or {}).get("form", {}))
-        call.compare(consumer, attempt)
+        call.compare(consumer, functools.partial(attempt, sample=number))
         for condition, other in call.with_other_numbers() if number == 0 else ():
             conditions = *modes(self._overload, sample.arguments), condition
             other.compare(consumer, functools.partial(attempt, conditions=conditions))
