@@ -91,6 +91,7 @@ def measured(folder, *options):
     [
         ("onnx", "tract", "GlobalLpPool", ""),
         ("torch", "onnx", "aten:avg_pool2d", "with divisor_override"),
+        ("torch", "onnx", "aten:batch_norm", "training=True, with running_mean"),
         ("tensorflow", "onnx", "TruncateDiv", ""),
     ],
 )

@@ -29,8 +29,13 @@ from .samples import Overload, TorchSample, overload_named, type_name
 
 _CODE = """
 class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        for number, tensor in enumerate(constants):
+            self.register_buffer(f"weight{number}", tensor)
+
     def forward(self, *x):
-        result = call(*x)
+        result = call(list(self.buffers()), *x)
         return tuple(result) if isinstance(result, (list, tuple)) else (result,)
 
 result = prepare(torch.export.export(Model(), tuple(inputs)))(*inputs)

@@ -214,8 +214,8 @@ class ComparedCall(NamedTuple):
             "import torch",
             "" if is_built_in else "# Import the library that has this operator and this device.",
             f"inputs = [{''.join(tensors['x'])}\n]",
-            f"constants = [{''.join(tensors['constants'])}\n]\n" if tensors["constants"] else "",
-            "def call(*x):",
+            f"constants = [{''.join(tensors['constants'])}\n]\n" if not consumer.device else "",
+            "def call(*x):" if consumer.device else "def call(constants, *x):",
             f"    return {call}" if schema.returns else f"    {call}\n    return x",
         ]
         return consumer.code and "\n".join([*lines, "", consumer.code])
