@@ -97,6 +97,23 @@ def test_a_release_does_not_run_an_operator_that_only_others_have(folder, name, 
     )
 
 
+def test_a_backend_answers_alike_in_every_release_of_a_runtime(folder):
+    build = {"framework": "onnx", "library": "chip", "version": "2.0", "domains": ["ai.onnx"]}
+    build |= {"measured": ["Chip"], "evidence": "measured", "is_backend": True}
+    outcomes = {"float32": "ran", "int16": "refused"}
+    calls = [{"device": "Chip", "outcome": o, "types": {"T": t}} for t, o in outcomes.items()]
+    neg = {"name": "Neg", "domain": "ai.onnx", "observations": calls}
+    write(folder, {"chip.json": json.dumps({"inspected": [build], "operators": [neg]})})
+    timelines = project(*SOURCES, "manifest:chip.json", base=folder).reference().timelines
+    moments = timelines.of(("ai.onnx", "Neg"))
+    assert [moment.release for moment in moments] == list(HISTORY)
+    for moment in moments:
+        cells = moment.summary.on("Chip", moment.stage("Chip", None)).by_type
+        assert (cells["float32"].runs, cells["int16"].runs) == (True, False)
+    changes = timelines.changes(("ai.onnx", "Neg"))
+    assert {change.device for change in changes["1.11.0"]} == {"", "CPU"}
+
+
 def test_an_unknown_release_is_refused_with_those_that_are_known(folder):
     done = run(f"support {ALL} Neg --release 1.1", folder)
     assert done.status == 2 and "1.14.0, 1.11.0" in done.err

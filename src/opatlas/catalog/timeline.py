@@ -4,7 +4,7 @@ Most releases leave an operator as it was, so its verdicts are worked out once f
 """
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ from opatlas.catalog.diff import Change, Sides, compare_sides
 from opatlas.catalog.history import History
 from opatlas.catalog.names import Key
 from opatlas.catalog.support import Support
+from opatlas.catalog.support.coverage import Coverage
 from opatlas.catalog.support.shared_coverage import SharedCoverage
 from opatlas.catalog.support.summary import Stage, Summary, SupportSummaries
+from opatlas.catalog.support.target import Target
 from opatlas.catalog.support.target_facts import default_version
 from opatlas.model import Builds, Catalog, Release, Version, replace, version_key
 
@@ -46,7 +48,7 @@ class Timelines:
         self.of, self.changes = cache(self._moments), cache(self._changes)
         self._runs, self._ceilings = cache(self._runs_of), cache(self._ceilings_of)
         self._shared = SharedCoverage()
-        self._contents = cache(self._contents_of)
+        self._contents, self._backends = cache(self._contents_of), cache(self._backends_of)
         self._summaries = cache(self._summaries_of)
 
     def _moments(self, key: Key) -> list[Moment]:
@@ -78,7 +80,9 @@ class Timelines:
         was, now = self._excerpt(key, old), self._excerpt(key, new)
         if all(operator.key != key for operator in was.operators + now.operators):
             return []
-        diff = compare_sides(Sides(was, now, (self._support(old), self._support(new))), only=key)
+        sides = Sides(was, now, (self._support(old), self._support(new)))
+        sides.skipped = self._backends(old) & self._backends(new)
+        diff = compare_sides(sides, only=key)
         return [change for change in diff.changes if change.area != "documentation"]
 
     def _excerpt(self, key: Key, release: Release) -> Catalog:
@@ -131,8 +135,22 @@ class Timelines:
 
     def _support(self, release: Release) -> Support:
         support = self.history.at(release)
-        support.cover = self._shared.cover
+        support.cover = partial(self._cover, self._backends(release))
         return support
+
+    def _backends_of(self, release: Release) -> set[str]:
+        """The backends that a release leaves as they are by default: they are other software."""
+        own, newest = self.history.choice(release).inspected, self._newest.support.catalog.inspected
+        backends = {device for build in own if build.is_backend for device in build.measured}
+        differing = (build for build in (*own, *newest) if (build in own) != (build in newest))
+        return backends - {device for build in differing for device in build.known_devices}
+
+    def _cover(self, backends: set[str], target: Target) -> Coverage:
+        if target.device in backends and target.support is not self._newest.support:
+            newest, fact = self._newest[target.operator.key], self._shared.fact
+            if [*map(fact, target.operator.schemas)] == [*map(fact, newest.sample.schemas)]:
+                return newest.coverage(target.device, Stage(target.version), target.overload)
+        return self._shared.cover(target)
 
     def _summaries_of(self, release: Release) -> SupportSummaries:
         support = self._support(release)

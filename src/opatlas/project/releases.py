@@ -12,7 +12,7 @@ from opatlas.collect.measuring.source import MeasurableSource
 from opatlas.collect.request import Request
 from opatlas.collect.spec import SourceSpec, as_entry
 from opatlas.collect.tags import UNSHALLOW, find_tags, is_shallow, matching, release_name
-from opatlas.model import Catalog, Release, release_key, replace
+from opatlas.model import Catalog, Release, release_key, release_parts, replace
 from opatlas.plumbing.errors import OpatlasError, Report, some
 from opatlas.project.pipeline import Collected, Project
 from opatlas.project.tagged import repository_of
@@ -119,7 +119,7 @@ def _wanted(environments: Environments, patterns: Sequence[str], report: Report)
                 f"No release of {environments.package} matches `{pattern}`. For this Python, "
                 f"the index has {known[0]} to {known[-1]}."
             )
-        wanted.update(found)
+        wanted.update([name for name in found if not release_parts(name)[1]] or found)
     return sorted(wanted, key=release_key, reverse=True)
 
 

@@ -19,6 +19,7 @@ class Sides:
         self._operators = [{op.key: op for op in side.operators} for side in self.catalogs]
         self.keys = sorted(self._operators[0] | self._operators[1])
         self.pair = cache(self._pair)
+        self.skipped: set[str] = set()  # devices whose verdicts are not compared
 
     def _pair(self, key: Key) -> tuple[Operator | None, Operator | None]:
         """The old and the new operator, which are equal if only their builds differ."""
@@ -36,7 +37,8 @@ class Sides:
         elif any(op and (op.schemas or op.implementations) for op in (was, now)):
             return []  # the whole operator was added or removed
         blank = Operator(key[1], key[0])
-        return list(compare_verdicts((self._old, was or blank), (self._new, now or blank)))
+        old, new = (self._old, was or blank), (self._new, now or blank)
+        return list(compare_verdicts(old, new, self.skipped))
 
     def _may_differ(self, key: Key) -> bool:
         was, now = self.pair(key)

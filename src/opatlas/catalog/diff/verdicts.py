@@ -1,6 +1,6 @@
 """What runs now and did not before, and the reverse: the difference of two sides' verdicts."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import product
 
 from opatlas.catalog.diff.cells import Cell, Overlay, TooManyCells
@@ -24,7 +24,7 @@ from opatlas.model import EVIDENCE, Evidence, Operator, Version, replace, versio
 Side = tuple[Support, Operator]
 
 
-def compare_verdicts(old: Side, new: Side) -> Iterator[Change]:
+def compare_verdicts(old: Side, new: Side, skipped: Container[str]) -> Iterator[Change]:
     sides = old, new
     kernels = [kernel for _, operator in sides for kernel in operator.implementations]
     places = {(device, "") for support, op in sides for device in support.inspected.devices_of(op)}
@@ -34,6 +34,8 @@ def compare_verdicts(old: Side, new: Side) -> Iterator[Change]:
             places.add((kernel.device, target.candidates.special_engine(kernel) if target else ""))
     names = dict.fromkeys(name for _, operator in sides for name in overloads(operator))
     for (device, engine), overload in product(sorted(places), names):
+        if device in skipped:
+            continue
         points = {point for of, op in sides for point in of.turning_points.of(op, device)}
         versions: list[Version | None] = [*sorted(points, key=version_order)]
         place = next((k.location for k in kernels[::-1] if k.device == device and k.location), None)
