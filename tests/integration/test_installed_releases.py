@@ -59,10 +59,14 @@ def collect(flags, here):
 
 def test_releases_that_fail_are_named_and_the_rest_are_kept(here):
     result, found = collect("--release '1.*' --release 3.0.0 --release 4", here)
-    assert (result.status, found) == (0, ["1.11.0.dev1", "1.10.1", "1.9.0"])
+    assert (result.status, found) == (0, ["1.10.1", "1.9.0"])
     assert "the index has 1.9.0 to 2.0.0." in result.err
     for words in ("toy 1.10.0 is left out", "toy 3.0.0 is left out", "matches `4`"):
         assert words in result.err
+
+
+def test_a_pre_release_counts_if_nothing_else_matches(here):
+    assert collect("--release '1.11*'", here)[1] == ["1.11.0.dev1"]
 
 
 def test_a_release_is_added_and_is_installed_only_once(here):
