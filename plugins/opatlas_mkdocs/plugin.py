@@ -22,7 +22,7 @@ from opatlas.plumbing.errors import OpatlasError, Report, printable
 from opatlas.plumbing.files import shown
 from opatlas.plumbing.garbage import without_garbage_collection
 from opatlas_mkdocs.compat.other_plugins import say_why_slower, why_every_page
-from opatlas_mkdocs.compat.templates import load_theme_quickly
+from opatlas_mkdocs.compat.templates import keep_templates_of_mkdocstrings, load_theme_quickly
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
@@ -95,6 +95,8 @@ class OpatlasPlugin(BasePlugin[_CheckedElsewhere]):
         instances = [each for each in config.plugins.values() if isinstance(each, OpatlasPlugin)]
         if self is not instances[0]:
             return
+        if self.session:
+            keep_templates_of_mkdocstrings(config)
         projects = [instance.project for instance in instances]
         build = SiteBuild(
             config, self._way(config, projects), self.shows_drafts, bool(self.session)

@@ -108,6 +108,11 @@ def test_edits_beside_mkdocstrings_and_macros_are_quick_and_references_resolve(t
         write(folder, {"docs/index.md": "It is {{ 40 + 2 }}"})
         server.wait_for("It is 42", "")
         assert "slower" not in server.log.read_text()
+        served = server.get("api/")
+    run("mkdocs", "build", cwd=folder, check=True)
+    pages = served, (folder / "site/api/index.html").read_text()
+    after_edits, cold = (page.split("<article")[1].split("</article>")[0] for page in pages)
+    assert "Doubles." in cold and after_edits == cold
 
 
 def test_sphinx_links_in(tmp_path):

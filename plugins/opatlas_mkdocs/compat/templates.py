@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from jinja2 import BytecodeCache, Environment, FileSystemLoader, TemplateError
 from jinja2.bccache import Bucket
@@ -84,3 +85,19 @@ def load_theme_quickly(config: MkDocsConfig) -> Callable[[], None]:
         return lambda: None
     _COMPILED.is_begun, compiled = True, in_background(compile_ahead)
     return lambda: _COMPILED.by_key.update(compiled() or {})
+
+
+def keep_templates_of_mkdocstrings(config: MkDocsConfig) -> None:
+    """Under `serve` it compiles them again for every edit, which takes most of the time."""
+    plugin: Any = config.plugins.get("mkdocstrings")
+    try:
+        get_handler = plugin.handlers.get_handler
+    except (AttributeError, RuntimeError):  # it is absent, or disabled
+        return
+
+    def get_quick_handler(*arguments: Any, **options: Any) -> Any:
+        handler = get_handler(*arguments, **options)
+        handler.env.bytecode_cache = _COMPILED
+        return handler
+
+    plugin.handlers.get_handler = get_quick_handler
